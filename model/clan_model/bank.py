@@ -1,0 +1,41 @@
+"""The nearest-neighbour bank."""
+
+import torch
+from torch import Tensor, nn
+
+GROUP = 8
+"""Rows compete in groups of this many before the nearest are picked, which makes the pick cheap."""
+
+_FAR = 1e9
+_FLOOR = 1e-4
+"""Keeps the square root from magnifying rounding where a window is almost in the bank."""
+
+
+class Bank(nn.Module):
+    """Embeddings of known windows, searched with one matrix product."""
+
+    rows: Tensor
+    norms: Tensor
+
+    def __init__(self, rows: int, size: int, neighbours: int) -> None:
+        super().__init__()
+        self.neighbours = min(neighbours, rows)
+        self.group = GROUP if rows % GROUP == 0 and rows >= 1_024 else 1
+        self.register_buffer("rows", torch.zeros(rows, size))
+        self.register_buffer("norms", torch.zeros(rows))
+
+    def fill(self, rows: Tensor) -> None:
+        self.rows, self.norms = rows, rows.square().sum(1)
+
+    def forward(self, queries: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Batch x size gives the mean distance to the nearest rows, and the very nearest row.
+
+        `hidden` marks rows that may not be found, so that a day can be scored as if it were unseen.
+        """
+        norms = self.norms if hidden is None else self.norms + hidden * _FAR
+        partial = torch.addmm(norms, queries, self.rows.T, alpha=-2).unflatten(1, (self.group, -1))
+        nearest, column = partial.amin(1).topk(self.neighbours, largest=False)
+        squared = nearest + queries.square().sum(1, keepdim=True)
+        best = column[:, 0]
+        within = partial[torch.arange(len(best), device=best.device), :, best].argmin(1)
+        return (squared.clamp_min(0) + _FLOOR).sqrt().mean(1), self.rows[within * partial.shape[2] + best]

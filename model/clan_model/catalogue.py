@@ -1,0 +1,45 @@
+"""The models that are in use, and which of them an event goes to."""
+
+from collections.abc import Iterable
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from clan_model.arrays import Flags
+from clan_model.detector import Detector
+from clan_model.errors import InputError
+from clan_model.events import Events
+
+
+class Catalogue:
+    """An event goes to each model that knows its sensor, or to those of them trained on its home if any."""
+
+    def __init__(self, detectors: Iterable[Detector]) -> None:
+        self.detectors: dict[str, Detector] = {}
+        self._knowing: dict[str, list[Detector]] = {}
+        for detector in detectors:
+            if self.detectors.setdefault(detector.name, detector) is not detector:
+                raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
+            for sensor in detector.layout.sensors:
+                self._knowing.setdefault(sensor.name.casefold(), []).append(detector)
+
+    def models_for(self, home: str, sensor: str) -> list[Detector]:
+        knowing = self._knowing.get(sensor.casefold(), [])
+        return [detector for detector in knowing if home in detector.homes] or knowing
+
+    def zone_for(self, home: str, sensor: str) -> ZoneInfo:
+        """The zone in which this sensor's times are read when they name none."""
+        return next(iter(self.models_for(home, sensor) or self.detectors.values())).layout.zone
+
+    def route(self, events: Events) -> dict[str, Flags]:
+        """For each model, which of the events are its own."""
+        sensors = len(events.sensor.names)
+        pairs, pair_of = np.unique(events.home.codes * sensors + events.sensor.codes, return_inverse=True)
+        chosen = [
+            self.models_for(events.home.names[pair // sensors], events.sensor.names[pair % sensors])
+            for pair in pairs.tolist()
+        ]
+        return {
+            name: np.array([detector in models for models in chosen], bool)[pair_of]
+            for name, detector in self.detectors.items()
+        }

@@ -1,0 +1,93 @@
+"""One home's event time.
+
+The watermark is the newest event time seen, less the grace period. Events older than it are late, and
+windows that end at or before it close. While the home is quiet, it also moves by the wall time that
+has passed; events that then turn up for that stretch reopen its windows as a new revision.
+"""
+
+import numpy as np
+from msgspec import Struct
+
+from clan_model.arrays import Flags, Ints
+from clan_model.times import HOUR_MS, MINUTE_MS, SECOND_MS
+
+FUTURE_TOLERANCE_MS = 5 * MINUTE_MS
+JUMP_MS = 20 * HOUR_MS
+"""Longer than a night's silence, shorter than the error of a clock set to the wrong day."""
+
+_JUMP_PATIENCE_MS = HOUR_MS
+_JUMP_PATIENCE_EVENTS = 1_000
+
+
+class Timing(Struct, frozen=True):
+    """With `live` off, the wall clock moves no watermark: the same events give the same windows."""
+
+    live: bool = False
+    grace_ms: int = 30 * SECOND_MS
+    idle_ms: int = 5 * SECOND_MS
+
+
+class HomeClock(Struct):
+    newest_ms: int = 0
+    heard_ms: int = 0
+    """The wall time at which `newest_ms` last moved."""
+    watermark_ms: int = 0
+    closed_ms: int = 0
+    """Windows that end at or before this have been cut."""
+    issued_ms: int = 0
+    """The end of the latest window ever cut. One that ends by this is a revision."""
+    revision: int = 0
+
+    def screen(self, time_ms: Ints, sensor: Ints, now_ms: int, timing: Timing) -> tuple[Flags, Flags]:
+        """Which events are from the future, and which must wait for later ones to tell."""
+        ahead = time_ms > now_ms + FUTURE_TOLERANCE_MS
+        future, held = ahead & timing.live, np.zeros(len(time_ms), bool)
+        newest = self.newest_ms or int(time_ms[0])
+        before = np.maximum.accumulate(np.concatenate([[newest], time_ms[:-1]]))
+        if not (time_ms - before > JUMP_MS).any():
+            return future, held
+
+        # A jump is believed when the wall clock, a second sensor or its own persistence confirms it.
+        times, sensors = time_ms.tolist(), sensor.tolist()
+        newest, suspects = self.newest_ms, list[int]()
+        for row in np.flatnonzero(~future).tolist():
+            time = times[row]
+            if not newest or time - newest <= JUMP_MS:
+                if time >= newest - timing.grace_ms:
+                    future[suspects], suspects = True, []
+                newest = max(newest, time)
+            elif ahead[row] and newest <= now_ms:
+                future[row] = True
+            else:
+                suspects.append(row)
+                if (
+                    (timing.live and time > now_ms - JUMP_MS)
+                    or sensors[row] != sensors[suspects[0]]
+                    or time - times[suspects[0]] >= _JUMP_PATIENCE_MS
+                    or len(suspects) >= _JUMP_PATIENCE_EVENTS
+                ):
+                    newest, suspects = max(times[suspect] for suspect in suspects), []
+        held[suspects] = True
+        return future, held
+
+    def admit(self, time_ms: Ints, now_ms: int, timing: Timing) -> Flags:
+        """Moves the watermark over events in their order of arrival, and returns which were late."""
+        # A clock that is a little fast must not make the other sensors late.
+        believed = np.minimum(time_ms, now_ms) if timing.live else time_ms
+        newest = np.maximum.accumulate(np.concatenate([[self.newest_ms], believed]))
+        late: Flags = time_ms < newest[:-1] - timing.grace_ms
+        if newest[-1] > self.newest_ms:
+            self.newest_ms, self.heard_ms = int(newest[-1]), now_ms
+            self.watermark_ms = self.newest_ms - timing.grace_ms
+        return late
+
+    def reopen_after(self, time_ms: int) -> None:
+        """Takes back windows that were closed as silence, now that an event at `time_ms` has come."""
+        if time_ms < self.closed_ms:
+            self.watermark_ms = max(self.watermark_ms, time_ms)
+            self.closed_ms = time_ms
+            self.revision += 1
+
+    def idle_watermark_ms(self, now_ms: int, timing: Timing) -> int:
+        quiet_ms = now_ms - self.heard_ms
+        return self.newest_ms - timing.grace_ms + quiet_ms if quiet_ms >= timing.idle_ms else 0

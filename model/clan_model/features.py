@@ -1,0 +1,51 @@
+"""Splits a window into what the towers, the bank and the habits read."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from clan_model.layout import CLOCK_CHANNELS, CONTEXT_COLUMNS
+
+_TAILS = (0.1, 0.3, 1.0)
+"""Shares of the fine steps, from the end, that are averaged: 1, 3 and 10 minutes by default."""
+
+FEATURES = len(_TAILS) + len(CONTEXT_COLUMNS)
+HABIT_FEATURES = FEATURES - 1
+"""All but recency, which is at its ceiling whenever a sensor is used."""
+
+_MEANS = len(_TAILS) + 2
+
+
+class Parts(NamedTuple):
+    steps: Tensor
+    """Batch x sensor channels x fine steps."""
+    plain: Tensor
+    """Batch x sensor channels x `FEATURES`."""
+    clock: Tensor
+    """Batch x 2."""
+
+
+def _root(x: Tensor) -> Tensor:
+    """Lets a brief use of a sensor count for more than its share of the time."""
+    return x.abs().sqrt().copysign(x)
+
+
+class Splitter(nn.Module):
+    averages: Tensor
+
+    def __init__(self, fine_steps: int) -> None:
+        super().__init__()
+        context = len(CONTEXT_COLUMNS)
+        averages = torch.zeros(context + fine_steps, FEATURES)
+        for column, share in enumerate(_TAILS):
+            length = max(1, round(share * fine_steps))
+            averages[-length:, column] = 1 / length
+        averages[:context, len(_TAILS) :] = torch.eye(context)
+        self.register_buffer("averages", averages, persistent=False)
+
+    def forward(self, windows: Tensor) -> Parts:
+        sensors = windows[:, : -len(CLOCK_CHANNELS)]
+        plain = sensors @ self.averages
+        plain[..., :_MEANS] = _root(plain[..., :_MEANS])
+        return Parts(_root(sensors[..., len(CONTEXT_COLUMNS) :]), plain, windows[:, -len(CLOCK_CHANNELS) :, -1])

@@ -1,0 +1,1 @@
+"""File readers, fitting, evaluation, reports and the simulated facility."""

@@ -1,0 +1,59 @@
+"""Fits the `paper` preset as section 4 and appendix D describe."""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+
+from clan_model.bundle import Selection
+from clan_model.networks import Shape
+from clan_model.paper import PaperBranch, PaperDesign, PaperNetwork, fine_steps
+from clan_model.shifts import PAPER_SHIFTS
+from clan_model.towers import DOMAINS, Domain, PaperTower
+from clan_training.contrast import Schedule, train_tower
+from clan_training.examples import Examples
+from clan_training.judging import judge
+from clan_training.progress import Progress
+from clan_training.recipes import Fitted, PaperRecipe
+from clan_training.selector import choose, measure_shifts
+
+_RATE = 3e-4
+_TEMPERATURE = 0.5
+_HELD_OUT_SHARE = 0.25
+
+
+def fit_paper(
+    examples: Examples, recipe: PaperRecipe, device: torch.device, progress: Progress, hold_out: bool
+) -> Fitted:
+    """With `hold_out`, the last quarter of the time is kept back for the threshold."""
+    held = (examples.end_ms > np.quantile(examples.end_ms, 1 - _HELD_OUT_SHARE)) & hold_out
+    known = examples.take(~held)
+    windows = torch.from_numpy(known.take(torch.randperm(len(known))[: recipe.sample].numpy()).windows()).to(device)
+    steps = fine_steps(windows)
+    mean, deviation = steps.mean((0, 2))[:, None], steps.std((0, 2))[:, None]
+    deviation = torch.where(deviation > 1e-6, deviation, 1)
+    x = (steps - mean) / deviation
+
+    domains: tuple[Domain, ...] = {"T": DOMAINS[:1], "F": DOMAINS[1:]}.get(recipe.ablation or "", DOMAINS)
+    selections: dict[str, Selection] = {}
+    for domain in domains:
+        new_tower = partial(PaperTower, domain, x.shape[1], x.shape[2])
+        auroc: dict[str, float] = {}
+        for name in progress(list(PAPER_SHIFTS), f"Choosing the {domain} tower's negatives"):
+            auroc |= measure_shifts(x, [name], new_tower, recipe.selector_steps, recipe.batch, _RATE)
+        selections[domain] = choose(auroc)
+
+    negatives = {domain: selections[domain].negatives for domain in domains}
+    design = PaperDesign(len(x), negatives, contrast=recipe.ablation != "CLS", classify=recipe.ablation != "CON")
+    network = PaperNetwork(Shape(x.shape[1], x.shape[2], 0), design).to(device)
+    network.mean, network.deviation = mean, deviation
+    count = recipe.epochs * math.ceil(len(x) / recipe.batch)
+    schedule = Schedule(count, recipe.batch, _RATE, _TEMPERATURE, False, False, design.contrast, design.classify)
+    for name, branch in network.branches.items():
+        assert isinstance(branch, PaperBranch)
+        train_tower(branch.model, x, x.new_zeros(1), selections[name], schedule, progress, f"Training the {name} tower")
+        with torch.no_grad():
+            branch.remember(*branch.encode(x))
+    held_out = examples.take(held)
+    return Fitted(network.eval(), design, selections, held_out, judge(network, held_out)[0])

@@ -1,0 +1,55 @@
+"""The settings of each preset, and what fitting gives."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from clan_model.arrays import Floats
+from clan_model.bundle import Design, Network, Selection
+from clan_training.examples import Examples
+
+Ablation = Literal["T", "F", "CON", "CLS"]
+
+
+@dataclass(frozen=True)
+class DefaultRecipe:
+    tower_steps: int = 200
+    batch: int = 64
+    selector_steps: int = 40
+    candidates: tuple[str, ...] = ("mix_sensors", "shuffle_sensors", "reverse", "permute", "time_warp", "scale")
+    """Negatives to choose from, the most instructive first."""
+    negatives: int = 2
+    head_steps: int = 1_000
+    bank_rows: int = 4_096
+    sample: int = 30_000
+    """The most windows that towers, head and bank draw from."""
+    days: int = 120
+    """The most home-days that habits and the threshold are set on."""
+    tower_weight: float = 0.5
+    """Each tower's spread in the embedding, where the plain features' is 1."""
+    clock_weight: float = 1.0
+    habit_weight: float = 1.0
+
+
+@dataclass(frozen=True)
+class PaperRecipe:
+    """Appendix D. `ablation` keeps one tower or one loss, as in section 5.4; `T` is beta = 0."""
+
+    epochs: int = 100
+    batch: int = 64
+    selector_steps: int = 40
+    ablation: Ablation | None = None
+    sample: int = 1_024
+    """The paper's training sets have a few hundred episodes at most. A stream is sampled down to this."""
+
+
+Recipe = DefaultRecipe | PaperRecipe
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: Network
+    design: Design
+    selections: dict[str, Selection]
+    held_out: Examples
+    scores: Floats
+    """Of `held_out`, each scored without the bank rows and habits of its own day."""

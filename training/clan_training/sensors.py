@@ -1,0 +1,55 @@
+"""Works out from training events what kind each sensor is, and how its readings are scaled."""
+
+from collections import Counter
+
+import numpy as np
+
+from clan_model.arrays import group_rows
+from clan_model.errors import InputError
+from clan_model.events import MISSING_WORDS, Events, Names
+from clan_model.layout import MAX_CHANNELS, Layout, Sensor, state_name
+from clan_model.times import zone_named
+
+MAX_STATES = 16
+_CLEAN_SHARE = 0.9
+"""A sensor is of a kind when this share of its values fit. The rest are dirt."""
+_MOSTLY_ON = 0.8
+
+
+def infer_layout(events: Events, timezone: str) -> Layout:
+    spelled = Names.of(name.casefold() for name in events.sensor.names).codes[events.sensor.codes]
+    sensors = [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows)))]
+    layout = Layout(tuple(sorted(sensors, key=lambda sensor: sensor.name.casefold())), zone_named(timezone).key)
+    if not 0 < len(layout.sensor_channels) <= MAX_CHANNELS:
+        raise InputError(
+            f"the data has {len(layout.sensor_channels)} sensor channels with values; a bundle takes 1 to {MAX_CHANNELS}"
+        )
+    return layout
+
+
+def _infer(events: Events) -> Sensor | None:
+    name = events.sensor.names[events.sensor.codes[0]]
+    events = events.take(~np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes])
+    if not len(events):
+        return None
+    numbers = events.number[~np.isnan(events.number)]
+    if len(numbers) >= _CLEAN_SHARE * len(events) and not np.isin(numbers, (0, 1)).all():
+        low, rest, high = np.quantile(numbers, [0.01, 0.5, 0.99]).tolist()
+        if high == low:
+            low, high = float(numbers.min()), float(numbers.max())
+        return Sensor(name, "numeric", low, high if high > low else low + max(abs(low), 1), rest)
+
+    states = [state_name(value) for *_, value in events.tolist()]
+    counts = Counter(states)
+    others = [count for state, count in counts.items() if state not in ("on", "off")]
+    only_dirt = max(others, default=0) < 3 and sum(others) <= (1 - _CLEAN_SHARE) * len(states)
+    if counts["off"] and only_dirt:
+        # Windows show departures from a sensor's usual state, so one that is mostly on is turned over.
+        order = np.argsort(events.home.codes, kind="stable")
+        held = np.diff(events.time_ms[order]) * (np.diff(events.home.codes[order]) == 0)
+        on = held[(np.array(states) == "on")[order][:-1]].sum()
+        return Sensor(name, "binary", 1.0, 0.0, 1.0) if on > _MOSTLY_ON * held.sum() else Sensor(name, "binary")
+    if len(counts.keys() - {"", "off"}) <= 1 and (not counts["off"] or counts[""]):
+        return Sensor(name, "firing")
+    named = [state for state, _ in counts.most_common() if state][:MAX_STATES]
+    return Sensor(name, "state", rest=-1.0, states=tuple(sorted(named)))
