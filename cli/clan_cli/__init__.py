@@ -1,0 +1,1 @@
+"""The `clan` command: parse, call, print."""

@@ -13,7 +13,8 @@ Flags = NDArray[np.bool_]
 def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
     """`range(start, start + length)` for each pair, joined end to end."""
     before = np.cumsum(lengths) - lengths
-    return np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    joined: Ints = np.repeat(starts - before, lengths) + np.arange(lengths.sum())
+    return joined
 
 
 def group_rows(codes: Ints) -> list[tuple[int, Ints]]:

@@ -99,9 +99,7 @@ class Bundle:
 
     def network(self) -> Network:
         manifest = self.manifest
-        shape = Shape(
-            len(manifest.layout.sensor_channels), manifest.layout.window.fine_steps, len(manifest.activities)
-        )
+        shape = Shape(len(manifest.layout.sensor_channels), manifest.layout.window.fine_steps, len(manifest.activities))
         network = build_network(shape, manifest.design)
         try:
             network.load_state_dict(self.weights)

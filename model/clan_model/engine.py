@@ -1,6 +1,6 @@
 """The one engine behind every door: events in; results, alerts and rejections out."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -79,15 +79,25 @@ class Engine:
         for home in self.homes.values():
             self.restore(home)
 
-    def feed(self, events: Events, now_ms: int) -> None:
-        """Takes events in their order of arrival, which was at the wall time `now_ms`."""
+    def forget(self, names: Iterable[str]) -> None:
+        """Straight after a `collect` that left the engine idle."""
+        for name in names:
+            self.homes.pop(name, None)
+
+    def feed(self, events: Events, now_ms: int) -> list[Rejection]:
+        """Takes events in their order of arrival, at the wall time `now_ms`. Returns what it refused."""
+        earlier = len(self._output.rejections)
         unknown = np.ones(len(events), bool)
         for model, own in self.catalogue.route(events).items():
             unknown &= ~own
             self._feed_model(self.catalogue.detectors[model], events.take(own), now_ms)
         for event in events.take(unknown).tolist():
             self._reject("unknown_sensor", event)
+        for code in np.unique(events.home.codes).tolist():
+            if home := self.homes.get(events.home.names[code]):
+                home.heard_ms = now_ms
         self._cut_due()
+        return self._output.rejections[earlier:]
 
     def tick(self, now_ms: int) -> None:
         """Says that every event which arrived by `now_ms` has been fed, so that silence is real."""
@@ -115,6 +125,7 @@ class Engine:
             at = 0
             for track, ends, _ in cut.runs:
                 own, at = results[at : at + len(ends)], at + len(ends)
+                track.latest = own[-1]
                 output.alerts += track.watch.advance(ends, own, detector.manifest.alert_rule, detector.layout)
         self._output, self._cuts, self._room = Output(), {}, BATCH_WINDOWS
         return output

@@ -61,9 +61,7 @@ class EventLog(Struct):
     def holds(self, key: Ints, reading: Floats) -> Flags:
         first = np.minimum(np.searchsorted(self.key, key), len(self.key) - 1)
         last = np.searchsorted(self.key, key, "right") - 1
-        found: Flags = (self.key[last] == key) & (
-            (self.reading[first] == reading) | (self.reading[last] == reading)
-        )
+        found: Flags = (self.key[last] == key) & ((self.reading[first] == reading) | (self.reading[last] == reading))
         return found
 
     def forget_before(self, time_ms: int, binary_sensors: Flags) -> None:

@@ -25,6 +25,11 @@ class Parts(NamedTuple):
     clock: Tensor
     """Batch x 2."""
 
+    def profile(self) -> Tensor:
+        """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""
+        use = self.plain[..., len(_TAILS) - 1]
+        return use / (use.square().sum(1, keepdim=True) + 0.1).sqrt()
+
 
 def _root(x: Tensor) -> Tensor:
     """Lets a brief use of a sensor count for more than its share of the time."""

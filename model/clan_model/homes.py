@@ -12,7 +12,7 @@ from clan_model.clock import HomeClock, Timing
 from clan_model.eventlog import EventLog, pack
 from clan_model.events import Event
 from clan_model.layout import Layout
-from clan_model.messages import Cause
+from clan_model.messages import Cause, Result
 from clan_model.windows import MAX_SILENCE_MS, window_ends
 
 MAX_LOGGED_EVENTS = 250_000
@@ -36,6 +36,7 @@ class Track(Struct):
     """The latest event time that has left the log."""
     clock: HomeClock = field(default_factory=HomeClock)
     watch: AlertWatch = field(default_factory=AlertWatch)
+    latest: Result | None = None
 
     def adopt(self, layout: Layout) -> None:
         """Keeps the history of every sensor that a reloaded bundle still has."""
@@ -121,6 +122,10 @@ class Home(Struct):
     """By the name of the model."""
     unknown_sensors: dict[str, int] = {}
     rejected: dict[str, int] = {}
+    heard_ms: int = 0
+    """The wall time at which its last event arrived."""
+    positions: dict[int, tuple[int, int]] = {}
+    """Kept for the service: how far each source of this home's events has been read."""
 
     def dump(self) -> bytes:
         return msgspec.msgpack.encode(self, enc_hook=_dump_array)

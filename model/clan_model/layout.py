@@ -158,8 +158,7 @@ class Layout(Struct, frozen=True, dict=True):
         pair = (sensor[rows] * len(events.word.names) + events.word.codes[rows]) * len(numbers) + number_code
         _, first, pair_of = np.unique(pair, return_index=True, return_inverse=True)
         meanings = [
-            self.sensors[self.find(name)].reading(value)
-            for _, name, _, value in events.take(rows[first]).tolist()
+            self.sensors[self.find(name)].reading(value) for _, name, _, value in events.take(rows[first]).tolist()
         ]
         reading[rows] = np.array(meanings, np.float32)[pair_of]
         refused[rows] = np.array([meaning is None for meaning in meanings], bool)[pair_of]

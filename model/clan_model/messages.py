@@ -4,7 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 AlertState = Literal["open", "acknowledged", "resolved"]
 Cause = Literal["malformed", "unknown_sensor", "bad_value", "late", "future", "limit"]
@@ -38,6 +38,9 @@ class Result(Struct, frozen=True, gc=False):
     is_novel: bool
     sensors: tuple[SensorShare, ...]
     revision: Annotated[int, Meta(description="Above 0 when delayed events reopened this window.")] = 0
+    unknown_sensors: Annotated[
+        tuple[str, ...] | UnsetType, Meta(description="From `/score`: sensors whose events were passed over.")
+    ] = UNSET
 
 
 class Alert(Struct, frozen=True):

@@ -25,8 +25,9 @@ class Shape(Struct, frozen=True):
 class DefaultDesign(Struct, frozen=True, tag="default", tag_field="preset"):
     bank_rows: int
     width: int = 48
-    neighbours: int = 5
-    head_width: int = 192
+    neighbours: int = 8
+    head_width: int = 256
+    head_size: int = 96
 
 
 class Verdict(NamedTuple):
@@ -39,12 +40,18 @@ class Verdict(NamedTuple):
 
 
 class ActivityHead(nn.Module):
-    def __init__(self, shape: Shape, learnt: int, width: int) -> None:
+    """Its last hidden layer also goes into the bank: it keeps apart what the labels say is different."""
+
+    def __init__(self, shape: Shape, learnt: int, design: DefaultDesign) -> None:
         super().__init__()
-        self.hidden = nn.Linear(learnt + shape.channels * FEATURES + 2 * _HARMONICS, width)
-        self.middle = nn.Linear(width, width)
-        self.out = nn.Linear(width, shape.activities)
-        self.dropout = nn.Dropout(0.2)
+        self.body = nn.Sequential(
+            nn.Linear(learnt + shape.channels * FEATURES + 2 * _HARMONICS, design.head_width),
+            nn.ReLU(),
+            nn.Dropout(0.2),
+            nn.Linear(design.head_width, design.head_size),
+            nn.ReLU(),
+        )
+        self.out = nn.Linear(design.head_size, shape.activities)
 
     @staticmethod
     def inputs(learnt: Tensor, parts: Parts) -> Tensor:
@@ -52,13 +59,15 @@ class ActivityHead(nn.Module):
         angle = torch.atan2(parts.clock[:, :1], parts.clock[:, 1:]) * turns
         return torch.cat([learnt, parts.plain.flatten(1), angle.sin(), angle.cos()], 1)
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        hidden = self.middle(self.dropout(self.hidden(inputs).relu())).relu()
-        logits: Tensor = self.out(self.dropout(hidden))
-        return logits
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The hidden layer and the logits."""
+        hidden = self.body(inputs)
+        return hidden, self.out(hidden)
 
 
 class DefaultNetwork(nn.Module):
+    """The embedding is, in order: plain features by channel, profile, clock, both towers, the head's layer."""
+
     scales: Tensor
     """The weight of each dimension of the embedding."""
     mix: Tensor
@@ -70,37 +79,39 @@ class DefaultNetwork(nn.Module):
         self.towers = nn.ModuleList(
             ConvTower(domain, shape.channels, shape.fine_steps, design.width) for domain in DOMAINS
         )
-        self.learnt_size = 2 * design.width * len(DOMAINS)
-        size = self.learnt_size + shape.channels * FEATURES + 2
+        learnt = 2 * design.width * len(DOMAINS)
+        self.head = ActivityHead(shape, learnt, design) if shape.activities else None
+        size = shape.channels * (FEATURES + 1) + 2 + learnt + (design.head_size if self.head else 0)
         self.bank = Bank(design.bank_rows, size, design.neighbours)
         self.habits = Habits(shape.channels, HABIT_FEATURES)
-        self.head = ActivityHead(shape, self.learnt_size, design.head_width) if shape.activities else None
         self.register_buffer("scales", torch.ones(size))
         self.register_buffer("mix", torch.ones(2))
 
     def learnt(self, steps: Tensor) -> Tensor:
         return torch.cat([F.normalize(tower(steps)) for tower in self.towers], 1)
 
-    def embed(self, learnt: Tensor, parts: Parts) -> Tensor:
-        return torch.cat([learnt, parts.plain.flatten(1), parts.clock], 1) * self.scales
+    def embed(self, learnt: Tensor, parts: Parts) -> tuple[Tensor, Tensor]:
+        """The embedding and the activity logits."""
+        hidden, logits = self.head(self.head.inputs(learnt, parts)) if self.head else (learnt[:, :0], learnt[:, :0])
+        facets = [parts.plain.flatten(1), parts.profile(), parts.clock, learnt, F.normalize(hidden)]
+        return torch.cat(facets, 1) * self.scales, logits
 
-    def facets(
-        self, learnt: Tensor, parts: Parts, hidden: Tensor | None = None, ceiling: Tensor | None = None
+    def measure(
+        self, embedding: Tensor, parts: Parts, hidden: Tensor | None = None, ceiling: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Batch x (distance, excess), and the blame. `hidden` and `ceiling` leave a day out."""
-        embedding = self.embed(learnt, parts)
         distance, nearest = self.bank(embedding, hidden)
-        gap = (embedding - nearest)[:, self.learnt_size : -2].unflatten(1, parts.plain.shape[1:])
+        channels = parts.plain.shape[1]
+        gap = (embedding - nearest)[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
         excess = self.habits(parts.plain[..., :HABIT_FEATURES], parts.clock, ceiling)
-        facets = torch.stack([distance, excess.sum(1).sqrt()], 1)
+        measures = torch.stack([distance, excess.sum(1).sqrt()], 1)
         shares = F.normalize(torch.stack([gap.square().sum(2), excess], 1), p=1, dim=2)
-        far, beyond = (shares * (facets * self.mix)[..., None]).unbind(1)
-        return facets, (far + beyond).copysign(far * gap.sum(2).sign() + beyond)
+        far, beyond = (shares * (measures * self.mix)[..., None]).unbind(1)
+        return measures, (far + beyond).copysign(far * gap.sum(2).sign() + beyond)
 
     def forward(self, windows: Tensor) -> Verdict:
         """Takes batch x channels x steps."""
         parts = self.split(windows)
-        learnt = self.learnt(parts.steps)
-        facets, blame = self.facets(learnt, parts)
-        logits = self.head(self.head.inputs(learnt, parts)) if self.head else learnt[:, :0]
-        return Verdict((facets * self.mix).sum(1), logits, blame)
+        embedding, logits = self.embed(self.learnt(parts.steps), parts)
+        measures, blame = self.measure(embedding, parts)
+        return Verdict((measures * self.mix).sum(1), logits, blame)

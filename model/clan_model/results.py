@@ -15,9 +15,7 @@ _MOST_SENSORS = 3
 _LEAST_SHARE = 0.05
 
 
-def describe(
-    detector: Detector, scores: Scores, windows: Sequence[tuple[str | None, int | None, int]]
-) -> list[Result]:
+def describe(detector: Detector, scores: Scores, windows: Sequence[tuple[str | None, int | None, int]]) -> list[Result]:
     """`windows` gives each one's home, end and revision. One with no end is named by its scores."""
     length = timedelta(milliseconds=detector.layout.window.length_ms)
     model, version = detector.name, detector.version

@@ -140,9 +140,7 @@ def mix_sensors(x: Tensor, chance: Chance) -> Tensor:
 
 PAPER_SHIFTS: dict[str, Shift] = {
     shift.__name__: shift
-    for shift in list[Shift](
-        (add_noise, convolve, permute, drift, dropout, pool, quantize, scale, reverse, time_warp)
-    )
+    for shift in list[Shift]((add_noise, convolve, permute, drift, dropout, pool, quantize, scale, reverse, time_warp))
 }
 SHIFTS: dict[str, Shift] = PAPER_SHIFTS | {
     "crop": crop,

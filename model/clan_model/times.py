@@ -38,6 +38,11 @@ def to_ms(moment: datetime, zone: ZoneInfo | None = None, near_ms: int = 0) -> i
     return second if abs(second - near_ms) < min(abs(first - near_ms), HOUR_MS) else first
 
 
+def seconds_to_ms(seconds: float) -> int:
+    """Rounds down as `to_ms` does, allowing for the error of a binary fraction."""
+    return int(seconds * SECOND_MS + 1e-3)
+
+
 def to_datetime(time_ms: int) -> datetime:
     return _EPOCH + time_ms * _MILLISECOND
 

@@ -96,7 +96,10 @@ class HeadedTower(nn.Module):
         super().__init__()
         self.tower = tower
         self.project = nn.Sequential(
-            nn.Linear(tower.size, hidden), nn.BatchNorm1d(hidden), nn.ReLU(), nn.Linear(hidden, PROJECTION_SIZE)
+            nn.Linear(tower.size, hidden),
+            nn.BatchNorm1d(hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, PROJECTION_SIZE),
         )
         self.classify = nn.Linear(tower.size, shifts + 1)
 

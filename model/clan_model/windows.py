@@ -109,7 +109,7 @@ class Signals:
         integral = (self._integral[at] + self.level[at] * (query - self.key[at]))[:, point]
 
         def changes(since: int, span_ms: int) -> Floats:
-            count = self._changes[at[:, point[:, end]]] - self._changes[at[:, point[:, since]]]
+            count: Floats = self._changes[at[:, point[:, end]]] - self._changes[at[:, point[:, since]]]
             return change_rate(count, span_ms / MINUTE_MS)
 
         last = at[:, point[:, end]]

@@ -1,0 +1,1 @@
+"""HTTP, Kafka, stores, batching and metrics around the engine."""

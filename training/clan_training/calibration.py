@@ -7,7 +7,6 @@ import numpy as np
 from clan_model.arrays import Floats, Ints
 from clan_model.bundle import Calibration
 from clan_model.episodes import AlertRule, alert_spans
-from clan_model.eventlog import pack
 from clan_model.times import DAY_MS, MINUTE_MS
 from clan_training.examples import Examples
 
@@ -15,21 +14,33 @@ OVERSTAY_MS = 30 * MINUTE_MS
 """An alert counts again each time it has stayed open this long, or one endless alert would be cheap."""
 
 _CANDIDATES = 400
+_TIMELINE_POINTS = 1_440
 
 
 def spans_at(examples: Examples, scores: Floats, threshold: float, rule: AlertRule) -> Ints:
     """Alerts x (opened, resolved), as packed home and time, so that all homes go through the rule at once."""
-    key = pack(examples.home, examples.end_ms)
-    return alert_spans(key, scores / threshold, rule, examples.layout.window.hop_ms)
+    return alert_spans(examples.keys, scores / threshold, rule, examples.layout.window.hop_ms)
 
 
 def days_in(examples: Examples) -> float:
     return len(examples) * examples.layout.window.hop_ms / DAY_MS
 
 
+def timeline_of(examples: Examples, novelty: Floats, rule: AlertRule) -> dict[str, list[float]]:
+    """The first home's highest novelty in each stretch of time, and when its alerts opened, in days."""
+    own = examples.take(examples.home == examples.home[0])
+    novelty, days = novelty[: len(own)], (own.end_ms - own.end_ms[0]) / DAY_MS
+    starts = np.arange(0, len(own), max(1, len(own) // _TIMELINE_POINTS))
+    opened = np.searchsorted(own.keys, spans_at(own, novelty, 1, rule)[:, 0])
+    peaks = np.maximum.reduceat(novelty, starts)
+    return {"days": days[starts].tolist(), "novelty": peaks.tolist(), "alerts": days[opened].tolist()}
+
+
 def candidate_thresholds(scores: Floats) -> list[float]:
     """From above every score down to the median, each in a gap between scores."""
-    levels = np.unique(np.quantile(scores.astype(np.float64), 1 - np.geomspace(0.5 / len(scores), 0.5, _CANDIDATES)))[::-1]
+    levels = np.unique(np.quantile(scores.astype(np.float64), 1 - np.geomspace(0.5 / len(scores), 0.5, _CANDIDATES)))[
+        ::-1
+    ]
     return [float(scores.max()) * 1.05, *((levels[1:] + levels[:-1]) / 2).tolist()]
 
 

@@ -25,6 +25,8 @@ _CHUNK = 512
 _TOWER_POOL = 8_192
 _SCOUT_ROWS = 512
 _LEAST_DAYS = 4
+_FEATURE_WEIGHTS = (0.6, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
+"""The two shortest means are the noisiest."""
 
 
 def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device, progress: Progress) -> Fitted:
@@ -43,21 +45,29 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
     if network.head:
         train_head(network.head, network.head.inputs(learnt, parts), activity, recipe.head_steps, progress)
     with torch.no_grad():
-        network.scales = _scales(learnt, parts, recipe)
-        banked = _fill_bank(network.bank, network.embed(learnt, parts))
+        network.scales = _scales(len(network.scales), learnt, parts, recipe)
+        banked = _fill_bank(network.bank, network.embed(learnt, parts)[0])
         bank_day = torch.from_numpy(day[rows]).to(device)[banked]
 
         held = np.isin(day, torch.randperm(int(day.max()) + 1)[: recipe.days].numpy())
         held_out, days = examples.take(held), group_rows(day[held])
         ceilings = Ceilings(torch.stack([daily_peaks(_parts(network, held_out.take(own))) for _, own in days]))
         network.habits.ceiling = ceilings.overall
-        facets = torch.empty(len(held_out), 2, device=device)
+        measures = torch.empty(len(held_out), 2, device=device)
         for at, (number, own) in progress(list(enumerate(days)), "Scoring each day as if unseen"):
             parts = _parts(network, held_out.take(own))
-            facets[own] = network.facets(_learnt(network, parts), parts, bank_day == number, ceilings.without(at))[0]
-        usual, rare = facets.quantile(torch.tensor([0.5, 0.99], device=device), 0)
+            embedding, _ = network.embed(_learnt(network, parts), parts)
+            measures[own], _ = network.measure(embedding, parts, bank_day == number, ceilings.without(at))
+        usual, rare = measures.quantile(torch.tensor([0.5, 0.99], device=device), 0)
         network.mix = torch.tensor([1, recipe.habit_weight], device=device) / (rare - usual).clamp_min(0.1)
-    return Fitted(network.eval(), design, selections, held_out, (facets @ network.mix).cpu().numpy())
+    return Fitted(
+        network.eval(),
+        design,
+        selections,
+        activity[banked].cpu().numpy(),
+        held_out,
+        (measures @ network.mix).cpu().numpy(),
+    )
 
 
 def _days(examples: Examples) -> Ints:
@@ -104,15 +114,18 @@ def _train_towers(
     return selections
 
 
-def _scales(learnt: Tensor, parts: Parts, recipe: DefaultRecipe) -> Tensor:
-    """Gives each tower a set share of the plain features' spread."""
-    plain = parts.plain.flatten(1)
-    spread = plain.var(0, correction=0).sum().sqrt()
-    towers = [
-        (recipe.tower_weight * spread / half.var(0, correction=0).sum().sqrt().clamp_min(1e-2)).expand(half.shape[1])
-        for half in learnt.chunk(len(DOMAINS), 1)
-    ]
-    return torch.cat([*towers, plain.new_ones(plain.shape[1]), plain.new_full((2,), recipe.clock_weight)])
+def _scales(size: int, learnt: Tensor, parts: Parts, recipe: DefaultRecipe) -> Tensor:
+    """Weighs each part of the embedding against the spread of the plain features."""
+
+    def spread(features: Tensor) -> float:
+        return max(float(features.flatten(1).var(0, correction=0).sum().sqrt()), 1e-2)
+
+    unit, channels = spread(parts.plain), parts.plain.shape[1]
+    scales = [recipe.plain_weight * weight for weight in [*_FEATURE_WEIGHTS * channels, *[unit] * channels]]
+    scales += [recipe.clock_weight] * 2
+    for weight, tower in zip(recipe.tower_weights, learnt.chunk(len(DOMAINS), 1), strict=True):
+        scales += [weight * unit / spread(tower)] * tower.shape[1]
+    return learnt.new_tensor(scales + [recipe.head_weight * unit] * (size - len(scales)))
 
 
 def _fill_bank(bank: Bank, embeddings: Tensor) -> Tensor:

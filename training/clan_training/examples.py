@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,11 @@ class Examples:
     def __len__(self) -> int:
         return len(self.end_ms)
 
+    @cached_property
+    def keys(self) -> Ints:
+        """Home and end as one ascending integer."""
+        return pack(self.home, self.end_ms)
+
     @property
     def day(self) -> Ints:
         """The local day in which each window ends, counted from 1970."""
@@ -40,7 +46,11 @@ class Examples:
 
     def take(self, rows: Ints | Flags) -> "Examples":
         return replace(
-            self, home=self.home[rows], end_ms=self.end_ms[rows], activity=self.activity[rows], origin=self.origin[rows]
+            self,
+            home=self.home[rows],
+            end_ms=self.end_ms[rows],
+            activity=self.activity[rows],
+            origin=self.origin[rows],
         )
 
     def chunks(self) -> Iterator[Floats]:
@@ -80,9 +90,8 @@ class Examples:
         index = {home: at for at, home in enumerate(self.homes)}
         spans = [(index.get(label.home, -1), label.start_ms, label.end_ms) for label in labels]
         home, start, end = np.array(spans, np.int64).reshape(-1, 3).T
-        key = pack(self.home, self.end_ms)
-        first = np.searchsorted(key, pack(home, start), "right")
-        counts = np.searchsorted(key, pack(home, end + lookback_ms)) - first
+        first = np.searchsorted(self.keys, pack(home, start), "right")
+        counts = np.searchsorted(self.keys, pack(home, end + lookback_ms)) - first
         return concatenated_ranges(first, counts), np.repeat(np.arange(len(counts)), counts)
 
 

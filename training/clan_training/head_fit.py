@@ -23,6 +23,6 @@ def train_head(head: ActivityHead, inputs: Tensor, activity: Tensor, steps: int,
     for step in progress(range(steps), "Learning activities"):
         optimiser.param_groups[0]["lr"] = _RATE * (1 - step / steps)
         optimiser.zero_grad()
-        F.cross_entropy(head(inputs[draws[step]]), activity[draws[step]]).backward()
+        F.cross_entropy(head(inputs[draws[step]])[1], activity[draws[step]]).backward()
         optimiser.step()
     head.eval()

@@ -52,8 +52,16 @@ def fit_paper(
     schedule = Schedule(count, recipe.batch, _RATE, _TEMPERATURE, False, False, design.contrast, design.classify)
     for name, branch in network.branches.items():
         assert isinstance(branch, PaperBranch)
-        train_tower(branch.model, x, x.new_zeros(1), selections[name], schedule, progress, f"Training the {name} tower")
+        train_tower(
+            branch.model,
+            x,
+            x.new_zeros(1),
+            selections[name],
+            schedule,
+            progress,
+            f"Training the {name} tower",
+        )
         with torch.no_grad():
             branch.remember(*branch.encode(x))
     held_out = examples.take(held)
-    return Fitted(network.eval(), design, selections, held_out, judge(network, held_out)[0])
+    return Fitted(network.eval(), design, selections, np.full(len(x), -1), held_out, judge(network, held_out)[0])

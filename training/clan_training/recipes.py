@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from clan_model.arrays import Floats
+from clan_model.arrays import Floats, Ints
 from clan_model.bundle import Design, Network, Selection
 from clan_training.examples import Examples
 
@@ -15,7 +15,14 @@ class DefaultRecipe:
     tower_steps: int = 200
     batch: int = 64
     selector_steps: int = 40
-    candidates: tuple[str, ...] = ("mix_sensors", "shuffle_sensors", "reverse", "permute", "time_warp", "scale")
+    candidates: tuple[str, ...] = (
+        "mix_sensors",
+        "shuffle_sensors",
+        "reverse",
+        "permute",
+        "time_warp",
+        "scale",
+    )
     """Negatives to choose from, the most instructive first."""
     negatives: int = 2
     head_steps: int = 1_000
@@ -24,10 +31,13 @@ class DefaultRecipe:
     """The most windows that towers, head and bank draw from."""
     days: int = 120
     """The most home-days that habits and the threshold are set on."""
-    tower_weight: float = 0.5
-    """Each tower's spread in the embedding, where the plain features' is 1."""
-    clock_weight: float = 1.0
-    habit_weight: float = 1.0
+    tower_weights: tuple[float, float] = (0.5, 1.2)
+    """The spread of the time and frequency towers in the embedding, where the plain features' is 1."""
+    head_weight: float = 1.5
+    plain_weight: float = 1.0
+    clock_weight: float = 3.0
+    habit_weight: float = 0.5
+    """Beside the bank's distance, once both are in units of their own rare values."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,8 @@ class Fitted:
     network: Network
     design: Design
     selections: dict[str, Selection]
+    bank_activity: Ints
+    """The label of each row of the bank, or -1."""
     held_out: Examples
     scores: Floats
     """Of `held_out`, each scored without the bank rows and habits of its own day."""

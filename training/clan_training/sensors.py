@@ -22,7 +22,7 @@ def infer_layout(events: Events, timezone: str) -> Layout:
     layout = Layout(tuple(sorted(sensors, key=lambda sensor: sensor.name.casefold())), zone_named(timezone).key)
     if not 0 < len(layout.sensor_channels) <= MAX_CHANNELS:
         raise InputError(
-            f"the data has {len(layout.sensor_channels)} sensor channels with values; a bundle takes 1 to {MAX_CHANNELS}"
+            f"the data has {len(layout.sensor_channels)} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}"
         )
     return layout
 

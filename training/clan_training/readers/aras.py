@@ -14,17 +14,57 @@ from clan_model.times import SECOND_MS, to_ms, zone_named
 from clan_training.readers.source import Part, Source
 from clan_training.recording import Label
 
-SENSORS = (
-    "Ph1.wardrobe Ph2.convertible_couch Ir1.tv_receiver Fo1.couch Fo2.couch Di3.chair Di4.chair Ph3.fridge "
-    "Ph4.kitchen_drawer Ph5.wardrobe Ph6.bathroom_cabinet Co1.house_door Co2.bathroom_door Co3.shower_door "
-    "So1.hall So2.kitchen Di1.tap Di2.water_closet Te1.kitchen_heat Fo3.bed"
-).split()
-ACTIVITIES = (
-    "Other,Going Out,Preparing Breakfast,Having Breakfast,Preparing Lunch,Having Lunch,Preparing Dinner,"
-    "Having Dinner,Washing Dishes,Having Snack,Sleeping,Watching TV,Studying,Having Shower,Toileting,Napping,"
-    "Using Internet,Reading Book,Laundry,Shaving,Brushing Teeth,Talking on the Phone,Listening to Music,"
-    "Cleaning,Having Conversation,Having Guest,Changing Clothes"
-).split(",")
+SENSORS = [
+    "Ph1.wardrobe",
+    "Ph2.convertible_couch",
+    "Ir1.tv_receiver",
+    "Fo1.couch",
+    "Fo2.couch",
+    "Di3.chair",
+    "Di4.chair",
+    "Ph3.fridge",
+    "Ph4.kitchen_drawer",
+    "Ph5.wardrobe",
+    "Ph6.bathroom_cabinet",
+    "Co1.house_door",
+    "Co2.bathroom_door",
+    "Co3.shower_door",
+    "So1.hall",
+    "So2.kitchen",
+    "Di1.tap",
+    "Di2.water_closet",
+    "Te1.kitchen_heat",
+    "Fo3.bed",
+]
+ACTIVITIES = [
+    "Other",
+    "Going Out",
+    "Preparing Breakfast",
+    "Having Breakfast",
+    "Preparing Lunch",
+    "Having Lunch",
+    "Preparing Dinner",
+    "Having Dinner",
+    "Washing Dishes",
+    "Having Snack",
+    "Sleeping",
+    "Watching TV",
+    "Studying",
+    "Having Shower",
+    "Toileting",
+    "Napping",
+    "Using Internet",
+    "Reading Book",
+    "Laundry",
+    "Shaving",
+    "Brushing Teeth",
+    "Talking on the Phone",
+    "Listening to Music",
+    "Cleaning",
+    "Having Conversation",
+    "Having Guest",
+    "Changing Clothes",
+]
 
 _ROW = re.compile(r"\s*([01]\s+){20}\d+\s+\d+\s*")
 _FIRST_DAY = datetime.fromisoformat("2000-01-01")
@@ -50,7 +90,11 @@ def read_aras(source: Source) -> Part:
     midnight = to_ms(_FIRST_DAY + timedelta(days=int(day[1]) - 1), zone_named(source.options.timezone))
     second, sensor = np.nonzero(np.diff(states, axis=0, prepend=np.int8(-1)))
     events = pl.DataFrame(
-        {"sensor": np.array(SENSORS)[sensor], "time": midnight + second * SECOND_MS, "value": states[second, sensor]}
+        {
+            "sensor": np.array(SENSORS)[sensor],
+            "time": midnight + second * SECOND_MS,
+            "value": states[second, sensor],
+        }
     ).select(home=pl.lit(home), sensor="sensor", time="time", value=pl.col("value").cast(pl.String))
     labels = []
     for resident, column in enumerate(codes.T, 1):

@@ -86,7 +86,9 @@ def _columns(table: pl.DataFrame) -> Events:
     numbers = np.array([None if isinstance(value, str) else value for value in values], np.float64)
     words = Names.of(value if isinstance(value, str) else "" for value in values)
     time_ms = table["time"].to_numpy()
-    return Events(_names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes))
+    return Events(
+        _names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes)
+    )
 
 
 def _runs(marks: pl.DataFrame) -> list[Label]:
@@ -101,7 +103,9 @@ def _joined(labels: pl.DataFrame) -> pl.DataFrame:
     """Joins labels of one activity where one starts as the last ends."""
     same = [pl.col(name) == pl.col(name).shift() for name in ("home", "resident", "activity")]
     continues = pl.all_horizontal(*same, pl.col("start") == pl.col("end").shift()).fill_null(False)
-    runs = labels.sort("home", "resident", "start", maintain_order=True).group_by(run=(~continues).cum_sum(), maintain_order=True)
+    runs = labels.sort("home", "resident", "start", maintain_order=True).group_by(
+        run=(~continues).cum_sum(), maintain_order=True
+    )
     firsts = runs.agg(pl.col("home", "start").first(), pl.col("end").last(), pl.col("activity", "resident").first())
     return firsts.drop("run").filter(pl.col("end") > pl.col("start"))
 
@@ -109,6 +113,8 @@ def _joined(labels: pl.DataFrame) -> pl.DataFrame:
 def _tidy(labels: list[Label]) -> list[Label]:
     """Gives each activity the first spelling that was seen, and joins labels that a new file split."""
     spellings: dict[str, str] = {}
-    rows = [label._replace(activity=spellings.setdefault(activity_key(label.activity), label.activity)) for label in labels]
+    rows = [
+        label._replace(activity=spellings.setdefault(activity_key(label.activity), label.activity)) for label in labels
+    ]
     table = pl.DataFrame(rows, ["home", "start", "end", "activity", "resident"], orient="row")
     return [Label(*row) for row in _joined(table).iter_rows()] if rows else []

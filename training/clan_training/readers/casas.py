@@ -18,7 +18,7 @@ from clan_training.recording import Label
 _GAP = r'[\s,;|"]+'
 _ROW = rf'(?i)^[\s"]*(?<date>\d[\w./-]{{5,}})(?:{_GAP}|T)(?<clock>\d\d?:\d\d[\d:.]*(?: ?[AP]M)?\S*?){_GAP}(?<rest>.+)$'
 _LOOKS_LIKE = re.compile(rf'^[\s"]*\d[\w./-]{{5,}}({_GAP}|T)\d\d?:\d\d')
-_BOUND = r'(?i)^(.+?)[ =]+(begin|end)$'
+_BOUND = r"(?i)^(.+?)[ =]+(begin|end)$"
 
 
 def looks_like_casas(source: Source) -> bool:
@@ -27,7 +27,9 @@ def looks_like_casas(source: Source) -> bool:
 
 def read_casas(source: Source) -> Part:
     lines = pl.DataFrame({"text": source.text.split("\n")}).with_row_index("line", 1)
-    rows = lines.filter(pl.col("text").str.contains(r"\w")).with_columns(pl.col("text").str.extract_groups(_ROW).alias("parts"))
+    rows = lines.filter(pl.col("text").str.contains(r"\w")).with_columns(
+        pl.col("text").str.extract_groups(_ROW).alias("parts")
+    )
     rows = rows.unnest("parts").with_columns(words=pl.col("rest").str.extract_all(r'[^\s,;|"]+'))
     rows = source.drop(rows, pl.col("words").list.len().fill_null(0) < 2, "not `date time sensor value`", "text")
     if rows.is_empty():
@@ -73,7 +75,9 @@ def _bounded(source: Source, rows: pl.DataFrame) -> list[Label]:
         else:
             unmatched.append(line)
     if unmatched := sorted(unmatched + [line for line, _ in begun.values()]):
-        source.notes.append(f"{source.path}: left out {len(unmatched)} labels with no matching begin or end (line {unmatched[0]})")
+        source.notes.append(
+            f"{source.path}: left out {len(unmatched)} labels with no matching begin or end (line {unmatched[0]})"
+        )
     return labels
 
 

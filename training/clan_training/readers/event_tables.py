@@ -42,7 +42,9 @@ def read_event_table(source: Source) -> Part:
     rows = read_times(source, _named(source, table.select("line", **columns), "home"), "time")
     marks = rows.select("home", "time", "activity") if "activity" in found else None
     if wide:
-        rows = rows.select("line", "home", "time", *sensors).unpivot(index=["line", "home", "time"], variable_name="sensor")
+        rows = rows.select("line", "home", "time", *sensors).unpivot(
+            index=["line", "home", "time"], variable_name="sensor"
+        )
         rows = rows.drop_nulls("value").with_columns(pl.col("sensor").replace_strict(sensors))
     events = _with_decimal_points(source, _named(source, rows, "sensor"))
     return Part(events.select("home", "sensor", "time", "value"), marks=marks)

@@ -25,7 +25,9 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     # Spreadsheets write midnight as a bare date. Dates alone are too coarse to be events.
     if parts["date"].is_not_null().any():
         parts = parts.with_columns(
-            date=pl.coalesce("date", text), hour=pl.col("hour").fill_null("0"), minute=pl.col("minute").fill_null("0")
+            date=pl.coalesce("date", text),
+            hour=pl.col("hour").fill_null("0"),
+            minute=pl.col("minute").fill_null("0"),
         )
     dates = _read_dates(source, parts["date"].drop_nulls().unique(maintain_order=True).to_list())
 
@@ -34,7 +36,9 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
     afternoon = (pl.col("half").str.to_uppercase() == "PM").cast(pl.Int64)
     hour = pl.when(pl.col("half").is_null()).then(number("hour")).otherwise(number("hour") % 12 + 12 * afternoon)
-    offset = (number("hours") * HOUR_MS + number("minutes") * MINUTE_MS) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset = (number("hours") * HOUR_MS + number("minutes") * MINUTE_MS) * pl.when(pl.col("sign") == "-").then(
+        -1
+    ).otherwise(1)
     clock = parts.select(
         wall=pl.col("date").replace_strict(dates, default=None, return_dtype=pl.Int64)
         + pl.when(hour <= 24).then(hour) * HOUR_MS
@@ -110,4 +114,6 @@ def _localise(source: Source, rows: pl.DataFrame, wall: pl.Series) -> pl.Series:
             "does not say in which pass; give --repeated-hour first or second"
         )
     later = pl.when(pl.col("turns") == 1).then("later").otherwise(choice == "second")
-    return first.scatter(repeated.arg_true(), passes.select(pl.when(later).then("second").otherwise("first")).to_series())
+    return first.scatter(
+        repeated.arg_true(), passes.select(pl.when(later).then("second").otherwise("first")).to_series()
+    )

@@ -1,0 +1,3 @@
+from clan_cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""`clan train`."""
+
+from collections import Counter
+from pathlib import Path
+
+from rich.table import Table
+
+from clan_cli.options import Data
+from clan_cli.reading import read
+from clan_cli.terminal import console, note, show_progress
+from clan_model.bundle import Manifest
+from clan_training.fitting import TrainOptions, train
+
+
+def run_train(data: Data, out: Path, options: TrainOptions, report: Path | None) -> None:
+    trained = train(read(data, options.timezone), options, show_progress)
+    trained.bundle.save(out)
+    show_summary(trained.bundle.manifest)
+    note(trained.notes)
+    if report:
+        from clan_training.report.pages import write_training_report
+
+        write_training_report(report, trained)
+    console().print(f"Wrote {out}. Serve it with: clan serve {out}")
+
+
+def show_summary(manifest: Manifest) -> None:
+    data, calibration, zone = manifest.training, manifest.calibration, manifest.layout.zone
+    kinds = Counter(sensor.kind for sensor in manifest.layout.sensors)
+    span = f"{data.start.astimezone(zone):%Y-%m-%d %H:%M} to {data.end.astimezone(zone):%Y-%m-%d %H:%M} {zone}"
+    labelled = f"{data.labelled_windows / data.windows:.0%} of the windows are labelled"
+    rows = {
+        "Model": f"{manifest.name}, version {manifest.version}",
+        "Data": f"{data.events:,} events of {len(data.homes)} home{'s' * (len(data.homes) > 1)}, {span}",
+        "Sensors": ", ".join(f"{count} {kind}" for kind, count in kinds.items()),
+        "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
+        "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else "none learnt",
+        "Excluded": ", ".join(data.excluded_activities),
+        "Negatives": "; ".join(f"{tower}: {', '.join(chosen.negatives)}" for tower, chosen in data.selections.items()),
+        "Threshold": f"set for {calibration.alerts_per_day:g} a day; {calibration.days:g} held-out days "
+        f"raise {calibration.alerts} alerts",
+    }
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold")
+    table.add_column(overflow="fold", no_wrap=False)
+    for heading, text in rows.items():
+        if text:
+            table.add_row(heading, text)
+    console().print(table, soft_wrap=False)

@@ -1,0 +1,84 @@
+"""Every request passes here first: access, the limits on bodies, and the metrics."""
+
+import asyncio
+import time
+from functools import cache
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from clan_service.context import Context
+from clan_service.errors import Overloaded, TooLarge
+from clan_service.http.access import Access
+from clan_service.http.replies import refuse
+from clan_service.wire import MAX_BODY_BYTES
+
+MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
+"""For the bodies of all requests that are being answered."""
+
+_BODY_TIMEOUT_S = 30
+_TOO_LARGE = f"body: is over the limit of {MAX_BODY_BYTES} bytes"
+
+
+def body_of(request: Request) -> bytes:
+    body: bytes = request.scope["clan.body"]
+    return body
+
+
+def caller_of(request: Request) -> str | None:
+    caller: str | None = request.scope["clan.caller"]
+    return caller
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, context: Context) -> None:
+        self._app, self._access = app, Access(context.settings.tokens)
+        self._latency, self._responses = (
+            cache(context.metrics.latency.labels),
+            cache(context.metrics.responses.labels),
+        )
+        self._held = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began, held = time.perf_counter(), 0
+
+        async def counted(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "other")
+                self._responses(route, message["status"]).inc()
+                self._latency(route).observe(time.perf_counter() - began)
+            await send(message)
+
+        try:
+            headers = dict(scope["headers"])
+            scope["clan.caller"] = self._access.caller(scope["method"], scope["path"], headers)
+            size = int(headers.get(b"content-length", 0))
+            if size > MAX_BODY_BYTES:
+                raise TooLarge(_TOO_LARGE)
+            chunks, more, received = [], size > 0 or b"transfer-encoding" in headers, 0
+            async with asyncio.timeout(_BODY_TIMEOUT_S):
+                while more:
+                    # Room is taken before reading, so that an overload is refused unread.
+                    if (extra := max(size, received) - held) and self._held + extra > MAX_HELD_BYTES:
+                        raise Overloaded("too many large requests are being answered")
+                    self._held, held = self._held + extra, held + extra
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        return
+                    chunks.append(message["body"])
+                    more, received = message.get("more_body", False), received + len(message["body"])
+                    if received > MAX_BODY_BYTES:
+                        raise TooLarge(_TOO_LARGE)
+            scope["clan.body"] = b"".join(chunks)
+        except TimeoutError:
+            await refuse(HTTPException(408, f"body: took over {_BODY_TIMEOUT_S} s to arrive"))(scope, receive, counted)
+        except (HTTPException, TooLarge, Overloaded) as error:
+            await refuse(error)(scope, receive, counted)
+        else:
+            await self._app(scope, receive, counted)
+        finally:
+            self._held -= held

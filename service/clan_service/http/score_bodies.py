@@ -1,0 +1,140 @@
+"""Reads the body of `POST /score` into windows."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from clan_model.arrays import Floats
+from clan_model.catalogue import Catalogue
+from clan_model.detector import Detector
+from clan_model.errors import InputError
+from clan_model.eventlog import EventLog, pack
+from clan_model.events import Event, Events
+from clan_model.windows import Signals, grid_offset_ms, next_on_grid
+from clan_service.errors import NotFound
+from clan_service.wall import now_ms
+from clan_service.wire import (
+    MAX_EVENTS,
+    FieldError,
+    Name,
+    SensorEvent,
+    Time,
+    as_field_error,
+    read_event,
+    read_name,
+    read_time,
+)
+
+MAX_WINDOWS = 1_024
+
+
+class WindowBody(Struct, forbid_unknown_fields=True):
+    """Either `window` or `events`."""
+
+    window: Annotated[list[list[float]] | None, Meta(description="Channels x steps, as `/models` gives them.")] = None
+    events: Annotated[list[SensorEvent], Meta(min_length=1, max_length=MAX_EVENTS)] | None = None
+    model: Name | None = None
+    home: Name | None = None
+    end: Time | None = None
+
+
+class ScoreBody(WindowBody, forbid_unknown_fields=True):
+    """One of `window`, `events` and `windows`. Beside `windows`, the other fields are each one's default."""
+
+    windows: Annotated[list[WindowBody], Meta(max_length=MAX_WINDOWS)] | None = None
+
+
+@dataclass(slots=True)
+class Asked:
+    detector: Detector
+    window: Floats
+    """1 x channels x steps."""
+    home: str | None
+    end_ms: int | None
+    unknown_sensors: tuple[str, ...] = ()
+
+
+_DECODER = msgspec.json.Decoder(ScoreBody)
+
+
+def read_score_body(data: bytes, catalogue: Catalogue) -> Asked | list[Asked]:
+    try:
+        body = _DECODER.decode(data)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise as_field_error(error) from None
+    except RecursionError:
+        raise FieldError("body", "JSON is nested too deeply") from None
+    if body.windows is None:
+        return _read(body, catalogue)
+    if body.window is not None or body.events is not None:
+        raise FieldError("windows", "cannot be sent with `window` or `events`")
+    asked = []
+    for at, each in enumerate(body.windows):
+        shared: dict[str, Any] = {name: getattr(each, name) or getattr(body, name) for name in ("model", "home", "end")}
+        try:
+            asked.append(_read(msgspec.structs.replace(each, **shared), catalogue))
+        except InputError as error:
+            raise InputError(f"windows[{at}].{error}") from None
+    return asked
+
+
+def _read(body: WindowBody, catalogue: Catalogue) -> Asked:
+    home = body.home and read_name("home", body.home)
+    if body.events is not None and body.window is None:
+        return _from_events(body, body.events, home, catalogue)
+    if body.window is None or body.events is not None:
+        raise FieldError("window", "send exactly one of `window`, `events` and `windows`")
+    shape = len(body.window), len(body.window[0]) if body.window else 0
+    fitting = [detector for detector in catalogue.detectors.values() if detector.shape == shape]
+    detector = _choose(body, [each for each in fitting if home in each.homes] or fitting, catalogue)
+    return Asked(detector, detector.check([body.window]), home, _end_ms(body, detector))
+
+
+def _choose(body: WindowBody, candidates: list[Detector], catalogue: Catalogue) -> Detector:
+    if body.model is not None:
+        if body.model not in catalogue.detectors:
+            raise NotFound(f"model: none is named {body.model!r}; there are {', '.join(catalogue.detectors)}")
+        return catalogue.detectors[body.model]
+    candidates = candidates or list(catalogue.detectors.values())
+    if len(candidates) > 1:
+        raise FieldError("model", f"name one of {', '.join(detector.name for detector in candidates)}")
+    return candidates[0]
+
+
+def _end_ms(body: WindowBody, detector: Detector) -> int | None:
+    return None if body.end is None else read_time("end", body.end, lambda: detector.layout.zone, now_ms())
+
+
+def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, catalogue: Catalogue) -> Asked:
+    sensors = {(event.home.strip(), event.sensor.strip()) for event in sent}
+    knowing = {detector.name: detector for pair in sensors for detector in catalogue.models_for(*pair)}
+    detector = _choose(body, list(knowing.values()), catalogue)
+    layout, now = detector.layout, now_ms()
+    rows: list[Event] = []
+    for at, event in enumerate(sent):
+        try:
+            rows.append(read_event(event, lambda *_: layout.zone, now))
+        except FieldError as error:
+            raise InputError(f"events[{at}].{error}") from None
+    events = Events.of(rows)
+    if len(events.home.names) > 1:
+        raise FieldError("events", "must all be of one home; send several homes as `windows`")
+    read = layout.read(events)
+    if read.refused.any():
+        at = int(read.refused.argmax())
+        raise FieldError(f"events[{at}].value", f"expected {layout.sensors[read.sensor[at]].expects}")
+    unknown = tuple(name for name in events.sensor.names if layout.find(name) < 0)
+    if len(unknown) == len(events.sensor.names):
+        raise FieldError("events[0].sensor", f"model {detector.name!r} knows none of these sensors; see /models")
+
+    home, usable = home or events.home.names[0], ~np.isnan(read.reading)
+    log = EventLog.empty(len(layout.sensors))
+    log.add(pack(read.sensor[usable], events.time_ms[usable]), read.reading[usable])
+    last_ms = events.time_ms[read.sensor >= 0].max(keepdims=True)
+    end_ms = _end_ms(body, detector) or int(
+        next_on_grid(last_ms, grid_offset_ms(home, layout.window), layout.window)[0]
+    )
+    return Asked(detector, Signals([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms])), home, end_ms, unknown)

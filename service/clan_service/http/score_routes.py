@@ -1,0 +1,121 @@
+"""`/score` and `/models`, which need no store."""
+
+import asyncio
+from typing import Annotated
+
+import numpy as np
+from fastapi import FastAPI, Request, Response
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from clan_model.bundle import Calibration
+from clan_model.detector import Detector
+from clan_model.layout import CONTEXT_COLUMNS, Sensor, WindowSpec
+from clan_model.messages import Result
+from clan_model.results import describe
+from clan_service.context import Context
+from clan_service.http.gate import body_of
+from clan_service.http.openapi import Documentation
+from clan_service.http.replies import reply
+from clan_service.http.score_bodies import Asked, ScoreBody, read_score_body
+
+INLINE_BYTES = 64 * 2**10
+"""A larger body is read on a thread, so that it holds up no heartbeat and no other request."""
+
+
+class Results(Struct):
+    results: list[Result]
+
+
+class ModelView(Struct):
+    name: str
+    version: str
+    modality: str
+    channels: Annotated[list[str], Meta(description="The rows of a window.")]
+    steps: Annotated[int, Meta(description="The columns of a window: `context`, then the fine steps.")]
+    context: tuple[str, ...]
+    activities: tuple[str, ...]
+    sensors: tuple[Sensor, ...]
+    window: WindowSpec
+    timezone: str
+    calibration: Calibration
+    device: str
+    reload_error: Annotated[str | None, Meta(description="Why the bundle now on disk was refused.")]
+
+
+class ModelList(Struct):
+    models: list[ModelView]
+
+
+def example_events(detector: Detector) -> list[dict[str, object]]:
+    sensor = detector.layout.sensors[0]
+    return [
+        {"home": "flat-12", "sensor": sensor.name, "time": time, "value": sensor.value(reading)}
+        for time, reading in (
+            ("2027-01-02T07:15:01Z", float(not sensor.states)),
+            ("2027-01-02T07:15:09Z", 0.0),
+        )
+    ]
+
+
+def add_score_routes(app: FastAPI, docs: Documentation, context: Context) -> None:
+    models, first = context.models, next(iter(context.models.catalogue.detectors.values()))
+
+    async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
+        windows = asked[0].window if len(asked) == 1 else np.concatenate([each.window for each in asked])
+        scores = await context.batcher.score(detector, windows)
+        results = describe(detector, scores, [(each.home, each.end_ms, 0) for each in asked])
+        for at, each in enumerate(asked):
+            if each.unknown_sensors:
+                context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
+                results[at] = replace(results[at], unknown_sensors=each.unknown_sensors)
+        return results
+
+    examples: dict[str, object] = {
+        "events": {"model": first.name, "events": example_events(first)},
+        "window": {"model": first.name, "window": np.zeros(first.shape, int).tolist()},
+    }
+
+    @app.post(
+        "/score",
+        **docs.route({200: ("A result, or one for each of `windows`.", (Result, Results))}, ScoreBody, examples),
+    )
+    async def score(request: Request) -> Response:
+        """Scores a window, or the window that the stream would cut from these events. Stores nothing."""
+        data = body_of(request)
+        if len(data) <= INLINE_BYTES:
+            asked = read_score_body(data, models.catalogue)
+        else:
+            asked = await asyncio.to_thread(read_score_body, data, models.catalogue)
+        if isinstance(asked, Asked):
+            return reply((await answer(asked.detector, [asked]))[0])
+        answers = {
+            detector: iter(await answer(detector, [each for each in asked if each.detector is detector]))
+            for detector in {each.detector for each in asked}
+        }
+        return reply(Results([next(answers[each.detector]) for each in asked]))
+
+    @app.get("/models", **docs.route({200: ("The bundles in use.", ModelList)}))
+    async def list_models() -> Response:
+        return reply(
+            ModelList([_view(each, models.refusals.get(name)) for name, each in models.catalogue.detectors.items()])
+        )
+
+
+def _view(detector: Detector, reload_error: str | None) -> ModelView:
+    manifest, layout = detector.manifest, detector.layout
+    return ModelView(
+        manifest.name,
+        manifest.version,
+        manifest.modality,
+        layout.channels,
+        layout.steps,
+        CONTEXT_COLUMNS,
+        manifest.activities,
+        layout.sensors,
+        layout.window,
+        layout.timezone,
+        manifest.calibration,
+        str(detector.device),
+        reload_error,
+    )

@@ -1,0 +1,129 @@
+"""Reads the events topic, and writes each home's events to its shard's partition of the shards topic.
+
+One worker at a time is the router. It keeps nothing but the group's offsets: what a new one forwards
+again, the shards recognise by its source.
+"""
+
+import asyncio
+from collections import Counter
+from itertools import zip_longest
+from statistics import median_low
+
+from aiokafka import ConsumerRecord, TopicPartition
+
+from clan_model.messages import Rejection, content_id
+from clan_service.context import Context
+from clan_service.errors import TooLarge
+from clan_service.kafka.broker import Broker, Send
+from clan_service.kafka.membership import Membership, join
+from clan_service.kafka.merge import Merger, Row
+from clan_service.records import Delivery, Record, Tick, encode_record, shard_of
+from clan_service.shard import Outgoing, outgoing
+from clan_service.wall import now_ms
+from clan_service.wire import MAX_BODY_BYTES, decode_events
+
+_TICK_MS = 1_000
+_DELIVERY_EVENTS = 4_000
+
+
+def publishable(messages: list[Outgoing]) -> list[Send]:
+    return [Send(topic, home.encode() or None, body) for topic, home, body in messages]
+
+
+class Router:
+    def __init__(self, context: Context, broker: Broker) -> None:
+        self._context, self._broker = context, broker
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._merger = Merger(round(self._context.settings.merge_s * 1_000))
+        self._reached_ms: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
+        self._behind: list[TopicPartition] = []
+        self._ticked_ms = 0
+
+    async def session(self) -> None:
+        health = self._context.health
+        self._start_over()
+        async with join(self._broker, self._context.settings, "events", "router", sole=True) as membership:
+            while not health.stopping.is_set():
+                asked_ms = now_ms()
+                laggard = sorted(self._behind, key=lambda partition: self._reached_ms.get(partition, 0))[:1]
+                async with membership.batch(*laggard) as (records, fresh):
+                    if fresh:
+                        self._start_over()
+                    if membership.joined:
+                        await self._route(membership, records, asked_ms)
+                        health.report("router")
+                health.turned("router")
+
+    async def _route(
+        self, membership: Membership, records: dict[TopicPartition, list[ConsumerRecord]], asked_ms: int
+    ) -> None:
+        unread = await membership.unread()
+        self._context.metrics.lag.labels("router").set(sum(count or 0 for count in unread.values()))
+        self._behind = [partition for partition, count in unread.items() if count]
+        caught_up = set(unread.values()) == {0}
+        rejections = await asyncio.to_thread(self._read, records) if records else []
+        shards = self._deliveries(self._merger.release(now_ms(), caught_up))
+        if caught_up and abs(asked_ms - self._ticked_ms) >= _TICK_MS:
+            self._ticked_ms = asked_ms
+            for own in shards:
+                own.append(Tick(asked_ms))
+
+        await self._broker.send(publishable(outgoing("rejected", rejections)))
+        for cause, count in Counter(rejection.cause for rejection in rejections).items():
+            self._context.metrics.rejected.labels(cause).inc(count)
+        # One record a shard at a time: if a later one landed and an earlier did not, the shard would
+        # take the earlier one's events for repeats when they came again.
+        for turn in zip_longest(*shards):
+            await self._broker.send(
+                Send("shards", None, encode_record(record), shard) for shard, record in enumerate(turn) if record
+            )
+
+        held = self._merger.first_held()
+        offsets = {
+            partition: held.get(partition.partition, await membership.consumer.position(partition))
+            for partition, count in unread.items()
+            if count is not None
+        }
+        if offsets != self._committed:
+            await membership.consumer.commit(offsets)
+            self._committed = offsets
+
+    def _read(self, records: dict[TopicPartition, list[ConsumerRecord]]) -> list[Rejection]:
+        zone_for, now, rejections = self._context.models.catalogue.zone_for, now_ms(), list[Rejection]()
+        for partition, own in records.items():
+            times = []
+            for record in own:
+                source, data = f"{record.topic}/{record.partition}/{record.offset}", record.value or b""
+                try:
+                    if len(data) > MAX_BODY_BYTES:
+                        raise TooLarge(f"body: is over the limit of {MAX_BODY_BYTES} bytes")
+                    events, refused = decode_events(data, zone_for, now, source)
+                except TooLarge as error:
+                    events, refused = (
+                        [],
+                        [Rejection(content_id(source), "limit", "body", str(error), source=source)],
+                    )
+                rejections += refused
+                if events:
+                    self._merger.add(record.partition, record.offset, record.timestamp or 0, record.key, events, now)
+                    times.append(events[-1][2])
+            if times:
+                self._reached_ms[partition] = median_low(times[-99:])
+        return rejections
+
+    def _deliveries(self, rows: list[Row]) -> list[list[Record]]:
+        count, now = self._broker.shards, now_ms()
+        numbers = {home: shard_of(home, count) for home in {row[0][0] for row in rows}}
+        shards: list[list[Row]] = [[] for _ in range(count)]
+        for row in rows:
+            shards[numbers[row[0][0]]].append(row)
+        return [
+            [
+                Delivery(now, [row[0] for row in part], [row[1] for row in part])
+                for part in (own[start : start + _DELIVERY_EVENTS] for start in range(0, len(own), _DELIVERY_EVENTS))
+            ]
+            for own in shards
+        ]

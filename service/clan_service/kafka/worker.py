@@ -1,0 +1,84 @@
+"""Owns the shards that the consumer group assigns to this process."""
+
+import asyncio
+import time
+
+import msgspec
+import structlog
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+
+from clan_model.errors import InputError
+from clan_service.context import Context
+from clan_service.kafka.backup import back_up, next_epoch, rebuild
+from clan_service.kafka.broker import Broker
+from clan_service.kafka.membership import join
+from clan_service.kafka.router import publishable
+from clan_service.records import Record, decode_record
+from clan_service.shard import Outgoing, Shard
+from clan_service.stores.redis import RedisStore
+
+log = structlog.get_logger(__name__)
+
+
+class Worker:
+    def __init__(self, context: Context, broker: Broker, store: RedisStore) -> None:
+        self._context, self._broker, self._store = context, broker, store
+
+    async def session(self) -> None:
+        health, settings, metrics = self._context.health, self._context.settings, self._context.metrics
+        await self._store.prepare()
+        shards: dict[TopicPartition, Shard] = {}
+        backed_up = time.monotonic()
+        async with join(self._broker, settings, "shards", "workers") as membership:
+            consumer = membership.consumer
+            while not health.stopping.is_set():
+                async with membership.batch() as (records, fresh):
+                    if fresh:
+                        shards.clear()
+                        shards = await self._take_over(consumer)
+                    elif records:
+                        for partition, own in records.items():
+                            await shards[partition].apply([(record.offset + 1, _decode(record)) for record in own])
+                        # The group's offsets serve lag tools, and tell a rebuild what is already published.
+                        await consumer.commit({partition: shards[partition].published for partition in records})
+                    if membership.joined:
+                        if time.monotonic() - backed_up >= settings.backup_s or health.stopping.is_set():
+                            for shard in shards.values():
+                                await back_up(self._broker, self._store, shard.lease)
+                            backed_up = time.monotonic()
+                        health.report("stream")
+                        metrics.homes.set(sum(len(shard.engine.homes) for shard in shards.values()))
+                        metrics.lag.labels("shards").set(
+                            sum(count or 0 for count in (await membership.unread()).values())
+                        )
+                health.turned("stream")
+
+    async def _take_over(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, Shard]:
+        partitions = sorted(consumer.assignment())
+        epochs = await asyncio.gather(*(next_epoch(self._broker, self._store, own.partition) for own in partitions))
+        published = {partition: await consumer.committed(partition) or 0 for partition in partitions}
+        # Only a present member may commit. So a later owner draws its epochs after these, and higher.
+        await consumer.commit(published)
+        shards = {}
+        for partition, epoch in zip(partitions, epochs, strict=True):
+            lease = await self._store.claim(partition.partition, epoch)
+            if lease.offset < 0:
+                await rebuild(self._broker, self._store, lease)
+            shard = shards[partition] = Shard(self._context, self._store, lease, self._publish, published[partition])
+            await shard.open()
+            consumer.seek(partition, lease.offset)
+            log.info("shard claimed", shard=lease.shard, epoch=epoch, offset=lease.offset)
+        return shards
+
+    async def _publish(self, messages: list[Outgoing]) -> None:
+        await self._broker.send(publishable(messages))
+
+
+def _decode(record: ConsumerRecord) -> Record:
+    try:
+        return decode_record(record.value)
+    except msgspec.DecodeError:
+        # Passing over it could lose events that a newer release wrote.
+        raise InputError(
+            f"{record.topic}/{record.partition}/{record.offset} is not a record that this release knows"
+        ) from None

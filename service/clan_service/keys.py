@@ -1,0 +1,29 @@
+"""The keys of store format 1. Names hold no control characters, so one of those joins a key's parts.
+
+| parts | value |
+| --- | --- |
+| state, shard, home | the engine's `Home` |
+| view, home | `HomeView` |
+| timeline, home, hour | that hour's `Moment`s |
+| alerts, home or nothing, time, id | an alert message |
+| current, its state, start, episode | an episode's latest message |
+| episode, episode | the same |
+| expiry, shard, wall time, home, name | the keys to delete at that time |
+"""
+
+_JOIN = "\x1e"
+_AFTER_JOIN = "\x1f"
+
+
+def key(*parts: str | int) -> str:
+    """Numbers are padded, so that keys sort as they do."""
+    return _JOIN.join(f"{part:014d}" if isinstance(part, int) else part for part in parts)
+
+
+def parts_of(whole: str) -> list[str]:
+    return whole.split(_JOIN)
+
+
+def under(*parts: str | int) -> tuple[str, str]:
+    """The bounds of all keys that begin with these parts."""
+    return key(*parts) + _JOIN, key(*parts) + _AFTER_JOIN

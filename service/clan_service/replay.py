@@ -1,0 +1,80 @@
+"""Sends a recording to a service, over HTTP or through Kafka."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
+
+import httpx
+import numpy as np
+
+from clan_model.errors import InputError
+from clan_model.events import Event, Events
+from clan_service.errors import Unavailable
+from clan_service.kafka.broker import Send, connect
+from clan_service.settings import KafkaSettings
+from clan_service.wire import encode_events, messages_by_home
+
+_BATCH = 5_000
+_PACE_S = 0.1
+_RETRIES = 30
+
+Sender = Callable[[list[Event]], Awaitable[int]]
+"""Returns how many of the events are known to have been rejected."""
+
+
+@asynccontextmanager
+async def _http_sender(url: str, token: str | None) -> AsyncIterator[Sender]:
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    address = url.rstrip("/").removesuffix("/events") + "/events"
+
+    async def send(events: list[Event]) -> int:
+        problem = ""
+        for _ in range(_RETRIES):
+            try:
+                response = await client.post(address, content=encode_events(events))
+            except httpx.TransportError as error:
+                problem = str(error) or type(error).__name__
+            else:
+                if response.is_success or (response.status_code == 422 and "rejected" in response.json()):
+                    return int(response.json()["rejected"])
+                problem = f"{response.status_code} {response.text[:300]}"
+                if response.status_code not in (429, 503):
+                    break
+            await asyncio.sleep(1)
+        raise Unavailable(f"{urlsplit(url).hostname} did not take the events: {problem}")
+
+    async with httpx.AsyncClient(headers=headers, timeout=300) as client:
+        yield send
+
+
+@asynccontextmanager
+async def _kafka_sender(address: str) -> AsyncIterator[Sender]:
+    async def send(events: list[Event]) -> int:
+        await broker.send(Send("events", key, value) for key, value in messages_by_home(events))
+        return 0
+
+    async with connect(KafkaSettings.read(kafka=address)) as broker:
+        yield send
+
+
+async def replay(
+    events: Events, url: str, speed: float | None, token: str | None = None
+) -> AsyncIterator[tuple[int, int]]:
+    """Yields how many events each step sent, and how many of them were rejected. Times are sent unchanged."""
+    scheme, _, address = url.partition("://")
+    if scheme not in ("http", "https", "kafka") or not address:
+        raise InputError("--to takes http://HOST:PORT, https://HOST:PORT or kafka://HOST:PORT")
+    async with _kafka_sender(address.rstrip("/")) if scheme == "kafka" else _http_sender(url, token) as send:
+        began, sent = time.monotonic(), 0
+        while sent < len(events):
+            due = len(events)
+            if speed:
+                reached_ms = events.time_ms[0] + (time.monotonic() - began) * speed * 1_000
+                due = int(np.searchsorted(events.time_ms, reached_ms, "right"))
+            if batch := events.take(slice(sent, min(due, sent + _BATCH))).tolist():
+                yield len(batch), await send(batch)
+                sent += len(batch)
+            if sent == due < len(events):
+                await asyncio.sleep(_PACE_S)

@@ -1,0 +1,96 @@
+"""Runs the service until it is told to stop, and then drains."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+
+import structlog
+import uvicorn
+
+from clan_model.errors import InputError
+from clan_service.batcher import Batcher
+from clan_service.context import Context, Stream
+from clan_service.embedded import EmbeddedStream
+from clan_service.health import Health
+from clan_service.http.app import build_app
+from clan_service.kafka.stream import KafkaStream
+from clan_service.metrics import Metrics
+from clan_service.models import Models
+from clan_service.settings import Settings
+
+_DRAIN_S = 12
+"""For requests, and then again for the stream: together under the usual 30 s before a kill."""
+_MAX_CONNECTIONS = 4_096
+
+log = structlog.get_logger(__name__)
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again on leaving, before the stream has drained."""
+        yield
+
+
+@asynccontextmanager
+async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[str]:
+    """Serves while the block runs, and gives the service's URL."""
+    models, metrics = Models(bundles, settings.device), Metrics()
+    health = Health(metrics)
+    context = Context(settings, models, Batcher(health, metrics), health, metrics)
+    stream: Stream = (
+        KafkaStream(context, settings.redis.get_secret_value()) if settings.redis else EmbeddedStream(context)
+    )
+    config = uvicorn.Config(
+        build_app(context, stream),
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        limit_concurrency=_MAX_CONNECTIONS,
+        timeout_graceful_shutdown=_DRAIN_S,
+        ssl_certfile=settings.tls_cert,
+        ssl_keyfile=settings.tls_key,
+    )
+    try:
+        config.load()
+        family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=config.backlog)
+    except OSError as error:
+        raise InputError(f"cannot listen on {settings.host}:{settings.port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host = f"[{settings.host}]" if family == socket.AF_INET6 else settings.host
+    url = f"http{'s' * config.is_ssl}://{host}:{listener.getsockname()[1]}"
+
+    server = _Server(config)
+    work = [
+        asyncio.create_task(stream.run()),
+        asyncio.create_task(models.watch(context.batcher, health, metrics)),
+    ]
+    serving = asyncio.create_task(server.serve([listener]))
+    log.info("listening", url=url, models=list(models.catalogue.detectors))
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        await serving
+        health.stopping.set()
+        await asyncio.wait(work, timeout=_DRAIN_S)
+        log.info("stopped")
+
+
+async def until_signalled() -> None:
+    signalled = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+    await signalled.wait()
+
+
+async def serve(bundles: Sequence[Path], settings: Settings) -> None:
+    async with running(bundles, settings):
+        await until_signalled()

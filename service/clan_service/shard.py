@@ -1,0 +1,201 @@
+"""A share of the homes: applies its records to an engine, and checkpoints.
+
+A checkpoint has three steps:
+
+1. Save the homes that changed, the next offset and the output, in one fenced write.
+2. Publish the output, and wait until all of it is acknowledged.
+3. Clear the saved output.
+
+The next owner begins at step 2, so a crash at any point repeats output byte for byte and loses none.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+
+import msgspec
+
+from clan_model.alerts import in_state
+from clan_model.engine import Engine, Output
+from clan_model.events import Event, Events
+from clan_model.homes import Home
+from clan_model.messages import Alert, Rejection, Result
+from clan_model.times import MINUTE_MS, to_datetime
+from clan_service.context import Context
+from clan_service.errors import NotFound
+from clan_service.keys import under
+from clan_service.ledger import Ledger
+from clan_service.queries import find_alert
+from clan_service.records import Acknowledge, Delivery, Forget, Record, Tick
+from clan_service.stores.base import Lease, Store, entries
+
+Outgoing = tuple[str, str, bytes]
+"""The last word of a topic's name, a home, and a message."""
+Publish = Callable[[list[Outgoing]], Awaitable[None]]
+
+_read_pending = msgspec.msgpack.Decoder(list[Outgoing]).decode
+
+
+class Shard:
+    """After any error this object is stale: open a new one from the store."""
+
+    def __init__(
+        self, context: Context, store: Store, lease: Lease, publish: Publish | None = None, published: int = 0
+    ) -> None:
+        """Records before the offset `published` are replayed only to rebuild the store."""
+        self.lease = lease
+        self._context, self._store, self._publish, self._published = context, store, publish, published
+        settings = context.settings
+        self.engine = Engine(
+            context.models.catalogue, settings.timing, context.batcher.score_from_thread, settings.max_homes
+        )
+        self._ledger = Ledger(store, lease.shard, settings)
+        self._offset = lease.offset
+        self._now_ms = self._swept_ms = 0
+
+    @property
+    def published(self) -> int:
+        """Between calls, the offset before which every record's output is on Kafka."""
+        return max(self._published, self.lease.offset)
+
+    async def open(self) -> None:
+        await self._publish_pending()
+        async for _, state in entries(self._store, *under("state", self.lease.shard)):
+            home = Home.load(state)
+            self.engine.restore(home)
+            self._now_ms = max(self._now_ms, home.heard_ms)
+        await self._catch_up()
+
+    async def apply(self, records: Iterable[tuple[int, Record]]) -> list[list[Rejection]]:
+        """Takes each record with the offset that follows it. All is saved and published on return."""
+        if self.engine.catalogue is not self._context.models.catalogue:
+            self.engine.use(self._context.models.catalogue)
+            await self._catch_up()
+        refused = []
+        for offset, record in records:
+            if offset > self._published >= self._offset > self.lease.offset:
+                await self._checkpoint()
+            self._now_ms = record.now_ms
+            refused.append(await self._apply(record, offset))
+            await self._catch_up()
+        await self._checkpoint()
+        return refused
+
+    async def _apply(self, record: Record, offset: int) -> list[Rejection]:
+        if isinstance(record, Delivery):
+            self._offset = offset
+            return await asyncio.to_thread(self._deliver, record)
+        sweep = isinstance(record, Tick) and abs(record.now_ms - self._swept_ms) >= MINUTE_MS
+        if sweep or not isinstance(record, Tick):
+            await self._checkpoint()  # These read the store, which must hold all that went before.
+        self._offset = offset
+        if isinstance(record, Acknowledge):
+            with suppress(NotFound):
+                await self._acknowledge(record)
+        elif isinstance(record, Forget):
+            await self._forget({record.home})
+        else:
+            if sweep:
+                await self._sweep()
+            await asyncio.to_thread(self.engine.tick, record.now_ms)
+        return []
+
+    def _deliver(self, delivery: Delivery) -> list[Rejection]:
+        events, homes = delivery.events, self.engine.homes
+        positions: dict[str, dict[int, tuple[int, int]]] = {}
+        if delivery.sources:
+            events = list[Event]()
+            for event, (partition, position, stamp) in zip(delivery.events, delivery.sources, strict=True):
+                if (seen := positions.get(event[0])) is None:
+                    seen = positions[event[0]] = homes[event[0]].positions if event[0] in homes else {}
+                last_position, last_stamp = seen.get(partition, (-1, -1))
+                # A newer stamp at an older position means that the topic was deleted and made again.
+                if position > last_position or stamp > last_stamp:
+                    seen[partition] = position, max(stamp, last_stamp)
+                    events.append(event)
+        refused = self.engine.feed(Events.of(events), delivery.now_ms)
+        self._context.metrics.events.inc(len(events))
+        for name in positions.keys() & homes.keys():
+            homes[name].positions = positions[name]
+        return refused
+
+    async def _acknowledge(self, record: Acknowledge) -> None:
+        alert = await find_alert(self._store, record.alert)
+        if alert.acknowledged_at or (home := self.engine.homes.get(alert.home)) is None:
+            return
+        track = home.tracks[alert.model]
+        ongoing = track.watch.current if track.watch.current and track.watch.current.alert == alert.alert else None
+        message = in_state(
+            ongoing or alert,
+            "acknowledged",
+            time=to_datetime(track.watch.seen_ms),
+            acknowledged_by=record.by,
+            acknowledged_at=to_datetime(record.now_ms),
+        )
+        if ongoing:
+            track.watch.current = message
+        await self._save(Output(alerts=[message], changed={home.name}))
+
+    async def _forget(self, homes: set[str]) -> None:
+        self.engine.forget(homes)
+        await self._ledger.delete_homes(homes)
+        await self._save(Output())
+
+    async def _sweep(self) -> None:
+        self._swept_ms, oldest_ms = self._now_ms, self._now_ms - self._ledger.retention_ms
+        await self._ledger.delete_expired(self._now_ms)
+        if gone := {home.name for home in self.engine.homes.values() if home.heard_ms < oldest_ms}:
+            self.engine.forget(gone)
+            await self._ledger.delete_homes(gone)
+
+    async def _catch_up(self) -> None:
+        while self.engine.busy:
+            await self._checkpoint()
+
+    async def _checkpoint(self) -> None:
+        await self._save(await asyncio.to_thread(self.engine.collect))
+
+    async def _save(self, output: Output) -> None:
+        self._ledger.save_homes(self.engine.homes[name] for name in output.changed)
+        self._ledger.add_alerts(output.alerts, self._now_ms)
+        await self._ledger.add_results(output.results, self._now_ms)
+        changes = self._ledger.take()
+        if not changes and not output.rejections and self._offset == self.lease.offset:
+            return
+        is_new = self._offset > self._published or not self._publish
+        await self._store.commit(
+            self.lease, self._offset, changes, _pending(output) if self._publish and is_new else b""
+        )
+        await self._publish_pending()
+        self._context.health.turned("stream")
+        if is_new:
+            self._count(output)
+
+    async def _publish_pending(self) -> None:
+        if self.lease.pending and self._publish:
+            await self._publish(_read_pending(self.lease.pending))
+            await self._store.commit(self.lease, self.lease.offset, {}, b"")
+
+    def _count(self, output: Output) -> None:
+        metrics = self._context.metrics
+        for metric, labels in (
+            (metrics.results, [result.model for result in output.results]),
+            (metrics.alerts, [alert.state for alert in output.alerts]),
+            (metrics.rejected, [rejection.cause for rejection in output.rejections]),
+        ):
+            for label, count in Counter(labels).items():
+                metric.labels(label).inc(count)
+
+
+def outgoing(topic: str, messages: Iterable[Alert | Rejection | Result]) -> list[Outgoing]:
+    return [(topic, message.home or "", msgspec.json.encode(message)) for message in messages]
+
+
+def _pending(output: Output) -> bytes:
+    messages = (
+        outgoing("alerts", output.alerts)
+        + outgoing("activities", output.results)
+        + outgoing("rejected", output.rejections)
+    )
+    return msgspec.msgpack.encode(messages) if messages else b""

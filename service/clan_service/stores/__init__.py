@@ -1,0 +1,1 @@
+"""Ordered key-value stores with fenced, atomic checkpoints."""

@@ -1,0 +1,118 @@
+"""`stream` and `labels`: two thirds of the days train and calibrate, and the other third tests."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from sklearn.metrics import confusion_matrix, f1_score
+
+from clan_model.episodes import AlertRule
+from clan_model.errors import InputError
+from clan_model.times import DAY_MS, local_ms, zone_named
+from clan_training.calibration import calibrate, days_in, spans_at, timeline_of
+from clan_training.evaluation.catching import Truth, recall_figures
+from clan_training.evaluation.methods import LABELLERS, METHODS
+from clan_training.evaluation.trials import Measured, Plan, separation
+from clan_training.examples import Examples, sliding_windows
+from clan_training.fitting import TrainOptions
+from clan_training.recording import Recording
+from clan_training.sensors import infer_layout
+
+NOTHING = "(nothing held out)"
+SPLITS = ("forward", "mirror")
+_LEAST_DAYS = 3
+
+
+@dataclass(frozen=True)
+class DaySplit:
+    train: Examples
+    test: Examples
+
+
+def split_days(recording: Recording, timezone: str, split: str) -> DaySplit:
+    """`forward` tests on the last third of the days, `mirror` on the first."""
+    times = recording.events.time_ms
+    day = local_ms(times, zone_named(timezone)) // DAY_MS
+    days = np.unique(day)
+    if len(days) < _LEAST_DAYS:
+        raise InputError(f"this protocol needs {_LEAST_DAYS} days of data or more, not {len(days)}")
+    tested = round(len(days) / 3)
+    test_days = days[-tested:] if split == "forward" else days[:tested]
+    in_test = np.isin(day, test_days)
+    training = replace(recording, events=recording.events.take(~in_test), residents=None)
+    layout = infer_layout(training.events, timezone)
+    everything = sliding_windows(recording, layout)
+    return DaySplit(sliding_windows(training, layout), everything.take(np.isin(everything.day, test_days)))
+
+
+def measure_stream(method: str, recording: Recording, days: DaySplit, activity: str, options: TrainOptions) -> Measured:
+    rule, test = AlertRule(), days.test
+    train = days.train.without(recording, [activity]).with_seen_activities()
+    scored = METHODS[method](train, test, options, True)
+    assert scored.held_out is not None and scored.held_out_scores is not None
+    threshold = calibrate(scored.held_out, scored.held_out_scores, options.alerts_per_day, rule).threshold
+    novelty = scored.test / threshold
+    if activity == NOTHING:
+        spans = spans_at(test, novelty, 1, rule)
+        return Measured({"alerts_per_day": len(spans) / days_in(test)}, timeline_of(test, novelty, rule))
+
+    labels = [label for label in recording.labels if label.activity == activity]
+    is_new = test.touching(labels)
+    clear = is_new | ~test.touching(labels, test.layout.window.length_ms)
+    windows, episodes = (
+        separation(is_new[clear], novelty[clear]),
+        recall_figures(Truth.of(test, labels), novelty, rule),
+    )
+    return Measured({"auroc": windows.figures["auroc"]} | episodes.figures, windows.curves | episodes.curves)
+
+
+def plan_stream(
+    recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int, options: TrainOptions
+) -> list[Plan]:
+    plans = []
+    for split in SPLITS:
+        days = split_days(recording, options.timezone, split)
+        shown = [
+            activity
+            for activity in activities
+            if 0 < days.test.touching([label for label in recording.labels if label.activity == activity]).mean() < 0.5
+        ]
+        plans += [
+            Plan(
+                method,
+                activity,
+                f"{split}, seed {seed}",
+                partial(measure_stream, method, recording, days, activity, replace(options, seed=seed)),
+            )
+            for seed in range(options.seed, options.seed + draws)
+            for activity in (NOTHING, *shown)
+            for method in methods
+        ]
+    return plans
+
+
+def measure_labels(method: str, days: DaySplit, options: TrainOptions) -> Measured:
+    train, test = days.train.with_seen_activities(), days.test.take(days.test.activity >= 0)
+    if not train.activities or not len(test):
+        raise InputError("this protocol needs labels in both the training days and the test days")
+    codes = np.array([test.activities.index(name) for name in train.activities])
+    predicted = codes[LABELLERS[method](train, test, options)]
+    confusion = confusion_matrix(test.activity, predicted, labels=np.arange(len(test.activities)))
+    macro_f1 = f1_score(test.activity, predicted, labels=np.unique(test.activity), average="macro")
+    figures = {
+        "accuracy": 100 * float((predicted == test.activity).mean()),
+        "macro_f1": 100 * float(macro_f1),
+    }
+    return Measured(figures, {"confusion": confusion.ravel().tolist()})
+
+
+def plan_labels(
+    recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int, options: TrainOptions
+) -> list[Plan]:
+    days = split_days(recording, options.timezone, "forward")
+    return [
+        Plan(method, "all", f"seed {seed}", partial(measure_labels, method, days, replace(options, seed=seed)))
+        for seed in range(options.seed, options.seed + draws)
+        for method in methods
+    ]

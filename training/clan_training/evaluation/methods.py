@@ -1,0 +1,169 @@
+"""Our presets and the baselines, behind one interface."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.svm import OneClassSVM
+
+from clan_model.arrays import Floats, Ints
+from clan_model.errors import InputError
+from clan_model.features import Splitter
+from clan_model.layout import CLOCK_CHANNELS
+from clan_training.examples import Examples
+from clan_training.fitting import TrainOptions, fit
+from clan_training.judging import judge
+from clan_training.recipes import DefaultRecipe, PaperRecipe, Recipe
+
+_FOLDS = 3
+_NEIGHBOURS = 5
+_SLOW_FIT_ROWS = 4_096
+
+
+@dataclass(frozen=True)
+class Scored:
+    test: Floats
+    held_out: Examples | None = None
+    """Training examples that were scored as if unseen, to set a threshold on."""
+    held_out_scores: Floats | None = None
+
+
+Method = Callable[[Examples, Examples, TrainOptions, bool], Scored]
+"""Takes training and test examples, and whether a threshold will be wanted."""
+
+
+def plain_features(examples: Examples) -> Floats:
+    """The root of each sensor's mean over the last 10%, 40% and all of the window, and the time of day."""
+    clock, steps = len(CLOCK_CHANNELS), examples.layout.window.fine_steps
+    rows = []
+    for windows in examples.chunks():
+        means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in (0.1, 0.4, 1)])
+        rows.append(np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2]))
+    return np.concatenate(rows)
+
+
+def rich_features(examples: Examples) -> Floats:
+    """The hand-made features that the default preset reads, longer look-backs included."""
+    split = Splitter(examples.layout.window.fine_steps)
+    parts = [split(torch.from_numpy(windows)) for windows in examples.chunks()]
+    return torch.cat([torch.cat([part.plain.flatten(1), part.clock], 1) for part in parts]).numpy()
+
+
+def _preset(recipe: Recipe, train: Examples, test: Examples, options: TrainOptions, calibrate: bool) -> Scored:
+    fitted = fit(train, replace(options, recipe=recipe), hold_out=calibrate)
+    return Scored(judge(fitted.network, test)[0], fitted.held_out, fitted.scores)
+
+
+def _unlabelled(method: Method, train: Examples, test: Examples, options: TrainOptions, calibrate: bool) -> Scored:
+    return method(train.labelled([]).with_seen_activities(), test, options, calibrate)
+
+
+Outliers = Callable[[Floats, Floats, int], Floats]
+"""Training features, test features and a seed give scores, higher for newer."""
+
+
+def _baseline(
+    outliers: Outliers,
+    features: Callable[[Examples], Floats],
+    train: Examples,
+    test: Examples,
+    options: TrainOptions,
+    calibrate: bool,
+) -> Scored:
+    known = features(train)
+    scores = outliers(known, features(test), options.seed)
+    if not calibrate:
+        return Scored(scores)
+    fold, unseen = train.day % _FOLDS, np.empty(len(train))
+    for number in np.unique(fold):
+        unseen[fold == number] = outliers(known[fold != number], known[fold == number], options.seed)
+    # The alert rule compares ratios, so scores that can be negative are moved, by training data alone.
+    floor = min(unseen.min(), 0)
+    return Scored(scores - floor, train, unseen - floor)
+
+
+def _sample(rows: Floats, seed: int) -> Floats:
+    return rows[np.random.default_rng(seed).permutation(len(rows))[:_SLOW_FIT_ROWS]]
+
+
+def _knn(known: Floats, test: Floats, seed: int) -> Floats:
+    search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(known)), algorithm="brute").fit(known)
+    return np.asarray(search.kneighbors(test)[0].mean(1))
+
+
+def _lof(known: Floats, test: Floats, seed: int) -> Floats:
+    distinct = np.unique(known.round(2), axis=0)  # Repeated rows would give an infinite density.
+    model = LocalOutlierFactor(min(20, len(distinct) - 1), algorithm="brute", novelty=True).fit(distinct)
+    return np.asarray(-model.score_samples(test))
+
+
+def _oc_svm(known: Floats, test: Floats, seed: int) -> Floats:
+    return np.asarray(-OneClassSVM(nu=0.1).fit(_sample(known, seed)).decision_function(test))
+
+
+def _isolation_forest(known: Floats, test: Floats, seed: int) -> Floats:
+    return np.asarray(-IsolationForest(random_state=seed).fit(known).score_samples(test))
+
+
+def _pyod(kind: str, known: Floats, test: Floats, seed: int) -> Floats:
+    try:
+        from pyod.models.auto_encoder import AutoEncoder
+        from pyod.models.deep_svdd import DeepSVDD
+    except ImportError:
+        raise InputError(f"the {kind} baseline needs PyOD: install the project with its `baselines` extra") from None
+    rows = _sample(known, seed)
+    torch.manual_seed(seed)
+    epochs = 10 if len(rows) > 1_000 else 100
+    shared: dict[str, Any] = {"batch_size": min(128, len(rows)), "preprocessing": False, "verbose": 0}
+    model = (
+        AutoEncoder(epoch_num=epochs, random_state=seed, device="cpu", **shared)
+        if kind == "autoencoder"
+        else DeepSVDD(rows.shape[1], epochs=epochs, random_state=seed, **shared)
+    )
+    model.fit(rows)
+    return np.asarray(model.decision_function(test))
+
+
+_DEFAULT = DefaultRecipe()
+_SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, clock_weight=0, habit_weight=0)
+
+BASELINES: dict[str, Method] = {
+    "knn": partial(_baseline, _knn, plain_features),
+    "knn-rich": partial(_baseline, _knn, rich_features),
+    "lof": partial(_baseline, _lof, plain_features),
+    "oc-svm": partial(_baseline, _oc_svm, plain_features),
+    "isolation-forest": partial(_baseline, _isolation_forest, plain_features),
+    "deep-svdd": partial(_baseline, partial(_pyod, "deep-svdd"), plain_features),
+    "autoencoder": partial(_baseline, partial(_pyod, "autoencoder"), plain_features),
+    "simclr": partial(_unlabelled, partial(_preset, _SIMCLR)),
+}
+METHODS: dict[str, Method] = {
+    "default": partial(_preset, _DEFAULT),
+    "default-unlabelled": partial(_unlabelled, partial(_preset, _DEFAULT)),
+    "default-no-towers": partial(_preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
+    "default-no-habits": partial(_preset, replace(_DEFAULT, habit_weight=0)),
+    "paper": partial(_preset, PaperRecipe()),
+    **{f"paper-{part}": partial(_preset, PaperRecipe(ablation=part)) for part in ("T", "F", "CON", "CLS")},
+    **BASELINES,
+}
+
+
+def _own_labels(train: Examples, test: Examples, options: TrainOptions) -> Ints:
+    return judge(fit(train, replace(options, recipe=_DEFAULT)).network, test)[1]
+
+
+def _extra_trees(train: Examples, test: Examples, options: TrainOptions) -> Ints:
+    labelled = train.take(train.activity >= 0)
+    trees = ExtraTreesClassifier(200, min_samples_leaf=2, class_weight="balanced", random_state=options.seed)
+    return np.asarray(trees.fit(rich_features(labelled), labelled.activity).predict(rich_features(test)))
+
+
+LABELLERS: dict[str, Callable[[Examples, Examples, TrainOptions], Ints]] = {
+    "default": _own_labels,
+    "extra-trees": _extra_trees,
+}

@@ -1,0 +1,75 @@
+"""One method on one split, what was measured, and keeping that so that a long run can resume."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
+
+from clan_model.arrays import Flags, Floats
+from clan_model.messages import content_id
+from clan_training.progress import Progress
+
+CURVE_POINTS = 101
+
+
+class Measured(Struct):
+    figures: dict[str, float]
+    curves: dict[str, list[float]] = {}
+    """Small summaries for the report."""
+
+
+class Trial(Struct):
+    method: str
+    case: str
+    """The known or held-out activities."""
+    draw: str
+    figures: dict[str, float]
+    curves: dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    method: str
+    case: str
+    draw: str
+    measure: Callable[[], Measured]
+
+
+def run_trials(plans: Sequence[Plan], keep: Path | None, fingerprint: str, progress: Progress) -> list[Trial]:
+    """With `keep`, each finished trial is saved there, and is not run again for the same `fingerprint`."""
+    trials = []
+    for plan in progress(plans, "Evaluating"):
+        saved = keep and keep / f"{content_id(fingerprint, plan.method, plan.case, plan.draw)}.json"
+        if saved and saved.exists():
+            trials.append(msgspec.json.decode(saved.read_bytes(), type=Trial))
+            continue
+        measured = plan.measure()
+        trials.append(Trial(plan.method, plan.case, plan.draw, measured.figures, measured.curves))
+        if saved:
+            saved.parent.mkdir(parents=True, exist_ok=True)
+            saved.with_suffix(".part").write_bytes(msgspec.json.encode(trials[-1]))
+            saved.with_suffix(".part").replace(saved)
+    return trials
+
+
+def separation(is_new: Flags, scores: Floats) -> Measured:
+    """The paper's three figures (section 5.1.2), in per cent, with new activities as the positives."""
+    false_rate, true_rate, _ = roc_curve(is_new, scores, drop_intermediate=False)
+    flagged = scores > np.quantile(scores, 1 - is_new.mean())
+    grid = np.linspace(0, 1, CURVE_POINTS)
+    return Measured(
+        {
+            "auroc": 100 * float(roc_auc_score(is_new, scores)),
+            "balanced_accuracy": 100 * float(balanced_accuracy_score(is_new, flagged)),
+            "fpr_at_95_tpr": 100 * float(false_rate[true_rate >= 0.95][0]),
+        },
+        {
+            "roc": np.interp(grid, false_rate, true_rate).tolist(),
+            "known_quantiles": np.quantile(scores[~is_new], grid).tolist(),
+            "new_quantiles": np.quantile(scores[is_new], grid).tolist(),
+        },
+    )
