@@ -50,11 +50,10 @@ class AlertWatch(Struct):
             if change == "resolve":
                 messages += self._resolve(to_datetime(at), to_datetime(at) + rule.calm * hop)
             elif change == "open":
-                opened = to_datetime(int(end_ms[at]))
-                self.current = _describe(results[at], opened - (rule.streak - 1) * hop, opened, layout.zone)
+                self.current = _describe(results[at], to_datetime(int(end_ms[at])), layout.zone)
                 messages.append(self.current)
             elif self.current:
-                peak = _describe(results[at], self.current.start, self.current.time, layout.zone)
+                peak = _describe(results[at], self.current.start, layout.zone)
                 fields = ("novelty", "severity", "closest_activity", "sensors", "summary")
                 self.current = replace(self.current, **{name: getattr(peak, name) for name in fields})
         return messages
@@ -73,7 +72,7 @@ class AlertWatch(Struct):
         return [in_state(alert, "resolved", end=end, time=time)] if alert else []
 
 
-def _describe(result: Result, start: datetime, opened: datetime, zone: ZoneInfo) -> Alert:
+def _describe(result: Result, start: datetime, zone: ZoneInfo) -> Alert:
     episode = content_id(result.home, result.model, "novel_activity", to_ms(start), result.revision)
     return Alert(
         id=content_id(episode, "open"),
@@ -86,7 +85,7 @@ def _describe(result: Result, start: datetime, opened: datetime, zone: ZoneInfo)
         severity="urgent" if result.novelty >= URGENT_NOVELTY else "warning",
         start=start,
         end=None,
-        time=opened,
+        time=start,
         novelty=result.novelty,
         closest_activity=result.activity,
         sensors=result.sensors,

@@ -13,9 +13,8 @@ from clan_model.arrays import Floats, Ints
 
 
 class AlertRule(Struct, frozen=True):
-    """Opens on `streak` novel windows in a row. Ends after `calm` windows below `release`."""
+    """Opens on a novel window. Ends after `calm` windows in a row below `release`."""
 
-    streak: int = 2
     calm: int = 5
     release: float = 0.9
 
@@ -26,7 +25,6 @@ Change = tuple[Literal["open", "peak", "resolve"], int]
 
 class EpisodeTracker(Struct):
     is_open: bool = False
-    streak: int = 0
     unusual_ms: int = 0
     peak: float = 0.0
 
@@ -38,10 +36,8 @@ class EpisodeTracker(Struct):
             if self.is_open and end - self.unusual_ms > calm_ms:
                 self.is_open = False
                 yield "resolve", self.unusual_ms
-            follows = end - self.unusual_ms == hop_ms
-            self.streak = (self.streak * follows + 1) * (score >= 1)
             self.unusual_ms = end
-            if not self.is_open and self.streak >= rule.streak:
+            if not self.is_open and score >= 1:
                 self.is_open, self.peak = True, score
                 yield "open", row
             elif self.is_open and score > self.peak:

@@ -14,7 +14,8 @@ FEATURES = len(_TAILS) + len(CONTEXT_COLUMNS)
 HABIT_FEATURES = FEATURES - 1
 """All but recency, which is at its ceiling whenever a sensor is used."""
 
-_MEANS = len(_TAILS) + 2
+_RECENT, _WHOLE, _MEANS = 1, 2, 5
+"""Features are the three tails, the two look-back means, the two change rates, and recency."""
 
 
 class Parts(NamedTuple):
@@ -25,9 +26,24 @@ class Parts(NamedTuple):
     clock: Tensor
     """Batch x 2."""
 
+    def ongoing(self, faded: slice) -> Tensor:
+        """The plain features, with these faded out for sensors that have not been used lately.
+
+        Otherwise an episode would stay novel for as long as it is in the look-back, and hide the next.
+        """
+        plain = self.plain.clone()
+        plain[..., faded] *= (8 * self.plain[..., _RECENT, None].abs()).clamp_max(1)
+        return plain
+
+    def for_bank(self) -> Tensor:
+        return self.ongoing(slice(_WHOLE + 1, _MEANS))
+
+    def for_habits(self) -> Tensor:
+        return self.ongoing(slice(_WHOLE, _MEANS + 1))[..., :HABIT_FEATURES]
+
     def profile(self) -> Tensor:
         """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""
-        use = self.plain[..., len(_TAILS) - 1]
+        use = self.plain[..., _WHOLE]
         return use / (use.square().sum(1, keepdim=True) + 0.1).sqrt()
 
 

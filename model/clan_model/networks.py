@@ -93,7 +93,7 @@ class DefaultNetwork(nn.Module):
     def embed(self, learnt: Tensor, parts: Parts) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
         hidden, logits = self.head(self.head.inputs(learnt, parts)) if self.head else (learnt[:, :0], learnt[:, :0])
-        facets = [parts.plain.flatten(1), parts.profile(), parts.clock, learnt, F.normalize(hidden)]
+        facets = [parts.for_bank().flatten(1), parts.profile(), parts.clock, learnt, F.normalize(hidden)]
         return torch.cat(facets, 1) * self.scales, logits
 
     def measure(
@@ -103,7 +103,7 @@ class DefaultNetwork(nn.Module):
         distance, nearest = self.bank(embedding, hidden)
         channels = parts.plain.shape[1]
         gap = (embedding - nearest)[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
-        excess = self.habits(parts.plain[..., :HABIT_FEATURES], parts.clock, ceiling)
+        excess = self.habits(parts.for_habits(), parts.clock, ceiling)
         measures = torch.stack([distance, excess.sum(1).sqrt()], 1)
         shares = F.normalize(torch.stack([gap.square().sum(2), excess], 1), p=1, dim=2)
         far, beyond = (shares * (measures * self.mix)[..., None]).unbind(1)

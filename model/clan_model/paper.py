@@ -35,13 +35,13 @@ def contrast_terms(z: Tensor, bank: Tensor) -> Tensor:
 
 
 def classification_terms(logits: Tensor) -> Tensor:
-    """Equation 14 before its weights: shifts x batch x shifts gives the logit of the true shift."""
-    return logits.diagonal(dim1=0, dim2=2).T
+    """Equation 14 before its weights: shifts x batch x shifts gives the likelihood of the true shift."""
+    return logits.softmax(2).diagonal(dim1=0, dim2=2).T
 
 
 def balancing_weights(terms: Tensor) -> Tensor:
     """The lambdas of equations 13 and 14, N over the training sum, from shifts x N terms."""
-    return 1 / terms.mean(1).abs().clamp_min(1e-6)
+    return 1 / terms.mean(1).clamp_min(1e-6)
 
 
 class PaperBranch(nn.Module):

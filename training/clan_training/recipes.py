@@ -36,7 +36,7 @@ class DefaultRecipe:
     head_weight: float = 1.5
     plain_weight: float = 1.0
     clock_weight: float = 3.0
-    habit_weight: float = 0.5
+    habit_weight: float = 0.4
     """Beside the bank's distance, once both are in units of their own rare values."""
 
 

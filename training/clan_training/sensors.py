@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from clan_model.arrays import group_rows
+from clan_model.arrays import Flags, Ints, group_rows
 from clan_model.errors import InputError
 from clan_model.events import MISSING_WORDS, Events, Names
 from clan_model.layout import MAX_CHANNELS, Layout, Sensor, state_name
@@ -18,7 +18,10 @@ _MOSTLY_ON = 0.8
 
 def infer_layout(events: Events, timezone: str) -> Layout:
     spelled = Names.of(name.casefold() for name in events.sensor.names).codes[events.sensor.codes]
-    sensors = [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows)))]
+    spans = np.zeros((len(events.home.names), 2), np.int64)
+    for home, rows in group_rows(events.home.codes):
+        spans[home] = events.time_ms[rows[[0, -1]]]
+    sensors = [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows), spans))]
     layout = Layout(tuple(sorted(sensors, key=lambda sensor: sensor.name.casefold())), zone_named(timezone).key)
     if not 0 < len(layout.sensor_channels) <= MAX_CHANNELS:
         raise InputError(
@@ -27,7 +30,8 @@ def infer_layout(events: Events, timezone: str) -> Layout:
     return layout
 
 
-def _infer(events: Events) -> Sensor | None:
+def _infer(events: Events, spans: Ints) -> Sensor | None:
+    """`spans` has the first and last time of each home."""
     name = events.sensor.names[events.sensor.codes[0]]
     events = events.take(~np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes])
     if not len(events):
@@ -45,11 +49,19 @@ def _infer(events: Events) -> Sensor | None:
     only_dirt = max(others, default=0) < 3 and sum(others) <= (1 - _CLEAN_SHARE) * len(states)
     if counts["off"] and only_dirt:
         # Windows show departures from a sensor's usual state, so one that is mostly on is turned over.
-        order = np.argsort(events.home.codes, kind="stable")
-        held = np.diff(events.time_ms[order]) * (np.diff(events.home.codes[order]) == 0)
-        on = held[(np.array(states) == "on")[order][:-1]].sum()
-        return Sensor(name, "binary", 1.0, 0.0, 1.0) if on > _MOSTLY_ON * held.sum() else Sensor(name, "binary")
+        mostly_on = _share_on(events, np.array(states) == "on", spans) > _MOSTLY_ON
+        return Sensor(name, "binary", 1.0, 0.0, 1.0) if mostly_on else Sensor(name, "binary")
     if len(counts.keys() - {"", "off"}) <= 1 and (not counts["off"] or counts[""]):
         return Sensor(name, "firing")
     named = [state for state, _ in counts.most_common() if state][:MAX_STATES]
     return Sensor(name, "state", rest=-1.0, states=tuple(sorted(named)))
+
+
+def _share_on(events: Events, on: Flags, spans: Ints) -> float:
+    on_ms = all_ms = 0
+    for home, rows in group_rows(events.home.codes):
+        start, end = spans[home].tolist()
+        held_ms = np.diff(events.time_ms[rows], prepend=start, append=end)
+        on_ms += int(held_ms[np.concatenate([~on[rows[:1]], on[rows]])].sum())
+        all_ms += end - start
+    return on_ms / max(all_ms, 1)

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import datetime
 from typing import Annotated
 
 from fastapi import FastAPI, Path, Query, Request, Response
@@ -10,7 +9,7 @@ from msgspec import Meta, Struct
 
 from clan_model.events import MAX_NAME_LENGTH
 from clan_model.messages import Alert, AlertState, Rejection
-from clan_model.times import LATEST_MS, to_ms
+from clan_model.times import LATEST_MS, zone_named
 from clan_service import queries
 from clan_service.context import Context, Stream
 from clan_service.errors import NotFound
@@ -21,7 +20,7 @@ from clan_service.http.score_routes import INLINE_BYTES, example_events
 from clan_service.records import Acknowledge, Forget
 from clan_service.views import HomeDetail
 from clan_service.wall import now_ms
-from clan_service.wire import SensorEvent, decode_events
+from clan_service.wire import SensorEvent, decode_events, read_time
 
 _LISTED_REJECTIONS = 100
 _COMMAND_POLLS = 100
@@ -81,9 +80,9 @@ def add_stream_routes(app: FastAPI, docs: Documentation, context: Context, strea
         return reply(await queries.list_homes(store, cursor, limit))
 
     @app.get("/homes/{home:path}", **docs.route({200: ("The home and its recent timeline.", HomeDetail)}))
-    async def get_home(home: Name, windows: Limit = 180, before: datetime | None = None) -> Response:
-        """The timeline has the last `windows` results, or the last that end before `before`."""
-        before_ms = max(0, to_ms(before)) if before else LATEST_MS
+    async def get_home(home: Name, windows: Limit = 180, before: Text = "") -> Response:
+        """The timeline has the last `windows` results, or the last that end before the ISO 8601 time `before`."""
+        before_ms = read_time("before", before, lambda: zone_named("UTC"), 0) if before else LATEST_MS
         return reply(await queries.find_home(store, home, before_ms, windows))
 
     queued = ("The command is durable, and will be carried out when its shard has caught up.", Problem)

@@ -1,0 +1,1 @@
+"""Measurements of detection, speed and resilience. Run each as `python -m benchmarks.NAME`."""

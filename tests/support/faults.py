@@ -1,0 +1,213 @@
+"""Replays homes through a group of workers while parts of the system are killed, paused and wiped.
+
+The output must equal that of an undisturbed run, byte for byte.
+"""
+
+import json
+import random
+import signal
+import sys
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import redis
+
+from clan_model.catalogue import Catalogue
+from clan_model.clock import Timing
+from clan_model.detector import Detector
+from clan_model.engine import Engine
+from clan_model.times import DAY_MS
+from clan_service.shard import outgoing
+from clan_service.wire import messages_by_home
+from tests.support.processes import CLAN, OwnKafka, Redis, Service, read_topic, wait_for, write_topic
+
+SESSION_S = 3
+SHARDS = 4
+KINDS = ("kill", "pause", "add", "remove", "broker_crash", "redis_restart", "redis_flush", "kill_while_publishing")
+
+# Each of these starts a worker with one safeguard taken out, to show that the run notices.
+SABOTAGE = {
+    "fencing": "import clan_service.stores.redis as store; store.FENCE = ''",
+    "pending": (
+        "from clan_service.stores.redis import RedisStore as S; from dataclasses import replace; claim = S.claim\n"
+        "async def forgetful(*given): return replace(await claim(*given), pending=b'')\n"
+        "S.claim = forgetful"
+    ),
+}
+
+
+@dataclass
+class Verdict:
+    faults: list[str] = field(default_factory=list)
+    expected: int = 0
+    alerts: int = 0
+    repeats: int = 0
+    missing: int = 0
+    unexpected: int = 0
+    differing: int = 0
+    """Ids with a body other than the undisturbed run's, which covers ids with two bodies."""
+    stale_writes: int = 0
+
+    @property
+    def passed(self):
+        return not (self.missing or self.unexpected or self.differing or self.stale_writes)
+
+
+def undisturbed(bundle, events):
+    """By id, what the engine says when nothing goes wrong. Workers score on one thread, so this does too."""
+    import torch
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    bodies = {}
+    for output in Engine(Catalogue([Detector.load(bundle, "cpu")]), Timing()).run(events, round(time.time() * 1_000)):
+        messages = [*output.results, *output.alerts, *output.rejections]
+        bodies |= {message.id: body for message, (*_, body) in zip(messages, outgoing("", messages), strict=True)}
+    torch.set_num_threads(threads)
+    return bodies
+
+
+class FaultRun:
+    def __init__(self, bundle, folder, seed, sabotage=None):
+        self.bundle, self.folder, self.chance = bundle, folder, random.Random(seed)
+        program = f"{SABOTAGE[sabotage]}\nfrom clan_cli.main import main; main()" if sabotage else None
+        self.command = (sys.executable, "-c", program) if program else CLAN
+        self.workers, self.verdict, self.stack = [], Verdict(), ExitStack()
+
+    def run(self, events, kinds):
+        expected = undisturbed(self.bundle, events)
+        rows = events.tolist()
+        size = -(-len(rows) // len(kinds))
+        with self.stack:
+            self.kafka = self.stack.enter_context(OwnKafka(self.folder))
+            self.kafka.run("start")
+            self.redis = self.stack.enter_context(Redis(self.folder))
+            self.store = self.stack.enter_context(redis.Redis.from_url(self.redis.url))
+            self.add()
+            self.add()
+            for at, kind in enumerate(kinds):
+                self.settle()
+                self.feed(rows[at * size : (at + 1) * size])
+                time.sleep(self.chance.uniform(0.1, 0.7))
+                getattr(self, kind)()
+                self.verdict.faults.append(kind)
+            self.settle()
+            return self.compare(expected)
+
+    def feed(self, rows):
+        lines = [key + b"\t" + value for key, value in messages_by_home(rows, size=20)]
+        write_topic(self.kafka.address, "clan.events", lines, "-K", "\t", "-X", "enable.idempotence=true")
+
+    def settle(self):
+        for worker in self.workers:
+            worker.ready()
+
+    def shards(self):
+        fields = (self.store.hmget(f"clan:shard:{shard}", "epoch", "offset", "pending") for shard in range(SHARDS))
+        return [(int(epoch or 0), int(offset or 0), pending) for epoch, offset, pending in fields]
+
+    def add(self):
+        settings = {"session_timeout_s": SESSION_S, "backup_s": 4, "partitions": SHARDS, "device": "cpu"}
+        service = Service(
+            [self.bundle],
+            self.folder,
+            self.command,
+            kafka=self.kafka.address,
+            redis=self.redis.url,
+            clock="event",
+            **settings,
+        )
+        self.workers.append(self.stack.enter_context(service))
+        if len(self.workers) > 3:
+            self.remove()
+
+    def remove(self):
+        assert self.workers.pop(self.chance.randrange(len(self.workers))).stop(signal.SIGTERM) == 0
+        if len(self.workers) < 2:
+            self.add()
+
+    def kill(self):
+        worker = self.chance.choice(self.workers)
+        worker.stop()
+        worker.start()
+
+    def kill_while_publishing(self):
+        """With the broker gone, a busy worker is left holding output that is saved and not published."""
+        self.kafka.run("crash")
+        time.sleep(1)
+        for worker in self.workers:
+            worker.stop()
+        self.kafka.run("start")
+        for worker in self.workers:
+            worker.start()
+
+    def pause(self):
+        """Stops a worker past the group's timeout, then wakes it alone, to see whether it can still write."""
+        sleeper = max(
+            self.workers, key=lambda worker: worker.metric("clan_lag_records") + worker.metric("clan_homes") / 1e3
+        )
+        others = [worker for worker in self.workers if worker is not sleeper]
+        sleeper.send(signal.SIGSTOP)
+        epochs = [epoch for epoch, *_ in self.shards()]
+        wait_for(lambda: all(now[0] > then for now, then in zip(self.shards(), epochs, strict=True)), "a takeover")
+        time.sleep(1.5)
+        for worker in others:
+            worker.send(signal.SIGSTOP)
+        time.sleep(0.1)
+        before = self.shards()
+        sleeper.send(signal.SIGCONT)
+        time.sleep(1)
+        # It may rejoin and be given shards again, and then the epoch rises.
+        self.verdict.stale_writes += sum(
+            now != then and now[0] == then[0] for now, then in zip(self.shards(), before, strict=True)
+        )
+        for worker in others:
+            worker.send(signal.SIGCONT)
+
+    def broker_crash(self):
+        self.kafka.run("crash")
+        self.kafka.run("start")
+
+    def redis_restart(self):
+        self.redis.stop()
+        time.sleep(self.chance.uniform(0, 2))
+        self.redis.start()
+
+    def redis_flush(self):
+        self.store.flushall()
+
+    def compare(self, expected):
+        seen, quiet_since = [], time.monotonic()
+        while True:
+            lines = [
+                line
+                for name in ("activities", "alerts", "rejected")
+                for line in read_topic(self.kafka.address, f"clan.{name}")
+            ]
+            if len(lines) != len(seen):
+                seen, quiet_since = lines, time.monotonic()
+            bodies = defaultdict(set)
+            for line in seen:
+                bodies[json.loads(line)["id"]].add(line)
+            if time.monotonic() - quiet_since > (2 if bodies.keys() >= expected.keys() else 30):
+                break
+            time.sleep(1)
+        verdict = self.verdict
+        verdict.expected, verdict.repeats = len(expected), len(seen) - len(bodies)
+        verdict.alerts = sum(b'"novel_activity"' in body for body in expected.values())
+        verdict.missing, verdict.unexpected = len(expected.keys() - bodies.keys()), len(bodies.keys() - expected.keys())
+        verdict.differing = sum(bodies[name] != {expected[name]} for name in bodies.keys() & expected.keys())
+        return verdict
+
+
+def first_days(recording, days):
+    """Each home's first days, moved by whole days so that all homes run side by side."""
+    events = recording.events
+    first_ms = np.full(len(events.home.names), events.time_ms[-1])
+    np.minimum.at(first_ms, events.home.codes, events.time_ms)
+    moved_ms = events.time_ms - (first_ms // DAY_MS - first_ms.min() // DAY_MS)[events.home.codes] * DAY_MS
+    order = np.argsort(moved_ms, kind="stable")
+    return replace(events, time_ms=moved_ms).take(order[moved_ms[order] < first_ms.min() + days * DAY_MS])

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from clan_model import InputError
+from clan_model.episodes import AlertRule
+from clan_model.times import DAY_MS, MINUTE_MS
+from clan_training.evaluation.catching import Truth
+from clan_training.evaluation.day_protocols import split_days
+from clan_training.evaluation.episode_protocols import split_episodes, usable_episodes
+from clan_training.evaluation.protocols import Study, baselines_for, evaluate, wilson_interval
+from clan_training.evaluation.trials import Measured, Plan, run_trials, separation
+from clan_training.progress import quietly
+from clan_training.readers import ReadOptions, read_recording
+from clan_training.recording import Label
+from tests.support.homes import START_MS
+
+RULE = AlertRule(calm=2)
+
+
+@pytest.fixture(scope="module")
+def days(facility):
+    return split_days(facility.recording, "UTC", "forward")
+
+
+@pytest.fixture(scope="module")
+def truth(facility, days):
+    return Truth.of(days.test, [label for label in facility.recording.labels if label.activity == "Wash"])
+
+
+def test_no_training_window_is_from_a_test_day(facility, days):
+    mirror = split_days(facility.recording, "UTC", "mirror")
+    assert days.train.end_ms.max() <= START_MS + 4 * DAY_MS < days.test.end_ms.min()
+    assert mirror.test.end_ms.max() <= START_MS + 2 * DAY_MS < mirror.train.end_ms.min()
+
+
+def test_always_on_and_random_detectors_catch_next_to_nothing(truth):
+    assert len(truth.episodes) == 12
+    assert len(truth.within(1, np.ones(len(truth.test)), RULE).delays_ms) == 0
+    assert truth.tally(np.ones(len(truth.test)), 0.5, RULE).false_per_day > 40
+    assert len(truth.within(1, np.random.default_rng(0).random(len(truth.test)), RULE).delays_ms) <= 1
+
+
+def test_only_the_first_alert_in_an_episode_or_just_after_it_is_true(days):
+    test = days.test.take(np.arange(1_440))
+    end, home = test.end_ms, test.homes[0]
+    labels = [
+        Label(home, end[start], end[start] + minutes * MINUTE_MS, "x")
+        for start, minutes in ((100, 20), (300, 5), (500, 5), (700, 2))
+    ]
+    scores = np.zeros(1_440)
+    scores[[103, 110, 307, 508, 701]] = 2  # True, a second alert, just in time, too late, too short an episode.
+    scores[900:965] = 2  # False, and open for two further half hours.
+    tally = Truth.of(test, labels).tally(scores, 1, RULE)
+    assert ((tally.delays_ms / MINUTE_MS).tolist(), tally.false_per_day) == ([3, 7], 6)
+
+
+def test_the_papers_three_figures():
+    found = separation(np.array([0, 0, 1, 1], bool), np.array([1.0, 3, 2, 4])).figures
+    assert found == {"auroc": 75, "balanced_accuracy": 50, "fpr_at_95_tpr": 50}
+
+
+def test_the_interval_is_wilsons():
+    assert wilson_interval(8, 10) == pytest.approx((0.490, 0.943), abs=1e-3)
+
+
+def test_a_run_resumes_unless_its_inputs_changed(tmp_path):
+    ran = []
+    plans = [Plan("m", case, "seed 0", lambda case=case: ran.append(case) or Measured({"x": 1})) for case in "ab"]
+    run_trials(plans[:1], tmp_path, "same", quietly)
+    assert len(run_trials(plans, tmp_path, "same", quietly)) == 2
+    run_trials(plans[:1], tmp_path, "other", quietly)
+    assert ran == ["a", "b", "a"]
+
+
+def test_every_baseline_tells_simulated_activities_apart(facility):
+    study = Study("multi-class", baselines_for("multi-class"), ["Cook", "Dress", "Toilet", "Read"], draws=1)
+    rows = evaluate(facility.recording, study).rows
+    assert [row.method for row in rows] == study.methods
+    assert all(row.mean["auroc"] > 55 for row in rows)
+
+
+def test_an_unknown_method_is_told_the_choices(facility):
+    with pytest.raises(InputError, match="choose from default, extra-trees"):
+        evaluate(facility.recording, Study("labels", ["knn"]))
+
+
+def test_casas_episodes_are_the_authors_and_the_split_shares_none(data):
+    recording = read_recording([data / "casas_adlmr"], ReadOptions())
+    episodes = usable_episodes(recording, [name for name in recording.activities if name != "Task_5"])
+    train, test = split_episodes(recording, episodes, "UTC", 0)
+    assert (len(episodes), len(train), len(test)) == (412, 329, 83)
+    assert not set(train.origin) & set(test.origin)

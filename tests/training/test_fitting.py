@@ -1,0 +1,79 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from clan_model import Detector, InputError
+from clan_model.episodes import AlertRule
+from clan_model.times import HOUR_MS, MINUTE_MS
+from clan_training.calibration import calibrate
+from clan_training.examples import sliding_windows
+from clan_training.fitting import TrainOptions, train
+from clan_training.habit_fit import Ceilings
+from tests.support.homes import QUICK, START_MS, WATCHED_MS
+
+
+@pytest.fixture(scope="module")
+def morning(facility):
+    return facility.recording.between(START_MS + 6 * HOUR_MS, START_MS + 12 * HOUR_MS)
+
+
+def test_activities_are_named_on_a_day_that_was_not_seen(detector, facility):
+    examples = sliding_windows(facility.recording.between(WATCHED_MS, None), detector.layout)
+    named = np.array(detector.score(examples.windows()).activity)
+    assert (named == np.array(examples.activities)[examples.activity]).mean() > 0.9
+
+
+def test_it_trains_without_labels(morning):
+    trained = train(replace(morning, labels=[]), TrainOptions(recipe=QUICK))
+    scores = Detector(trained.bundle).score(trained.fitted.held_out.windows())
+    assert set(scores.activity) == {None}
+    assert np.isfinite(scores.novelty).all()
+    assert any("rough" in note for note in trained.notes)
+
+
+def test_a_seed_gives_the_same_bundle(morning):
+    versions = [
+        train(morning, TrainOptions(recipe=QUICK, seed=seed, device="cpu")).bundle.manifest.version
+        for seed in (1, 1, 2)
+    ]
+    assert versions[0] == versions[1] != versions[2]
+
+
+def test_an_excluded_activity_is_in_no_windows_look_back(morning):
+    trained = train(morning, TrainOptions(recipe=QUICK, exclude=("wash",)))
+    kept = trained.fitted.held_out
+    assert "Wash" not in trained.bundle.manifest.activities
+    assert not kept.windows()[:, kept.layout.channels.index("bathroom.tap")].any()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"exclude": ("Juggle",)}, "no activity 'juggle': Cook"),
+        ({"alerts_per_day": 0}, "above 0"),
+        ({"device": "tpu"}, "device"),
+    ],
+)
+def test_a_bad_option_is_named(morning, change, message):
+    with pytest.raises(InputError, match=message):
+        train(morning, TrainOptions(**change))
+
+
+def test_too_little_data_is_refused(facility):
+    with pytest.raises(InputError, match="training needs"):
+        train(facility.recording.between(None, START_MS + 15 * MINUTE_MS), TrainOptions())
+
+
+@pytest.mark.parametrize("budget", [0.2, 1, 4])
+def test_the_threshold_spends_the_budget_and_no_more(detector, facility, budget):
+    examples = sliding_windows(facility.recording, detector.layout)
+    scores = np.repeat(np.random.default_rng(0).random(len(examples)), 3)[: len(examples)] ** 50 + 0.1
+    found = calibrate(examples, scores, budget, AlertRule())
+    assert 0.6 * budget <= found.alerts / found.days <= budget
+
+
+def test_a_day_left_out_has_no_part_in_the_ceilings():
+    peaks = torch.rand(20, 4, 3, 2)
+    assert torch.allclose(Ceilings(peaks).without(7), peaks[torch.arange(20) != 7].topk(3, 0).values.mean(0), atol=1e-6)

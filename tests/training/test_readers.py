@@ -1,0 +1,177 @@
+import gzip
+from collections import Counter
+from datetime import UTC, datetime
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from clan_model import InputError
+from clan_model.times import to_ms
+from clan_training.readers import ReadOptions, read_recording
+from clan_training.recording import Label
+from clan_training.sensors import infer_layout
+
+T = to_ms(datetime(2025, 1, 13, 7, 15, tzinfo=UTC))
+EXPECTED = [("a", "door", T, "on"), ("a", "heat", T + 1_000, 21.5)]
+CLEAN = "time,home,sensor,value\n2025-01-13T07:15:00Z,a,door,ON\n2025-01-13T07:15:01Z,a,heat,21.5\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reading(text, name="data.csv", labels=None, **options):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        if labels:
+            (tmp_path / "labels.csv").write_text(labels)
+        return read_recording([tmp_path / name], ReadOptions(labels=labels and tmp_path / "labels.csv", **options))
+
+    return reading
+
+
+def with_times(first, second):
+    return CLEAN.replace("2025-01-13T07:15:00Z", first).replace("2025-01-13T07:15:01Z", second)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace("21.5", "21,5"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "Sensor export, all the time\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
+        CLEAN.replace("time,home,sensor,value", '"Timestamp","HOME","Sensor ID","State"'),
+        "\n".join(CLEAN.splitlines()[at] for at in (0, 2, 1)),
+        with_times("13/01/2025 07:15", "13/01/2025 07:15:01"),
+        with_times("1/13/25 7:15 AM", "1/13/25 7:15:01 am"),
+        with_times("13 Jan 2025 07:15:00", '"January 13, 2025 07:15:01"'),
+        with_times("2025-01-13 08:15:00+01:00", "2025-01-13T01:45:01.000-0530"),
+        with_times(str(T // 1_000), str((T + 1_000) * 1_000_000)),
+        "date,time,home,sensor,value\n13.01.2025,07:15:00,a,door,on\n13.01.2025,07:15:01,a,heat,21.5",
+        "time,home,door,heat\n2025-01-13 07:15:00,a,ON,\n2025-01-13 07:15:01,a,,21.5",
+    ],
+)
+def test_a_table_as_people_save_it_reads_like_a_clean_one(read, text):
+    recording = read(text)
+    assert (recording.events.tolist(), recording.notes) == (EXPECTED, [])
+
+
+def test_gzip_json_lines_and_parquet_read_like_csv(read, tmp_path):
+    table = pl.read_csv(CLEAN.encode(), try_parse_dates=True)
+    table.write_parquet(tmp_path / "typed.parquet")
+    assert read(gzip.compress(CLEAN.encode()), "data.csv.gz").events.tolist() == EXPECTED
+    assert read(table.write_ndjson(), "data.jsonl").events.tolist() == EXPECTED
+    assert read_recording([tmp_path / "typed.parquet"], ReadOptions()).events.tolist() == EXPECTED
+
+
+@given(
+    st.datetimes(datetime.fromisoformat("1980-01-01"), datetime.fromisoformat("2060-01-01")),
+    st.sampled_from(
+        ["%Y-%m-%dT%H:%M:%S.%fZ", "%d/%m/%Y %H:%M:%S.%f", "%d-%b-%Y %I:%M:%S.%f %p", "%Y/%m/%d %H:%M:%S.%f"]
+    ),
+)
+def test_any_moment_reads_back_in_any_spelling(tmp_path_factory, moment, spelling):
+    path = tmp_path_factory.getbasetemp() / "moment.csv"
+    path.write_text(f"time,sensor\n{moment:{spelling}},door\n")
+    assert read_recording([path], ReadOptions(date_order="dmy")).events.time_ms[0] == to_ms(moment)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (with_times("01/02/2025 07:15", "01/03/2025 07:15"), "--date-order"),
+        (CLEAN.replace("21.5", '"1,234"'), "line 3: '1,234' may be a decimal or a thousand"),
+        (CLEAN.replace("21.5", "21,5"), "line 3 has more cells"),
+        (CLEAN.replace("time", "when"), "--columns time=NAME"),
+        (CLEAN.replace("value", "Sensor"), "twice"),
+        (with_times("soon", "later"), "such as 'soon'"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        ("time,sensor\n", "no rows"),
+    ],
+)
+def test_an_unclear_file_gets_a_message_that_names_the_cause(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_bad_row_among_good_ones_is_counted_with_its_line(read):
+    recording = read(CLEAN + "\nyesterday,a,door,ON\n" + CLEAN.partition("\n")[2])
+    assert len(recording.events) == 4
+    assert "1 of 5 rows" in recording.notes[0]
+    assert "line 5" in recording.notes[0]
+
+
+def test_the_order_of_rows_settles_autumns_repeated_hour_or_an_option_does(read):
+    twice = with_times("2025-10-26 01:50", "2025-10-26 01:10")
+    assert read(twice, timezone="Europe/London").events.time_ms.tolist() == [1_761_439_800_000, 1_761_441_000_000]
+    once = with_times("2025-10-26 00:50", "2025-10-26 01:10")
+    with pytest.raises(InputError, match=r"line 3 .* --repeated-hour"):
+        read(once, timezone="Europe/London")
+    assert read(once, timezone="Europe/London", repeated_hour="second").events.time_ms[1] == 1_761_441_000_000
+
+
+def test_labels_come_from_a_table_in_any_spelling(read):
+    labels = (
+        "Start;End;Activity\n2025-01-13 07:15;2025-01-13 07:16;Cook dinner\n"
+        + "2025-01-13 07:20;2025-01-13 07:21;COOK_DINNER"
+    )
+    assert read(CLEAN, labels=labels).labels == [
+        Label("a", T, T + 60_000, "Cook dinner"),
+        Label("a", T + 300_000, T + 360_000, "Cook dinner"),
+    ]
+
+
+def casas(*rests):
+    return "".join(f"2025-01-13\t07:15:0{at}.0 {rest}\n" for at, rest in enumerate(rests))
+
+
+def test_a_casas_label_lasts_until_an_event_has_another(read):
+    recording = read(casas("Hall Door OPEN Leave", "Hall Door CLOSE Leave", "Bed Bed ON Sleep"), "data")
+    assert recording.events.tolist()[0] == ("home", "Hall.Door", T, "open")
+    assert recording.labels == [Label("home", T, T + 2_000, "Leave"), Label("home", T + 2_000, T + 2_001, "Sleep")]
+
+
+def test_casas_begin_and_end_bound_a_label(read):
+    recording = read(casas("M1 ON Cook begin", "T1 21.5", "M1 OFF Cook end", "M1 ON Eat end"), "data")
+    assert recording.labels == [Label("home", T, T + 2_001, "Cook")]
+    assert "line 4" in recording.notes[0]
+
+
+def test_casas_residents_each_have_their_own_tasks(read):
+    recording = read(casas("M1 ON 1 3", "M2 ON 1 3 2 4", "M2 OFF 211"), "data")
+    assert [(label.resident, label.activity) for label in recording.labels] == [
+        (1, "Task_3"),
+        (2, "Task_4"),
+        (2, "Task_11"),
+    ]
+
+
+def test_aras_rows_become_changes_and_labels(read):
+    recording = read(
+        "".join(f"{on} {'0 ' * 19}{activity} 2\n" for on, activity in ((0, 11), (1, 11), (1, 15))), "DAY_2.txt"
+    )
+    midnight = to_ms(datetime(2000, 1, 2, tzinfo=UTC))
+    assert recording.events.tolist()[20:] == [("home", "Ph1.wardrobe", midnight + 1_000, 1.0)]
+    assert recording.labels[0] == Label("home", midnight, midnight + 2_000, "Sleeping")
+
+
+@pytest.mark.parametrize(
+    ("name", "events", "homes", "activities", "kinds"),
+    [
+        ("casas_month", 61_578, 1, 30, {"binary": 12}),
+        ("casas_adlmr", 17_234, 1, 15, {"binary": 36, "firing": 1}),
+        ("casas_adlnormal", 6_425, 1, 5, {"binary": 21, "numeric": 3, "state": 1}),
+        ("aras_a", 104_545, 1, 27, {"binary": 20}),
+        ("tihm", 1_030_559, 56, 0, {"firing": 8}),
+    ],
+)
+def test_public_recordings_load_whole_with_their_dirt(data, name, events, homes, activities, kinds):
+    recording = read_recording([data / name], ReadOptions())
+    assert (len(recording.events), len(recording.events.home.names), len(recording.activities)) == (
+        events,
+        homes,
+        activities,
+    )
+    assert Counter(sensor.kind for sensor in infer_layout(recording.events, "UTC").sensors) == kinds
