@@ -216,9 +216,11 @@ def test_kafka_sasl_over_tls_and_redis_tls_with_a_password(bundle, kafka_script,
 def secured(kafka, pem):
     """Starts the broker again by its own command line, with a second listener that wants SASL over TLS."""
     kafka.run("start")
-    command = Path(f"/proc/{(kafka.folder / 'kafka.pid').read_text().strip()}/cmdline").read_text().split("\0")[:-1]
-    os.kill(int((kafka.folder / "kafka.pid").read_text()), signal.SIGTERM)
-    wait_for(lambda: "shut down completed" in (kafka.folder / "kafka.log").read_text(), "the broker to stop")
+    pid = int((kafka.folder / "kafka.pid").read_text())
+    line = Path(f"/proc/{pid}/cmdline")
+    command = line.read_text().split("\0")[:-1]
+    os.kill(pid, signal.SIGTERM)
+    wait_for(lambda: not subprocess.run(["cat", line], capture_output=True).stdout, "the broker to stop")
     address, keystore = f"127.0.0.1:{free_port()}", pem.with_suffix(".p12")
     subprocess.run(
         ["openssl", "pkcs12", "-export", "-in", pem, "-out", keystore, "-passout", "pass:changeit"], check=True

@@ -38,6 +38,8 @@ class Worker:
                         shards = await self._take_over(consumer)
                     elif records:
                         for partition, own in records.items():
+                            if (missed := own[0].offset - shards[partition].lease.offset) > 0:
+                                log.error("records expired unread", shard=partition.partition, records=missed)
                             await shards[partition].apply([(record.offset + 1, _decode(record)) for record in own])
                         # The group's offsets serve lag tools, and tell a rebuild what is already published.
                         await consumer.commit({partition: shards[partition].published for partition in records})
