@@ -1,6 +1,7 @@
 """The nearest-neighbour bank."""
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 GROUP = 8
@@ -21,11 +22,20 @@ class Bank(nn.Module):
         super().__init__()
         self.neighbours = min(neighbours, rows)
         self.group = GROUP if rows % GROUP == 0 and rows >= 1_024 else 1
+        self._packed: tuple[Tensor, Tensor] | None = None
         self.register_buffer("rows", torch.zeros(rows, size))
         self.register_buffer("norms", torch.zeros(rows))
 
     def fill(self, rows: Tensor) -> None:
         self.rows, self.norms = rows, rows.square().sum(1)
+
+    def _products(self, queries: Tensor) -> Tensor:
+        if queries.is_cpu and torch.backends.mkldnn.is_available():
+            # oneDNN uses the widest vector instructions on any x86; torch's default library does only on Intel's.
+            if self._packed is None or self._packed[0] is not self.rows:
+                self._packed = self.rows, self.rows.to_mkldnn()
+            return F.linear(queries.to_mkldnn(), self._packed[1]).to_dense()
+        return F.linear(queries, self.rows)
 
     def forward(self, queries: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Batch x size gives the mean distance to the nearest rows, and the very nearest row.
@@ -33,7 +43,7 @@ class Bank(nn.Module):
         `hidden` marks rows that may not be found, so that a day can be scored as if it were unseen.
         """
         norms = self.norms if hidden is None else self.norms + hidden * _FAR
-        partial = torch.addmm(norms, queries, self.rows.T, alpha=-2).unflatten(1, (self.group, -1))
+        partial = self._products(-2 * queries).add_(norms).unflatten(1, (self.group, -1))
         nearest, column = partial.amin(1).topk(self.neighbours, largest=False)
         squared = nearest + queries.square().sum(1, keepdim=True)
         best = column[:, 0]

@@ -17,7 +17,7 @@ MAX_WINDOW_VALUE = 1e6
 
 # Matrix libraries order their sums by the shape of the batch. A fixed shape gives a window the same
 # bits in any company, which is what lets a repeated result be byte-identical.
-_TILE = {"cpu": 128, "cuda": 1_024}
+_TILE = {"cpu": 64, "cuda": 1_024}
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -64,15 +64,15 @@ class Detector:
         """The windows as a float array, or an error that says what is wrong with them."""
         wanted = f"{self.shape[0]} channels x {self.shape[1]} steps"
         try:
-            with np.errstate(over="ignore"):
-                array = np.asarray(windows, np.float32)
+            array = np.asarray(windows)
+            largest = np.abs(array).max(initial=0)
         except (ValueError, TypeError):
             raise InputError(f"window: expected {wanted} of numbers, in rows of equal length") from None
         if array.shape[1:] != self.shape:
             raise InputError(f"window: model {self.name!r} takes windows x {wanted}, not {array.shape}")
-        if not np.abs(array).max(initial=0) <= MAX_WINDOW_VALUE:
+        if not largest <= MAX_WINDOW_VALUE:
             raise InputError(f"window: values must be finite and at most {MAX_WINDOW_VALUE:g} in size")
-        return array
+        return array.astype(np.float32, copy=False)
 
     def score(self, windows: ArrayLike, *, exact: bool = True) -> Scores:
         """Scores windows x channels x steps.

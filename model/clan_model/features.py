@@ -43,17 +43,18 @@ class Parts(NamedTuple):
 
     def profile(self) -> Tensor:
         """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""
-        use = self.plain[..., _WHOLE]
+        use = self.plain[..., _WHOLE] + 2 * self.plain[..., _MEANS]
         return use / (use.square().sum(1, keepdim=True) + 0.1).sqrt()
 
 
 def _root(x: Tensor) -> Tensor:
     """Lets a brief use of a sensor count for more than its share of the time."""
-    return x.abs().sqrt().copysign(x)
+    return x * (x.abs() + 1e-12).rsqrt()
 
 
 class Splitter(nn.Module):
     averages: Tensor
+    is_mean: Tensor
 
     def __init__(self, fine_steps: int) -> None:
         super().__init__()
@@ -64,9 +65,10 @@ class Splitter(nn.Module):
             averages[-length:, column] = 1 / length
         averages[:context, len(_TAILS) :] = torch.eye(context)
         self.register_buffer("averages", averages, persistent=False)
+        self.register_buffer("is_mean", torch.arange(FEATURES) < _MEANS, persistent=False)
 
     def forward(self, windows: Tensor) -> Parts:
-        sensors = windows[:, : -len(CLOCK_CHANNELS)]
+        sensors = windows[:, : -len(CLOCK_CHANNELS)].contiguous()
         plain = sensors @ self.averages
-        plain[..., :_MEANS] = _root(plain[..., :_MEANS])
+        plain = torch.where(self.is_mean, _root(plain), plain)
         return Parts(_root(sensors[..., len(CONTEXT_COLUMNS) :]), plain, windows[:, -len(CLOCK_CHANNELS) :, -1])

@@ -25,7 +25,8 @@ class EncoderLayer(nn.Module):
 
     def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
         """Batch x tokens x width gives the same, and the attention, batch x tokens x tokens."""
-        query, key, value = self.query_key_value(tokens).chunk(3, 2)
+        # On slices that are not contiguous, a batched product falls back to a loop over the batch.
+        query, key, value = self.query_key_value(tokens).unflatten(2, (3, -1)).permute(2, 0, 1, 3).contiguous()
         attention = (query @ key.transpose(1, 2) / math.sqrt(tokens.shape[2])).softmax(2)
         tokens = self.norm_attended(tokens + self.attended(attention @ value))
         return self.norm_out(tokens + self.contract(self.expand(tokens).relu())), attention
@@ -61,17 +62,19 @@ class ConvTower(Tower):
 
     def attend(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.domain == "frequency":
-            real, imaginary = F.linear(x, self.basis).chunk(2, 2)
-            x = (real * real + imaginary * imaginary).sqrt().log1p()
-        tokens = self.first(_patches(x.transpose(1, 2), 4)).relu()
-        tokens = self.second(_patches(F.pad(tokens, (0, 0, 0, 1 - tokens.shape[1] % 2)), 3)).relu()
+            power = F.linear(x, self.basis).square_().unflatten(2, (2, -1)).sum(2) + 1e-12
+            x = (power * power.rsqrt()).log1p_()
+        tokens = self.first(_patches(x.transpose(1, 2), 4)).relu_()
+        if tokens.shape[1] % 2 == 0:
+            tokens = F.pad(tokens, (0, 0, 0, 1))
+        tokens = self.second(_patches(tokens, 3)).relu_()
         tokens, attention = self.layer(tokens + self.position)
         return torch.cat([tokens.mean(1), tokens.amax(1)], 1), attention
 
 
 def _patches(x: Tensor, size: int) -> Tensor:
     """Batch x positions x channels, cut for a convolution of stride 2 that is then one matrix product."""
-    return x.flatten(1).unfold(1, size * x.shape[2], 2 * x.shape[2])
+    return x.flatten(1).unfold(1, size * x.shape[2], 2 * x.shape[2]).contiguous()
 
 
 class PaperTower(Tower):

@@ -25,6 +25,7 @@ _CHUNK = 512
 _TOWER_POOL = 8_192
 _SCOUT_ROWS = 512
 _LEAST_DAYS = 4
+_PROFILE_WEIGHT = 1.5
 _FEATURE_WEIGHTS = (0.6, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
 """The two shortest means are the noisiest."""
 
@@ -121,7 +122,8 @@ def _scales(size: int, learnt: Tensor, parts: Parts, recipe: DefaultRecipe) -> T
         return max(float(features.flatten(1).var(0, correction=0).sum().sqrt()), 1e-2)
 
     unit, channels = spread(parts.plain), parts.plain.shape[1]
-    scales = [recipe.plain_weight * weight for weight in [*_FEATURE_WEIGHTS * channels, *[unit] * channels]]
+    plain = [*_FEATURE_WEIGHTS * channels, *[_PROFILE_WEIGHT * unit] * channels]
+    scales = [recipe.plain_weight * weight for weight in plain]
     scales += [recipe.clock_weight] * 2
     for weight, tower in zip(recipe.tower_weights, learnt.chunk(len(DOMAINS), 1), strict=True):
         scales += [weight * unit / spread(tower)] * tower.shape[1]

@@ -13,7 +13,7 @@ _RATE = 4e-3
 
 def balancing_weights(activity: Tensor) -> Tensor:
     """Draws rare activities more often, though not as often as common ones. Unlabelled is one more kind."""
-    return torch.bincount(activity + 1)[activity + 1].float().rsqrt()
+    return torch.bincount(activity + 1)[activity + 1].float() ** -0.4
 
 
 def train_head(head: ActivityHead, inputs: Tensor, activity: Tensor, steps: int, progress: Progress) -> None:

@@ -26,7 +26,7 @@ class DefaultRecipe:
     """Negatives to choose from, the most instructive first."""
     negatives: int = 2
     head_steps: int = 1_000
-    bank_rows: int = 4_096
+    bank_rows: int = 2_048
     sample: int = 30_000
     """The most windows that towers, head and bank draw from."""
     days: int = 120

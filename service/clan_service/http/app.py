@@ -5,6 +5,7 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -45,7 +46,8 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
 
     for kind in (*STATUSES, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, handle)
-    return Gate(app, context)
+    score = next(route for route in app.routes if isinstance(route, APIRoute) and route.path == "/score")
+    return Gate(app, context, hot=score)
 
 
 def _add_operations_routes(app: FastAPI, docs: Documentation, context: Context) -> None:

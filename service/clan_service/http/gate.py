@@ -4,14 +4,16 @@ import asyncio
 import time
 from functools import cache
 
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from clan_service.context import Context
 from clan_service.errors import Overloaded, TooLarge
 from clan_service.http.access import Access
-from clan_service.http.replies import refuse
+from clan_service.http.replies import STATUSES, refuse
 from clan_service.wire import MAX_BODY_BYTES
 
 MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
@@ -32,7 +34,9 @@ def caller_of(request: Request) -> str | None:
 
 
 class Gate:
-    def __init__(self, app: ASGIApp, context: Context) -> None:
+    def __init__(self, app: ASGIApp, context: Context, hot: APIRoute) -> None:
+        """Requests for the `hot` route go straight to its endpoint: FastAPI's layers cost as much as scoring."""
+        self._hot = hot
         self._app, self._access = app, Access(context.settings.tokens)
         self._latency, self._responses = (
             cache(context.metrics.latency.labels),
@@ -79,6 +83,15 @@ class Gate:
         except (HTTPException, TooLarge, Overloaded) as error:
             await refuse(error)(scope, receive, counted)
         else:
-            await self._app(scope, receive, counted)
+            is_hot = scope["path"] == self._hot.path and scope["method"] == "POST"
+            await (await self._answer_hot(scope) if is_hot else self._app)(scope, receive, counted)
         finally:
             self._held -= held
+
+    async def _answer_hot(self, scope: Scope) -> Response:
+        scope["route"] = self._hot
+        try:
+            response: Response = await self._hot.endpoint(Request(scope))
+        except tuple(STATUSES) as error:
+            return refuse(error)
+        return response
