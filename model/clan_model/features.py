@@ -26,6 +26,16 @@ class Parts(NamedTuple):
     clock: Tensor
     """Batch x 2."""
 
+    def hour_angle(self) -> Tensor:
+        """Batch: the time of day in radians."""
+        return torch.atan2(self.clock[:, 0], self.clock[:, 1])
+
+    def order_of_use(self) -> Tensor:
+        """Batch x sensor channels: 1 for the last that was used, 1/2 for the one before, and so on."""
+        recency = self.plain[..., -1].contiguous()
+        later = recency.shape[1] - torch.searchsorted(recency.sort().values, recency, right=True)
+        return (recency > 1e-6) / (1 + later)
+
     def ongoing(self, faded: slice) -> Tensor:
         """The plain features, with these faded out for sensors that have not been used lately.
 

@@ -13,9 +13,9 @@ _FLOOR = 0.4
 """Added to the ceiling before dividing by it, so that a trace on a silent sensor counts for little."""
 
 
-def slot_position(clock: Tensor) -> Tensor:
-    """Batch x (sine, cosine) gives the time of day, from 0 to `SLOTS`."""
-    return (torch.atan2(clock[:, 0], clock[:, 1]) * (SLOTS / (2 * math.pi))).remainder(SLOTS)
+def slot_position(hour_angle: Tensor) -> Tensor:
+    """The time of day, from 0 to `SLOTS`."""
+    return (hour_angle * (SLOTS / (2 * math.pi))).remainder(SLOTS)
 
 
 class Habits(nn.Module):
@@ -26,10 +26,10 @@ class Habits(nn.Module):
         super().__init__()
         self.register_buffer("ceiling", torch.zeros(SLOTS, channels, features))
 
-    def forward(self, levels: Tensor, clock: Tensor, ceiling: Tensor | None = None) -> Tensor:
+    def forward(self, levels: Tensor, hour_angle: Tensor, ceiling: Tensor | None = None) -> Tensor:
         """Batch x channels x features gives each channel's squared excess, batch x channels."""
         table = self.ceiling if ceiling is None else ceiling
-        position = slot_position(clock) - 0.5
+        position = slot_position(hour_angle) - 0.5
         slot = position.floor()
         index = slot.long()
         usual = torch.lerp(table[index % SLOTS], table[(index + 1) % SLOTS], (position - slot)[:, None, None])

@@ -45,7 +45,7 @@ class ActivityHead(nn.Module):
     def __init__(self, shape: Shape, learnt: int, design: DefaultDesign) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            nn.Linear(learnt + shape.channels * FEATURES + 2 * _HARMONICS, design.head_width),
+            nn.Linear(learnt + shape.channels * (FEATURES + 1) + 2 * _HARMONICS, design.head_width),
             nn.ReLU(),
             nn.Dropout(0.2),
             nn.Linear(design.head_width, design.head_size),
@@ -55,13 +55,12 @@ class ActivityHead(nn.Module):
 
     @staticmethod
     def inputs(learnt: Tensor, parts: Parts) -> Tensor:
-        turns = torch.arange(1, _HARMONICS + 1, device=learnt.device)
-        angle = torch.atan2(parts.clock[:, :1], parts.clock[:, 1:]) * turns
-        return torch.cat([learnt, parts.plain.flatten(1), angle.sin(), angle.cos()], 1)
+        return torch.cat([learnt, parts.plain.flatten(1), parts.order_of_use()], 1)
 
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, inputs: Tensor, hour_angle: Tensor) -> tuple[Tensor, Tensor]:
         """The hidden layer and the logits."""
-        hidden = self.body(inputs)
+        angles = hour_angle[:, None] * torch.arange(1, _HARMONICS + 1, device=inputs.device)
+        hidden = self.body(torch.cat([inputs, angles.sin(), angles.cos()], 1))
         return hidden, self.out(hidden)
 
 
@@ -92,7 +91,9 @@ class DefaultNetwork(nn.Module):
 
     def embed(self, learnt: Tensor, parts: Parts) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
-        hidden, logits = self.head(self.head.inputs(learnt, parts)) if self.head else (learnt[:, :0], learnt[:, :0])
+        hidden = logits = learnt[:, :0]
+        if self.head:
+            hidden, logits = self.head(self.head.inputs(learnt, parts), parts.hour_angle())
         facets = [parts.for_bank().flatten(1), parts.profile(), parts.clock, learnt, F.normalize(hidden)]
         return torch.cat(facets, 1) * self.scales, logits
 
@@ -103,7 +104,7 @@ class DefaultNetwork(nn.Module):
         distance, nearest = self.bank(embedding, hidden)
         channels = parts.plain.shape[1]
         gap = (embedding - nearest)[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
-        excess = self.habits(parts.for_habits(), parts.clock, ceiling)
+        excess = self.habits(parts.for_habits(), parts.hour_angle(), ceiling)
         measures = torch.stack([distance, excess.sum(1).sqrt()], 1)
         shares = F.normalize(torch.stack([gap.square().sum(2), excess], 1), p=1, dim=2)
         far, beyond = (shares * (measures * self.mix)[..., None]).unbind(1)

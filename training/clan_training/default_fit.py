@@ -44,7 +44,7 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
     selections = _train_towers(network, design, parts, activity, recipe, progress)
     learnt = _learnt(network, parts)
     if network.head:
-        train_head(network.head, network.head.inputs(learnt, parts), activity, recipe.head_steps, progress)
+        train_head(network.head, learnt, parts, activity, recipe.head_steps, progress)
     with torch.no_grad():
         network.scales = _scales(len(network.scales), learnt, parts, recipe)
         banked = _fill_bank(network.bank, network.embed(learnt, parts)[0])

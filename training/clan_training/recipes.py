@@ -25,7 +25,7 @@ class DefaultRecipe:
     )
     """Negatives to choose from, the most instructive first."""
     negatives: int = 2
-    head_steps: int = 1_000
+    head_steps: int = 1_200
     bank_rows: int = 2_048
     sample: int = 30_000
     """The most windows that towers, head and bank draw from."""
