@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work late, so that `--help` is instant."""
 
+import io
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -163,6 +164,8 @@ def replay(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="clan")
     except (ClanError, OSError) as error:

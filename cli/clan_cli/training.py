@@ -1,6 +1,5 @@
 """`clan train`."""
 
-from collections import Counter
 from pathlib import Path
 
 from rich.table import Table
@@ -26,13 +25,15 @@ def run_train(data: Data, out: Path, options: TrainOptions, report: Path | None)
 
 def show_summary(manifest: Manifest) -> None:
     data, calibration, zone = manifest.training, manifest.calibration, manifest.layout.zone
-    kinds = Counter(sensor.kind for sensor in manifest.layout.sensors)
+    kinds: dict[str, list[str]] = {}
+    for sensor in manifest.layout.sensors:
+        kinds.setdefault(sensor.kind, []).append(sensor.name)
     span = f"{data.start.astimezone(zone):%Y-%m-%d %H:%M} to {data.end.astimezone(zone):%Y-%m-%d %H:%M} {zone}"
     labelled = f"{data.labelled_windows / data.windows:.0%} of the windows are labelled"
     rows = {
         "Model": f"{manifest.name}, version {manifest.version}",
         "Data": f"{data.events:,} events of {len(data.homes)} home{'s' * (len(data.homes) > 1)}, {span}",
-        "Sensors": ", ".join(f"{count} {kind}" for kind, count in kinds.items()),
+        "Sensors": "\n".join(f"{len(names)} {kind}: {', '.join(names)}" for kind, names in kinds.items()),
         "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
         "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else "none learnt",
         "Excluded": ", ".join(data.excluded_activities),

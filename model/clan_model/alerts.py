@@ -22,10 +22,14 @@ def in_state(alert: Alert, state: AlertState, **changes: object) -> Alert:
     return replace(alert, id=content_id(alert.alert, state), state=state, **changes)
 
 
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
 def summarise(result: Result, start: datetime, zone: ZoneInfo) -> str:
     named = [part for part in result.sensors if part.share >= _NAMED_SHARE] or result.sensors[:1]
     clauses = [
-        f"{direction} activity than usual at {' and '.join(sensors)}"
+        f"{direction} activity than usual at {_listed(sensors)}"
         for direction in ("more", "less")
         if (sensors := [part.sensor for part in named if part.direction == direction])
     ]

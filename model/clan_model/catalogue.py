@@ -8,7 +8,7 @@ import numpy as np
 from clan_model.arrays import Flags
 from clan_model.detector import Detector
 from clan_model.errors import InputError
-from clan_model.events import Events
+from clan_model.events import Events, name_key
 
 
 class Catalogue:
@@ -21,10 +21,10 @@ class Catalogue:
             if self.detectors.setdefault(detector.name, detector) is not detector:
                 raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
             for sensor in detector.layout.sensors:
-                self._knowing.setdefault(sensor.name.casefold(), []).append(detector)
+                self._knowing.setdefault(name_key(sensor.name), []).append(detector)
 
     def models_for(self, home: str, sensor: str) -> list[Detector]:
-        knowing = self._knowing.get(sensor.casefold(), [])
+        knowing = self._knowing.get(name_key(sensor), [])
         return [detector for detector in knowing if home in detector.homes] or knowing
 
     def zone_for(self, home: str, sensor: str) -> ZoneInfo:

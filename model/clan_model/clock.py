@@ -15,6 +15,10 @@ FUTURE_TOLERANCE_MS = 5 * MINUTE_MS
 JUMP_MS = 20 * HOUR_MS
 """Longer than a night's silence, shorter than the error of a clock set to the wrong day."""
 
+RECONNECTION_MS = 5 * MINUTE_MS
+"""A hub may send its newest event before its buffer. So when a silence this long ends, events from
+within it are not late for as long again."""
+
 _JUMP_PATIENCE_MS = HOUR_MS
 _JUMP_PATIENCE_EVENTS = 1_000
 
@@ -37,6 +41,10 @@ class HomeClock(Struct):
     issued_ms: int = 0
     """The end of the latest window ever cut. One that ends by this is a revision."""
     revision: int = 0
+    silence_ms: int = 0
+    """Where the watermark stood as the last long silence began."""
+    silence_open_ms: int = 0
+    """The wall time until which events from that silence are taken."""
 
     def screen(self, time_ms: Ints, sensor: Ints, now_ms: int, timing: Timing) -> tuple[Flags, Flags]:
         """Which events are from the future, and which must wait for later ones to tell."""
@@ -70,23 +78,38 @@ class HomeClock(Struct):
         held[suspects] = True
         return future, held
 
-    def admit(self, time_ms: Ints, now_ms: int, timing: Timing) -> Flags:
-        """Moves the watermark over events in their order of arrival, and returns which were late."""
+    def admit(self, time_ms: Ints, now_ms: int, timing: Timing) -> tuple[Flags, Flags]:
+        """Moves the watermark over events in their order of arrival.
+
+        Returns which are late, and which would be but for a silence that has just ended.
+        """
         # A clock that is a little fast must not make the other sensors late.
         believed = np.minimum(time_ms, now_ms) if timing.live else time_ms
         newest = np.maximum.accumulate(np.concatenate([[self.newest_ms], believed]))
-        late: Flags = time_ms < newest[:-1] - timing.grace_ms
+        if now_ms > self.silence_open_ms:
+            self.silence_ms = 0
         if newest[-1] > self.newest_ms:
+            if timing.live and self.newest_ms and now_ms - self.heard_ms >= RECONNECTION_MS:
+                self.silence_ms, self.silence_open_ms = self.newest_ms - timing.grace_ms, now_ms + RECONNECTION_MS
             self.newest_ms, self.heard_ms = int(newest[-1]), now_ms
             self.watermark_ms = self.newest_ms - timing.grace_ms
-        return late
+        behind: Flags = time_ms < newest[:-1] - timing.grace_ms
+        buffered: Flags = behind & (time_ms >= self.silence_ms) & (self.silence_ms > 0)
+        return behind & ~buffered, buffered
 
     def reopen_after(self, time_ms: int) -> None:
         """Takes back windows that were closed as silence, now that an event at `time_ms` has come."""
         if time_ms < self.closed_ms:
-            self.watermark_ms = max(self.watermark_ms, time_ms)
             self.closed_ms = time_ms
             self.revision += 1
+
+    def await_buffer(self, now_ms: int) -> None:
+        """Closes nothing until the home falls idle, so that a buffer sent in parts is examined once."""
+        self.watermark_ms, self.heard_ms = self.closed_ms, now_ms
+
+    def settled_ms(self, timing: Timing) -> int:
+        """No window that ends by this can be cut again."""
+        return min(self.closed_ms, self.silence_ms or self.newest_ms - timing.grace_ms)
 
     def idle_watermark_ms(self, now_ms: int, timing: Timing) -> int:
         quiet_ms = now_ms - self.heard_ms

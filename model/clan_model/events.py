@@ -1,6 +1,7 @@
 """Sensor events as columns, and what their values mean."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -23,9 +24,14 @@ Event = tuple[str, str, int, Value]
 """Home, sensor, time in milliseconds, value."""
 
 
+def name_key(name: str) -> str:
+    """Equal for names that differ only in letter case, or in how Unicode composes their characters."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def read_value(text: str) -> Value:
     """Text as a number if it spells one, otherwise as a lower-case word."""
-    word = text.strip().casefold()
+    word = name_key(text.strip())
     try:
         number = float(word)
     except ValueError:

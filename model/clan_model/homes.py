@@ -69,7 +69,7 @@ class Track(Struct):
         refused = refuse("future", np.flatnonzero(future))
         self.held = list(dict.fromkeys(listed(np.flatnonzero(held))))
         rows = np.flatnonzero(~future & ~held)
-        late = self.clock.admit(time_ms[rows], now_ms, timing)
+        late, buffered = self.clock.admit(time_ms[rows], now_ms, timing)
         key = pack(sensor, time_ms)
         fresh = rows[~late]
         if len(self.log.key) >= MAX_LOGGED_EVENTS:
@@ -79,6 +79,8 @@ class Track(Struct):
         if len(fresh):
             self.clock.reopen_after(int(time_ms[fresh].min()))
             self.log.add(key[fresh], reading[fresh])
+            if buffered.any() and np.isin(rows[buffered], fresh).any():
+                self.clock.await_buffer(now_ms)
         if late.any():
             old = rows[late]
             refused += refuse("late", old[~self.log.holds(key[old], reading[old])])
@@ -110,7 +112,7 @@ class Track(Struct):
 
     def prune(self, timing: Timing, layout: Layout) -> None:
         """Forgets what no window can read again, even one that is reopened."""
-        before_ms = min(self.clock.closed_ms, self.clock.newest_ms - timing.grace_ms) - layout.window.lookback_ms
+        before_ms = self.clock.settled_ms(timing) - layout.window.lookback_ms
         times = self.log.time_ms
         self.forgotten_ms = int(times[times < before_ms].max(initial=self.forgotten_ms))
         self.log.forget_before(before_ms, layout.of_kind["binary"])

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from clan_model.arrays import Flags, Floats, Ints
-from clan_model.events import MISSING_WORDS, OFF_WORDS, ON_WORDS, Events, Value
+from clan_model.events import MISSING_WORDS, OFF_WORDS, ON_WORDS, Events, Value, name_key
 from clan_model.times import MINUTE_MS, SECOND_MS, zone_named
 
 MAX_CHANNELS = 512
@@ -103,11 +103,11 @@ class Layout(Struct, frozen=True, dict=True):
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {sensor.name.casefold(): at for at, sensor in enumerate(self.sensors)}
+        return {name_key(sensor.name): at for at, sensor in enumerate(self.sensors)}
 
     def find(self, name: str) -> int:
         """A sensor's index, whatever its letter case, or -1."""
-        return self._index.get(name.casefold(), -1)
+        return self._index.get(name_key(name), -1)
 
     @cached_property
     def signatures(self) -> tuple[str, ...]:

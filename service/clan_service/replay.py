@@ -14,9 +14,10 @@ from clan_model.events import Event, Events
 from clan_service.errors import Unavailable
 from clan_service.kafka.broker import Send, connect
 from clan_service.settings import KafkaSettings
-from clan_service.wire import encode_events, messages_by_home
+from clan_service.wire import MAX_HOME_DAYS, encode_events, messages_by_home
 
-_BATCH = 5_000
+_BATCH = MAX_HOME_DAYS
+"""An event adds a day to a message's span at most, so no batch is too long."""
 _PACE_S = 0.1
 _RETRIES = 30
 
@@ -25,7 +26,7 @@ Sender = Callable[[list[Event]], Awaitable[int]]
 
 
 @asynccontextmanager
-async def _http_sender(url: str, token: str | None) -> AsyncIterator[Sender]:
+async def _http_sender(url: str, token: str | None, zoneless: bool) -> AsyncIterator[Sender]:
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     address = url.rstrip("/").removesuffix("/events") + "/events"
 
@@ -33,7 +34,7 @@ async def _http_sender(url: str, token: str | None) -> AsyncIterator[Sender]:
         problem = ""
         for _ in range(_RETRIES):
             try:
-                response = await client.post(address, content=encode_events(events))
+                response = await client.post(address, content=encode_events(events, zoneless))
             except httpx.TransportError as error:
                 problem = str(error) or type(error).__name__
             else:
@@ -50,9 +51,9 @@ async def _http_sender(url: str, token: str | None) -> AsyncIterator[Sender]:
 
 
 @asynccontextmanager
-async def _kafka_sender(address: str) -> AsyncIterator[Sender]:
+async def _kafka_sender(address: str, zoneless: bool) -> AsyncIterator[Sender]:
     async def send(events: list[Event]) -> int:
-        await broker.send(Send("events", key, value) for key, value in messages_by_home(events))
+        await broker.send(Send("events", key, value) for key, value in messages_by_home(events, zoneless=zoneless))
         return 0
 
     async with connect(KafkaSettings.read(kafka=address)) as broker:
@@ -60,13 +61,17 @@ async def _kafka_sender(address: str) -> AsyncIterator[Sender]:
 
 
 async def replay(
-    events: Events, url: str, speed: float | None, token: str | None = None
+    events: Events, url: str, speed: float | None, token: str | None = None, zoneless: bool = False
 ) -> AsyncIterator[tuple[int, int]]:
     """Yields how many events each step sent, and how many of them were rejected. Times are sent unchanged."""
     scheme, _, address = url.partition("://")
     if scheme not in ("http", "https", "kafka") or not address:
         raise InputError("--to takes http://HOST:PORT, https://HOST:PORT or kafka://HOST:PORT")
-    async with _kafka_sender(address.rstrip("/")) if scheme == "kafka" else _http_sender(url, token) as send:
+    async with (
+        _kafka_sender(address.rstrip("/"), zoneless)
+        if scheme == "kafka"
+        else _http_sender(url, token, zoneless) as send
+    ):
         began, sent = time.monotonic(), 0
         while sent < len(events):
             due = len(events)

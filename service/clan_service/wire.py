@@ -13,12 +13,15 @@ from msgspec import Meta, Struct
 from clan_model.errors import InputError
 from clan_model.events import MAX_MAGNITUDE, MAX_NAME_LENGTH, Event, Value, read_value
 from clan_model.messages import Rejection, content_id
-from clan_model.times import EARLIEST_MS, LATEST_MS, SECOND_MS, TIME_RANGE, seconds_to_ms, to_ms
+from clan_model.times import DAY_MS, EARLIEST_MS, LATEST_MS, SECOND_MS, TIME_RANGE, seconds_to_ms, to_datetime, to_ms
+from clan_model.windows import MAX_SILENCE_MS
 from clan_service.errors import TooLarge
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_EVENTS = 100_000
 MAX_NESTING = 32
+MAX_HOME_DAYS = 2_000
+"""The time that one message may span, summed over its homes. Each day of it is 1,440 windows to score."""
 
 _QUOTED_BYTES = 1_000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
@@ -117,7 +120,18 @@ def decode_events(data: bytes, zone_for: ZoneFor, now_ms: int, source: str) -> t
         except (FieldError, msgspec.DecodeError, UnicodeDecodeError) as error:
             rejections.append(malformed(error, bytes(piece), f"{source}[{at}]" if many else source))
     events.sort(key=itemgetter(2))
+    if len(events) > MAX_HOME_DAYS and (days := _span_ms(events) // DAY_MS) > MAX_HOME_DAYS:
+        raise TooLarge(f"body: spans {days} days, summed over its homes; the limit is {MAX_HOME_DAYS}")
     return events, rejections
+
+
+def _span_ms(events: list[Event]) -> int:
+    last_ms: dict[str, int] = {}
+    total_ms = 0
+    for home, _, time_ms, _ in events:
+        total_ms += min(time_ms - last_ms.get(home, time_ms), MAX_SILENCE_MS)
+        last_ms[home] = time_ms
+    return total_ms
 
 
 def malformed(error: FieldError | msgspec.DecodeError | UnicodeDecodeError, data: bytes, source: str) -> Rejection:
@@ -126,15 +140,20 @@ def malformed(error: FieldError | msgspec.DecodeError | UnicodeDecodeError, data
     return Rejection(content_id(source, text), "malformed", named.field, str(named), text=text, source=source)
 
 
-def encode_events(events: Sequence[Event]) -> bytes:
-    return msgspec.json.encode([SensorEvent(home, sensor, ms / SECOND_MS, value) for home, sensor, ms, value in events])
+def encode_events(events: Sequence[Event], zoneless: bool = False) -> bytes:
+    """With `zoneless`, each time is a local clock's reading, and is written with no zone."""
+
+    def time(ms: int) -> float | str:
+        return to_datetime(ms).replace(tzinfo=None).isoformat() if zoneless else ms / SECOND_MS
+
+    return msgspec.json.encode([SensorEvent(home, sensor, time(ms), value) for home, sensor, ms, value in events])
 
 
-def messages_by_home(events: Sequence[Event], size: int = 300) -> Iterator[tuple[bytes, bytes]]:
+def messages_by_home(events: Sequence[Event], size: int = 300, zoneless: bool = False) -> Iterator[tuple[bytes, bytes]]:
     """Kafka keys and values. With the longest names, `size` events still fit a broker's default 1 MB."""
     homes: dict[str, list[Event]] = {}
     for event in events:
         homes.setdefault(event[0], []).append(event)
     for home, own in homes.items():
         for start in range(0, len(own), size):
-            yield home.encode(), encode_events(own[start : start + size])
+            yield home.encode(), encode_events(own[start : start + size], zoneless)

@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 
 from clan_model.times import DAY_MS, to_datetime
-from tests.support.homes import START_MS, WATCHED_MS, answers, assert_same, by_id
-from tests.support.processes import clan, json_lines
+from tests.support.homes import START_MS, WATCHED_MS, answers, assert_same, by_id, timeline
+from tests.support.processes import Service, clan, json_lines
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +63,16 @@ def test_score_prints_results_or_alerts_from_a_time(bundle, detector, facility, 
     assert_same(results, by_id([result for result in expected.results if result.end >= start]))
     assert_same(alerts, by_id([alert for alert in expected.alerts if alert.time >= start]))
     assert alerts
+
+
+def test_replay_and_score_both_read_times_with_no_zone_in_the_bundles(bundle, tmp_path):
+    table = tmp_path / "summer.csv"
+    table.write_text("time,sensor\n" + "".join(f"2025-07-01 12:{minute:02d},kitchen.fridge\n" for minute in range(9)))
+    results = by_id(json_lines(clan("score", bundle, table).stdout))
+    assert min(result["end"] for result in results.values()).startswith("2025-07-01T11:0")
+    with Service([bundle], tmp_path, clock="event") as service:
+        clan("replay", table, "--to", service.ready().url, "--speed", 1_000)
+        assert_same(timeline(service, "home"), results)
 
 
 def test_evaluate_prints_json_or_a_table_and_resumes(files, tmp_path):

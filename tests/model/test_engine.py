@@ -214,6 +214,27 @@ def test_an_hour_from_a_hub_that_reconnects_is_examined_and_raises_a_delayed_ale
     assert all(result.novelty == straight[result.end] for result in revised.results)
 
 
+def test_a_buffer_that_follows_the_hubs_newest_event_is_examined_once(detector, facility, watched):
+    wandering = facility.planted[0]
+    cut_ms, back_ms = wandering.start_ms - 10 * MINUTE_MS, wandering.start_ms + 50 * MINUTE_MS
+    rows = [row for row in watched.tolist() if row[0] == wandering.home and row[2] < back_ms]
+    newest, buffer = (wandering.home, "bedroom.motion", back_ms, "off"), [row for row in rows if row[2] >= cut_ms]
+    engine = new_engine(detector, live=True)
+    live(engine, [row for row in rows if row[2] < cut_ms] + [newest])
+    for start in range(0, len(buffer), 20):
+        assert not engine.feed(Events.of(buffer[start : start + 20]), back_ms + start)
+        assert not drain(engine).results
+    engine.tick(back_ms + 6_000)
+    revised = drain(engine)
+    straight = answers(detector, [*rows, newest])
+    assert [(alert.state, alert.start) for alert in revised.alerts] == [(a.state, a.start) for a in straight.alerts]
+    assert [each.novelty for each in revised.results] == [
+        each.novelty for each in straight.results[-len(revised.results) :]
+    ]
+    too_late = Events.of([(wandering.home, "hall.motion", cut_ms + 1, "on")])
+    assert [each.cause for each in engine.feed(too_late, back_ms + 6 * MINUTE_MS)] == ["late"]
+
+
 def test_a_repeated_event_reopens_no_window(detector):
     engine, rows = new_engine(detector, live=True), motion("a", START_MS, 2)
     live(engine, rows)

@@ -48,6 +48,7 @@ def with_times(first, second):
         with_times("1/13/25 7:15 AM", "1/13/25 7:15:01 am"),
         with_times("13 Jan 2025 07:15:00", '"January 13, 2025 07:15:01"'),
         with_times("2025-01-13 08:15:00+01:00", "2025-01-13T01:45:01.000-0530"),
+        with_times("45670.3020833333", "45670.3020949074"),
         with_times(str(T // 1_000), str((T + 1_000) * 1_000_000)),
         "date,time,home,sensor,value\n13.01.2025,07:15:00,a,door,on\n13.01.2025,07:15:01,a,heat,21.5",
         "time,home,door,heat\n2025-01-13 07:15:00,a,ON,\n2025-01-13 07:15:01,a,,21.5",
@@ -85,6 +86,7 @@ def test_any_moment_reads_back_in_any_spelling(tmp_path_factory, moment, spellin
         (CLEAN.replace("21.5", '"1,234"'), "line 3: '1,234' may be a decimal or a thousand"),
         (CLEAN.replace("21.5", "21,5"), "line 3 has more cells"),
         (CLEAN.replace("time", "when"), "--columns time=NAME"),
+        (CLEAN.replace("sensor", "thing"), "--columns sensor=NAME"),
         (CLEAN.replace("value", "Sensor"), "twice"),
         (with_times("soon", "later"), "such as 'soon'"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -115,12 +117,17 @@ def test_the_order_of_rows_settles_autumns_repeated_hour_or_an_option_does(read)
 def test_labels_come_from_a_table_in_any_spelling(read):
     labels = (
         "Start;End;Activity\n2025-01-13 07:15;2025-01-13 07:16;Cook dinner\n"
-        + "2025-01-13 07:20;2025-01-13 07:21;COOK_DINNER"
+        + "2025-01-13 07:20;2025-01-13 07:21;COOK_DINNER."
     )
     assert read(CLEAN, labels=labels).labels == [
         Label("a", T, T + 60_000, "Cook dinner"),
         Label("a", T + 300_000, T + 360_000, "Cook dinner"),
     ]
+
+
+def test_a_column_of_remarks_is_no_sensor(read):
+    recording = read("time,door,Remarks\n2025-01-13 07:15,on,checked")
+    assert (list(recording.events.sensor.names), recording.notes) == (["door"], ["ignored the columns Remarks"])
 
 
 def casas(*rests):

@@ -24,7 +24,7 @@ from clan_training.selector import choose, measure_shifts
 _CHUNK = 512
 _TOWER_POOL = 8_192
 _SCOUT_ROWS = 512
-_LEAST_DAYS = 4
+_LARGEST_DAY = 0.6
 _PROFILE_WEIGHT = 1.5
 _FEATURE_WEIGHTS = (0.6, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
 """The two shortest means are the noisiest."""
@@ -72,9 +72,9 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
 
 
 def _days(examples: Examples) -> Ints:
-    """Numbers the home-days from 0. A recording of only a few is cut into equal stretches instead."""
-    days, number = np.unique(pack(examples.home, examples.day), return_inverse=True)
-    return number if len(days) >= _LEAST_DAYS else np.arange(len(examples)) * _LEAST_DAYS // len(examples)
+    """Numbers the home-days from 0. A recording that is mostly one day is cut into quarters instead."""
+    _, number, sizes = np.unique(pack(examples.home, examples.day), return_inverse=True, return_counts=True)
+    return number if sizes.max() <= _LARGEST_DAY * len(examples) else np.arange(len(examples)) * 4 // len(examples)
 
 
 def _parts(network: DefaultNetwork, examples: Examples) -> Parts:

@@ -9,7 +9,7 @@ import numpy as np
 
 from clan_model.arrays import Flags, Ints
 from clan_model.errors import InputError
-from clan_model.events import Events
+from clan_model.events import Events, name_key
 
 
 class Label(NamedTuple):
@@ -23,8 +23,8 @@ class Label(NamedTuple):
 
 
 def activity_key(name: str) -> str:
-    """Spellings of one activity differ only in case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()
+    """Spellings of one activity differ only in case, spaces, hyphens, underscores and a full stop."""
+    return re.sub(r"[\s_-]+", "_", name_key(name).strip(" ."))
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class Recording:
     """Rows, columns and files that were not used, by cause."""
     residents: Ints | None = None
     """Where the data says who caused each event: bit `r` is set for resident `r`."""
+    zones_named: frozenset[bool] = frozenset([True])
+    """Whether the events' times named their zone: all, none, or some of each."""
 
     @property
     def activities(self) -> list[str]:

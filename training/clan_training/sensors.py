@@ -6,7 +6,7 @@ import numpy as np
 
 from clan_model.arrays import Flags, Ints, group_rows
 from clan_model.errors import InputError
-from clan_model.events import MISSING_WORDS, Events, Names
+from clan_model.events import MISSING_WORDS, Events, Names, name_key
 from clan_model.layout import MAX_CHANNELS, Layout, Sensor, state_name
 from clan_model.times import zone_named
 
@@ -17,12 +17,12 @@ _MOSTLY_ON = 0.8
 
 
 def infer_layout(events: Events, timezone: str) -> Layout:
-    spelled = Names.of(name.casefold() for name in events.sensor.names).codes[events.sensor.codes]
+    spelled = Names.of(name_key(name) for name in events.sensor.names).codes[events.sensor.codes]
     spans = np.zeros((len(events.home.names), 2), np.int64)
     for home, rows in group_rows(events.home.codes):
         spans[home] = events.time_ms[rows[[0, -1]]]
     sensors = [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows), spans))]
-    layout = Layout(tuple(sorted(sensors, key=lambda sensor: sensor.name.casefold())), zone_named(timezone).key)
+    layout = Layout(tuple(sorted(sensors, key=lambda sensor: name_key(sensor.name))), zone_named(timezone).key)
     if not 0 < len(layout.sensor_channels) <= MAX_CHANNELS:
         raise InputError(
             f"the data has {len(layout.sensor_channels)} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}"

@@ -17,7 +17,10 @@ from clan_service.http.replies import STATUSES, refuse
 from clan_service.wire import MAX_BODY_BYTES
 
 MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
-"""For the bodies of all requests that are being answered."""
+"""For the large bodies of all requests that are being answered."""
+
+INLINE_BYTES = 64 * 2**10
+"""A body is large past this. It is then read on a thread, so that it holds up no heartbeat or other request."""
 
 _BODY_TIMEOUT_S = 30
 _TOO_LARGE = f"body: is over the limit of {MAX_BODY_BYTES} bytes"
@@ -67,7 +70,8 @@ class Gate:
             async with asyncio.timeout(_BODY_TIMEOUT_S):
                 while more:
                     # Room is taken before reading, so that an overload is refused unread.
-                    if (extra := max(size, received) - held) and self._held + extra > MAX_HELD_BYTES:
+                    extra = max(0, max(size, received) - INLINE_BYTES) - held
+                    if extra and self._held + extra > MAX_HELD_BYTES:
                         raise Overloaded("too many large requests are being answered")
                     self._held, held = self._held + extra, held + extra
                     message = await receive()

@@ -14,13 +14,10 @@ from clan_model.layout import CONTEXT_COLUMNS, Sensor, WindowSpec
 from clan_model.messages import Result
 from clan_model.results import describe
 from clan_service.context import Context
-from clan_service.http.gate import body_of
+from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_bodies import Asked, ScoreBody, read_score_body
-
-INLINE_BYTES = 64 * 2**10
-"""A larger body is read on a thread, so that it holds up no heartbeat and no other request."""
 
 
 class Results(Struct):

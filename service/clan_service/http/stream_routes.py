@@ -13,10 +13,10 @@ from clan_model.times import LATEST_MS, zone_named
 from clan_service import queries
 from clan_service.context import Context, Stream
 from clan_service.errors import NotFound
-from clan_service.http.gate import body_of, caller_of
+from clan_service.http.gate import INLINE_BYTES, body_of, caller_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import Problem, reply
-from clan_service.http.score_routes import INLINE_BYTES, example_events
+from clan_service.http.score_routes import example_events
 from clan_service.records import Acknowledge, Forget
 from clan_service.views import HomeDetail
 from clan_service.wall import now_ms

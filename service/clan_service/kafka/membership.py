@@ -3,14 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
+from clan_service.context import Context
+from clan_service.health import Health
 from clan_service.kafka.broker import TIMEOUT_S, Broker, client_options
-from clan_service.settings import Settings
 
 _POLL_MS = 200
 _FETCH_BYTES = 512 * 2**10
@@ -28,7 +29,8 @@ class SoleAssignor(RoundRobinPartitionAssignor):  # type: ignore[misc]
 
 
 class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, consumer: AIOKafkaConsumer) -> None:
+    def __init__(self, consumer: AIOKafkaConsumer, health: Health, part: str) -> None:
+        self._health, self._part = health, part
         self.consumer = consumer
         self.joined = False
         self._reassigned = False
@@ -48,11 +50,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         """Records, and whether the assignment is new. In that case reading restarted at the group's offsets."""
         # `getmany` waits out a whole reassignment, which must hold up neither the lock nor a shutdown.
         poll = asyncio.create_task(self.consumer.getmany(*partitions, timeout_ms=_POLL_MS))
-        try:
-            await asyncio.wait([poll], timeout=1)
-            records = poll.result() if poll.done() else {}
-        finally:
-            poll.cancel()
+        while not (await asyncio.wait([poll], timeout=1))[0] and not self._health.stopping.is_set():
+            self._health.turned(self._part)
+        records = {} if poll.cancel() else poll.result()
+        self._health.turned(self._part)
         async with self._in_hand:
             fresh = self._reassigned and self.joined
             self._reassigned &= not fresh
@@ -68,9 +69,9 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 @asynccontextmanager
-async def join(
-    broker: Broker, settings: Settings, topic: str, group: str, *, sole: bool = False
-) -> AsyncIterator[Membership]:
+async def join(broker: Broker, context: Context, part: Literal["router", "stream"]) -> AsyncIterator[Membership]:
+    settings, sole = context.settings, part == "router"
+    topic, group = ("events", "router") if sole else ("shards", "workers")
     session_ms = round(settings.session_timeout_s * 1_000)
     consumer = AIOKafkaConsumer(
         **client_options(settings) | {"request_timeout_ms": session_ms + TIMEOUT_S * 1_000},
@@ -84,7 +85,7 @@ async def join(
         max_partition_fetch_bytes=_FETCH_BYTES,
         partition_assignment_strategy=(SoleAssignor if sole else RoundRobinPartitionAssignor,),
     )
-    membership = Membership(consumer)
+    membership = Membership(consumer, context.health, part)
     try:
         await consumer.start()
         consumer.subscribe([broker.topic(topic)], listener=membership)

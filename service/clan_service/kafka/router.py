@@ -45,7 +45,7 @@ class Router:
     async def session(self) -> None:
         health = self._context.health
         self._start_over()
-        async with join(self._broker, self._context.settings, "events", "router", sole=True) as membership:
+        async with join(self._broker, self._context, "router") as membership:
             while not health.stopping.is_set():
                 asked_ms = now_ms()
                 laggard = sorted(self._behind, key=lambda partition: self._reached_ms.get(partition, 0))[:1]
@@ -55,7 +55,6 @@ class Router:
                     if membership.joined:
                         await self._route(membership, records, asked_ms)
                         health.report("router")
-                health.turned("router")
 
     async def _route(
         self, membership: Membership, records: dict[TopicPartition, list[ConsumerRecord]], asked_ms: int

@@ -25,35 +25,27 @@ class Worker:
         self._context, self._broker, self._store = context, broker, store
 
     async def session(self) -> None:
-        health, settings, metrics = self._context.health, self._context.settings, self._context.metrics
+        health, metrics = self._context.health, self._context.metrics
         await self._store.prepare()
         shards: dict[TopicPartition, Shard] = {}
         backed_up = time.monotonic()
-        async with join(self._broker, settings, "shards", "workers") as membership:
-            consumer = membership.consumer
+        async with join(self._broker, self._context, "stream") as membership:
             while not health.stopping.is_set():
                 async with membership.batch() as (records, fresh):
+                    if not membership.joined:
+                        continue
                     if fresh:
                         shards.clear()
-                        shards = await self._take_over(consumer)
+                        shards = await self._take_over(membership.consumer)
                     elif records:
-                        for partition, own in records.items():
-                            if (missed := own[0].offset - shards[partition].lease.offset) > 0:
-                                log.error("records expired unread", shard=partition.partition, records=missed)
-                            await shards[partition].apply([(record.offset + 1, _decode(record)) for record in own])
-                        # The group's offsets serve lag tools, and tell a rebuild what is already published.
-                        await consumer.commit({partition: shards[partition].published for partition in records})
-                    if membership.joined:
-                        if time.monotonic() - backed_up >= settings.backup_s or health.stopping.is_set():
-                            for shard in shards.values():
-                                await back_up(self._broker, self._store, shard.lease)
-                            backed_up = time.monotonic()
-                        health.report("stream")
-                        metrics.homes.set(sum(len(shard.engine.homes) for shard in shards.values()))
-                        metrics.lag.labels("shards").set(
-                            sum(count or 0 for count in (await membership.unread()).values())
-                        )
-                health.turned("stream")
+                        await _apply(membership.consumer, shards, records)
+                    if time.monotonic() - backed_up >= self._context.settings.backup_s or health.stopping.is_set():
+                        for shard in shards.values():
+                            await back_up(self._broker, self._store, shard.lease)
+                        backed_up = time.monotonic()
+                    health.report("stream")
+                    metrics.homes.set(sum(len(shard.engine.homes) for shard in shards.values()))
+                    metrics.lag.labels("shards").set(sum(count or 0 for count in (await membership.unread()).values()))
 
     async def _take_over(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, Shard]:
         partitions = sorted(consumer.assignment())
@@ -74,6 +66,17 @@ class Worker:
 
     async def _publish(self, messages: list[Outgoing]) -> None:
         await self._broker.send(publishable(messages))
+
+
+async def _apply(
+    consumer: AIOKafkaConsumer, shards: dict[TopicPartition, Shard], records: dict[TopicPartition, list[ConsumerRecord]]
+) -> None:
+    for partition, own in records.items():
+        if (missed := own[0].offset - shards[partition].lease.offset) > 0:
+            log.error("records expired unread", shard=partition.partition, records=missed)
+        await shards[partition].apply([(record.offset + 1, _decode(record)) for record in own])
+    # The group's offsets serve lag tools, and tell a rebuild what is already published.
+    await consumer.commit({partition: shards[partition].published for partition in records})
 
 
 def _decode(record: ConsumerRecord) -> Record:

@@ -87,6 +87,7 @@ def read_aras(source: Source) -> Part:
         raise source.error(f"an ARAS row has 20 states of 0 or 1, then two activities from 1 to {len(ACTIVITIES)}")
 
     home = source.options.home
+    source.zones_named.add(False)
     midnight = to_ms(_FIRST_DAY + timedelta(days=int(day[1]) - 1), zone_named(source.options.timezone))
     second, sensor = np.nonzero(np.diff(states, axis=0, prepend=np.int8(-1)))
     events = pl.DataFrame(

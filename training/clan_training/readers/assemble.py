@@ -29,7 +29,8 @@ _READERS: dict[str, Callable[[Source], Part]] = {
 def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
     """Reads files, and the data files in folders. Labels from `options.labels` replace the files' own."""
     notes: list[str] = []
-    parts = [_read_file(Source(path, options, notes)) for path in _files(paths, options, notes)]
+    zones_named: set[bool] = set()
+    parts = [_read_file(Source(path, options, notes, zones_named)) for path in _files(paths, options, notes)]
     if not any(part.events.height for part in parts):
         raise InputError(f"no events in {', '.join(map(str, paths))}")
     table = pl.concat([part.events for part in parts], how="diagonal").sort("time", maintain_order=True)
@@ -40,7 +41,7 @@ def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
         marks = [part.marks for part in parts if part.marks is not None]
         labels = [label for part in parts for label in part.labels] + (_runs(pl.concat(marks)) if marks else [])
     residents = table["residents"].fill_null(0).to_numpy() if "residents" in table.columns else None
-    return Recording(events, _tidy(labels), list(dict.fromkeys(notes)), residents)
+    return Recording(events, _tidy(labels), list(dict.fromkeys(notes)), residents, frozenset(zones_named))
 
 
 def _files(paths: Sequence[Path], options: ReadOptions, notes: list[str]) -> Iterator[Path]:

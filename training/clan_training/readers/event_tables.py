@@ -8,6 +8,7 @@ from clan_training.readers.tables import column_key, find_column, read_table
 from clan_training.readers.timestamps import read_times
 from clan_training.recording import Label
 
+_REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
 _DECIMAL_COMMA = r"^([+-]?\d+),(\d+)$"
 _MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
 
@@ -27,13 +28,15 @@ def read_event_table(source: Source) -> Part:
             found |= {"home": column} if table[column].n_unique() * 2 <= table.height else {}
 
     wide = source.options.format == "wide" or (source.options.format == "auto" and "sensor" not in found)
+    if wide and source.options.format == "auto" and column_key(found.get("value", "")) == "value":
+        wide = False  # A long table whose sensor column has a name that is not recognised.
     if wide:
         others += [found.pop(role) for role in ("sensor", "value") if role in found]
     elif "sensor" not in found:
         raise source.error("has no sensor column; name it with --columns sensor=NAME")
-    elif others:
-        source.notes.append(f"ignored the columns {', '.join(others)}")
-    sensors = {f"sensor {at}": column for at, column in enumerate(others if wide else [])}
+    if ignored := [column for column in others if not wide or column_key(column) in _REMARKS]:
+        source.notes.append(f"ignored the columns {', '.join(ignored)}")
+    sensors = {f"sensor {at}": column for at, column in enumerate(others) if column not in ignored}
     if wide and not sensors:
         raise source.error("has neither a sensor column nor a column for each sensor")
 

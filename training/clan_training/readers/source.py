@@ -48,6 +48,8 @@ class Source:
     path: Path
     options: ReadOptions
     notes: list[str]
+    zones_named: set[bool] = field(default_factory=set)
+    """Holds True once a time has named its zone, and False once one has not."""
 
     @property
     def suffix(self) -> str:

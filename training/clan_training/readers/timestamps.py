@@ -6,13 +6,16 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from clan_model.times import EARLIEST_MS, HOUR_MS, LATEST_MS, MINUTE_MS, TIME_RANGE, to_ms, zone_named
+from clan_model.times import DAY_MS, EARLIEST_MS, HOUR_MS, LATEST_MS, MINUTE_MS, TIME_RANGE, to_ms, zone_named
 from clan_training.readers.source import Source
 
 _PARTS = (
     r"(?i)^(?<date>.+?)[T\s,_]+(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[AP]M)?\s*(?<zone>Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
 )
+_SERIAL_DAYS = (30_000, 80_000)
+"""Spreadsheets count days from 1900. These are the years 1982 to 2119."""
+_SERIAL_OF_1970 = 25_569
 _CLEAR_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _ORDERED_DATES = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 _WEEKDAY_OR_ORDINAL = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b")
@@ -48,8 +51,12 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         - offset,
         zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
     )
-    naive = clock.select(pl.when(~pl.col("zoned")).then("wall")).to_series()
-    times = clock.select(pl.coalesce(pl.when("zoned").then("wall"), _localise(source, rows, naive), _read_unix(text)))
+    plain = text.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
+    serial = pl.when(plain.is_between(*_SERIAL_DAYS)).then((plain - _SERIAL_OF_1970) * DAY_MS).round()
+    naive = clock.select(pl.coalesce(pl.when(~pl.col("zoned")).then("wall"), serial.cast(pl.Int64))).to_series()
+    zoned = clock.select(pl.coalesce(pl.when("zoned").then("wall"), pl.when(naive.is_null()).then(_unix(plain))))
+    source.zones_named.update(naive.is_null().filter(naive.is_not_null() | zoned.to_series().is_not_null()).unique())
+    times = zoned.select(pl.coalesce(pl.first(), _localise(source, rows, naive)))
     rows = rows.with_columns(milliseconds=times.to_series())
     cause = f"the {column} is not a date with a time of day that exists in {source.options.timezone}"
     rows = source.drop(rows, pl.col("milliseconds").is_null(), cause, column)
@@ -58,9 +65,8 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.with_columns(pl.col("milliseconds").alias(column)).drop("milliseconds")
 
 
-def _read_unix(text: pl.Series) -> pl.Series:
+def _unix(value: pl.Series) -> pl.Series:
     """Seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
-    value = text.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
     per_ms = pl.when(value > 1e17).then(1e6).when(value > 1e14).then(1e3).when(value > 1e11).then(1.0).otherwise(1e-3)
     return pl.select((value / per_ms + 1e-3).floor().cast(pl.Int64, strict=False)).to_series()
 
@@ -100,7 +106,7 @@ def _localise(source: Source, rows: pl.DataFrame, wall: pl.Series) -> pl.Series:
     repeated = (first != second).fill_null(False)
     if not repeated.any():
         return first
-    night = ["home", pl.col("first") // (24 * HOUR_MS)]
+    night = ["home", pl.col("first") // DAY_MS]
     back = (pl.col("first").diff() < -MINUTE_MS).fill_null(False)
     passes = (
         rows.select("home", "line", first=first, second=second)
