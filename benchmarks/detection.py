@@ -66,7 +66,6 @@ def authors_split() -> None:
 BASELINES = baselines_for("stream")
 PARTS: dict[str, Callable[[], None]] = {
     "stream": partial(study, "stream", HELD_OUT, ["default", *BASELINES], 1),
-    "facets": partial(study, "stream", HELD_OUT, ["default-no-towers", "default-no-habits"], 1),
     "one-class": partial(study, "one-class", EPISODES, ["default", *BASELINES], 2),
     "multi-class": partial(study, "multi-class", EPISODES, ["default", "default-no-towers", *BASELINES], 10),
     "labels": partial(study, "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),

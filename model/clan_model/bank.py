@@ -20,7 +20,7 @@ class Bank(nn.Module):
 
     def __init__(self, rows: int, size: int, neighbours: int) -> None:
         super().__init__()
-        self.neighbours = min(neighbours, rows)
+        self.neighbours = min(neighbours, rows // 4 + 1)
         self.group = GROUP if rows % GROUP == 0 and rows >= 1_024 else 1
         self._packed: tuple[Tensor, Tensor] | None = None
         self.register_buffer("rows", torch.zeros(rows, size))

@@ -25,7 +25,7 @@ class Shape(Struct, frozen=True):
 class DefaultDesign(Struct, frozen=True, tag="default", tag_field="preset"):
     bank_rows: int
     width: int = 48
-    neighbours: int = 8
+    neighbours: int = 16
     head_width: int = 256
     head_size: int = 96
 

@@ -1,4 +1,4 @@
-"""The `paper` preset's network, scored by equations 13 to 15 of Kim and Lee's CLAN paper."""
+"""The `paper` preset's network, scored by equations 13 to 15 of the CLAN paper."""
 
 import torch
 import torch.nn.functional as F

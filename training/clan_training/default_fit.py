@@ -25,7 +25,7 @@ _CHUNK = 512
 _TOWER_POOL = 8_192
 _SCOUT_ROWS = 512
 _LARGEST_DAY = 0.6
-_PROFILE_WEIGHT = 1.5
+_PROFILE_WEIGHT = 2.0
 _FEATURE_WEIGHTS = (0.6, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
 """The two shortest means are the noisiest."""
 
@@ -136,7 +136,7 @@ def _fill_bank(bank: Bank, embeddings: Tensor) -> Tensor:
     scout = Bank(count, size, bank.neighbours)
     scout.fill(embeddings[torch.randperm(len(embeddings), device=embeddings.device)[:count]])
     distance = torch.cat([scout(chunk)[0] for chunk in embeddings.split(_CHUNK)])
-    rows = torch.multinomial(distance.square(), len(bank.rows))
+    rows = torch.multinomial(distance, len(bank.rows))
     rows = rows[torch.randperm(len(rows), device=rows.device)]
     bank.fill(embeddings[rows])
     return rows
