@@ -1,7 +1,7 @@
 """The split of the CLAN paper's research code, which leaks. It is here to explain the paper's figures.
 
-Each activity is filled up to the size of the largest with noisy copies, and only then are the episodes
-split. Most test episodes so have a near twin in the training set.
+Each activity is filled up to the size of the largest with noisy copies, then every episode is copied once
+more, and only then are they split. Most test episodes so have a near twin in the training set.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def copy_then_split(examples: Examples, seed: int) -> tuple[Examples, Examples]:
     copies = [
         np.resize(np.flatnonzero(examples.activity == code), counts.max() - count) for code, count in enumerate(counts)
     ]
-    filled = examples.take(np.concatenate([np.arange(len(examples)), *copies]))
+    filled = examples.take(np.tile(np.concatenate([np.arange(len(examples)), *copies]), 2))
     windows = filled.windows()
     copied = windows[len(examples) :, : -len(CLOCK_CHANNELS)]
     copied += NOISE * np.ptp(copied, axis=2, keepdims=True) * random.standard_normal(copied.shape)

@@ -59,7 +59,7 @@ def study(protocol: Protocol, sets: dict[str, list[str]], methods: Sequence[str]
 def authors_split() -> None:
     for name, activities in EPISODES.items():
         plans = plan_one_class(recording(name), activities, ["paper", "knn"], draws=1)
-        trials = run_trials(plans, RUNS, f"authors' split of {name}", show_progress)
+        trials = run_trials(plans, RUNS, f"{name}, copied twice", show_progress)
         show(f"{name}, one-class, copies before the split", as_table(summarise(trials)))
 
 

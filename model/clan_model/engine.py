@@ -177,6 +177,7 @@ class Engine:
     def _note_if_due(self, detector: Detector, track: Track) -> None:
         if track.next_end_ms(detector.layout) <= track.clock.watermark_ms:
             self._due.setdefault(detector.name, {})[track.home] = track
+            self._output.changed.add(track.home)
 
     def _cut_due(self) -> None:
         for model, due in self._due.items():

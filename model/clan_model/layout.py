@@ -97,6 +97,9 @@ class Layout(Struct, frozen=True, dict=True):
     timezone: str = "UTC"
     window: WindowSpec = WindowSpec()
 
+    def __post_init__(self) -> None:
+        zone_named(self.timezone)
+
     @cached_property
     def zone(self) -> ZoneInfo:
         return zone_named(self.timezone)

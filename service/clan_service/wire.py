@@ -19,6 +19,7 @@ from clan_service.errors import TooLarge
 
 MAX_BODY_BYTES = 16 * 2**20
 MAX_EVENTS = 100_000
+MAX_VALUES = 1_600_000
 MAX_NESTING = 32
 MAX_HOME_DAYS = 2_000
 """The time that one message may span, summed over its homes. Each day of it is 1,440 windows to score."""
@@ -51,6 +52,12 @@ class FieldError(InputError):
 
 _ONE = msgspec.json.Decoder(SensorEvent)
 _PIECES = msgspec.json.Decoder(list[msgspec.Raw])
+
+
+def check_size(data: bytes) -> None:
+    """A tiny JSON value takes many times its size to decode, so values are counted first."""
+    if len(data) > MAX_VALUES and data.count(b",") > MAX_VALUES:
+        raise TooLarge(f"body: holds over {MAX_VALUES} values")
 
 
 def check_nesting(data: bytes) -> None:
@@ -105,6 +112,7 @@ def read_event(event: SensorEvent, zone_for: ZoneFor, now_ms: int) -> Event:
 
 def decode_events(data: bytes, zone_for: ZoneFor, now_ms: int, source: str) -> tuple[list[Event], list[Rejection]]:
     """One event or an array of them. Gives the good ones in time order, and why each of the rest is not."""
+    check_size(data)
     try:
         check_nesting(data)
         many = data.lstrip()[:1] == b"["

@@ -66,5 +66,7 @@ def test_deep_nesting_and_too_many_events_are_refused_but_brackets_in_text_are_t
     assert decode(GOOD | {"home": '"' + "[" * 99})[0]
     with pytest.raises(TooLarge):
         decode([0] * (MAX_EVENTS + 1))
+    with pytest.raises(TooLarge, match="values"):
+        decode([[0] * 2_000_000])
     with pytest.raises(TooLarge, match="spans 2999 days"):
         decode([GOOD | {"time": 1e9 + day * 86_400} for day in range(3_000)])

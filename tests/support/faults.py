@@ -122,7 +122,7 @@ class FaultRun:
         )
         self.workers.append(self.stack.enter_context(service))
         if len(self.workers) > 3:
-            self.remove()
+            assert self.workers.pop(0).stop(signal.SIGTERM) == 0
 
     def remove(self):
         assert self.workers.pop(self.chance.randrange(len(self.workers))).stop(signal.SIGTERM) == 0

@@ -25,6 +25,7 @@ class Schedule:
     contrast: bool = True
     classify: bool = True
     label_weight: float = 0.0
+    half_precision: bool = False
 
 
 def train_tower(
@@ -49,7 +50,9 @@ def train_tower(
         batch = x[rows]
         shifted = torch.cat([batch, *(SHIFTS[name](batch, chance) for name in selection.negatives)])
         first = positive(shifted, chance) if schedule.both_views else shifted
-        features, z, logits = model(torch.cat([first, positive(shifted, chance)]))
+        views = torch.cat([first, positive(shifted, chance)])
+        with torch.autocast(x.device.type, torch.bfloat16, schedule.half_precision):
+            features, z, logits = (output.float() for output in model(views))
         losses = [contrastive_loss(z, schedule.temperature)] if schedule.contrast else []
         losses += [shift_loss(logits)] if schedule.classify else []
         if classes > 1:

@@ -49,7 +49,17 @@ def fit_paper(
     network = PaperNetwork(Shape(x.shape[1], x.shape[2], 0), design).to(device)
     network.mean, network.deviation = mean, deviation
     count = recipe.epochs * math.ceil(len(x) / recipe.batch)
-    schedule = Schedule(count, recipe.batch, _RATE, _TEMPERATURE, False, False, design.contrast, design.classify)
+    schedule = Schedule(
+        count,
+        recipe.batch,
+        _RATE,
+        _TEMPERATURE,
+        anneal=False,
+        both_views=False,
+        contrast=design.contrast,
+        classify=design.classify,
+        half_precision=_has_bfloat16(device),
+    )
     for name, branch in network.branches.items():
         assert isinstance(branch, PaperBranch)
         train_tower(
@@ -65,3 +75,10 @@ def fit_paper(
             branch.remember(*branch.encode(x))
     held_out = examples.take(held)
     return Fitted(network.eval(), design, selections, np.full(len(x), -1), held_out, judge(network, held_out)[0])
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where the hardware has it, it nearly halves the time that these wide towers take to train."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

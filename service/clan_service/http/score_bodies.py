@@ -25,6 +25,8 @@ from clan_service.wire import (
     SensorEvent,
     Time,
     as_field_error,
+    check_nesting,
+    check_size,
     read_event,
     read_name,
     read_time,
@@ -63,6 +65,9 @@ _DECODER = msgspec.json.Decoder(ScoreBody)
 
 
 def read_score_body(data: bytes, catalogue: Catalogue) -> Asked | list[Asked]:
+    check_size(data)
+    if b"events" in data:  # All else has a fixed depth, which decoding checks.
+        check_nesting(data)
     try:
         body = _DECODER.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
