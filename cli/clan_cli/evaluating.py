@@ -22,7 +22,7 @@ def run_evaluate(data: Data, study: Study, as_json: bool, report: Path | None) -
         table, screen = Table(*headings, title=study.protocol), console()
         for row in rows:
             table.add_row(*row)
-        screen.width = max(screen.width, 12 * len(headings))
+        screen.width = max(screen.width, 15 * len(headings))
         screen.print(table, soft_wrap=False)
     if report:
         from clan_training.fitting import train

@@ -89,7 +89,7 @@ def read_name(field: str, name: str) -> str:
 def read_time(field: str, time: float | str, zone: Callable[[], ZoneInfo], now_ms: int) -> int:
     if isinstance(time, str):
         try:
-            moment = datetime.fromisoformat(time if ":" in time else "")
+            moment = datetime.fromisoformat(time.strip().upper() if ":" in time else "")
         except ValueError:
             raise FieldError(
                 field, "expected ISO 8601, as in 2027-01-02T07:15:01Z, or a number of Unix seconds"

@@ -67,6 +67,17 @@ def test_gzip_json_lines_and_parquet_read_like_csv(read, tmp_path):
     assert read_recording([tmp_path / "typed.parquet"], ReadOptions()).events.tolist() == EXPECTED
 
 
+def test_json_lines_may_mix_the_kinds_of_time_and_value(read):
+    lines = [
+        '{"home": "a", "sensor": "door", "time": "2025-01-13T07:15:00Z", "value": "ON"}',
+        f'{{"home": "a", "sensor": "heat", "time": {T / 1_000 + 1}, "value": 21.5}}',
+        f'{{"home": "a", "sensor": "tap", "time": {T / 1_000 + 2.25}, "value": true}}',
+        f'{{"home": "a", "sensor": "bell", "time": {T // 1_000 + 3}}}',
+    ]
+    rest = [("a", "tap", T + 2_250, "true"), ("a", "bell", T + 3_000, None)]
+    assert read("\n".join(lines), "data.jsonl").events.tolist() == EXPECTED + rest
+
+
 @given(
     st.datetimes(datetime.fromisoformat("1980-01-01"), datetime.fromisoformat("2060-01-01")),
     st.sampled_from(

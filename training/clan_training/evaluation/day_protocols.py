@@ -67,17 +67,19 @@ def measure_stream(method: str, recording: Recording, days: DaySplit, activity: 
     return Measured({"auroc": windows.figures["auroc"]} | episodes.figures, windows.curves | episodes.curves)
 
 
+def _can_hold_out(recording: Recording, days: DaySplit, activity: str) -> bool:
+    """It must occur in the test days, and not so often that little is left to train on or to compare with."""
+    share = days.test.touching([label for label in recording.labels if label.activity == activity]).mean()
+    return bool(0 < share < 0.5) and len(days.train.without(recording, [activity])) >= len(days.train) / 5
+
+
 def plan_stream(
     recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int, options: TrainOptions
 ) -> list[Plan]:
     plans = []
     for split in SPLITS:
         days = split_days(recording, options.timezone, split)
-        shown = [
-            activity
-            for activity in activities
-            if 0 < days.test.touching([label for label in recording.labels if label.activity == activity]).mean() < 0.5
-        ]
+        shown = [activity for activity in activities if _can_hold_out(recording, days, activity)]
         plans += [
             Plan(
                 method,

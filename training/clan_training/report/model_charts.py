@@ -23,6 +23,7 @@ def draw_calibration(charts: Charts, trained: Trained) -> None:
     charts.timeline(f"{caption} The first home is shown.", **timeline_of(held_out, novelty, rule))
     with charts.draw("Scores and the alert budget", caption, columns=2) as (scores, budget):
         scores.hist(novelty, 80, log=True)
+        scores.yaxis.set_major_formatter("{x:g}")
         scores.set(xlabel="novelty", ylabel="windows")
         levels = candidate_thresholds(novelty)[:300:5]
         budget.plot(levels, [len(spans_at(held_out, novelty, level, rule)) / days_in(held_out) for level in levels])
@@ -59,7 +60,7 @@ def draw_bank(charts: Charts, trained: Trained) -> None:
 def draw_attention(charts: Charts, trained: Trained) -> None:
     fitted, network = trained.fitted, trained.fitted.network
     order = np.argsort(fitted.scores)
-    chosen = {"A typical window": order[len(order) * 3 // 4], "The most novel window": order[-1]}
+    chosen = {"A busy, ordinary window": order[len(order) * 19 // 20], "The most novel window": order[-1]}
     windows = torch.from_numpy(fitted.held_out.take(np.array(list(chosen.values()))).windows())
     windows = windows.to(next(network.parameters()).device)
     if isinstance(network, DefaultNetwork):
