@@ -5,7 +5,7 @@ from datetime import datetime
 from clan_cli.options import Data
 from clan_cli.terminal import note
 from clan_model.errors import InputError
-from clan_model.times import seconds_to_ms, to_ms, zone_named
+from clan_model.times import seconds_to_ms, to_datetime, to_ms, zone_named
 from clan_training.readers import ReadOptions, read_recording
 from clan_training.readers.tables import ROLES
 from clan_training.recording import Recording
@@ -32,4 +32,7 @@ def read(data: Data, zone: str, *, with_history: bool = False) -> Recording:
     options = ReadOptions(data.format, data.labels, zone, data.home, columns, data.date_order, data.repeated_hour)
     recording = read_recording(data.paths, options)
     note(recording.notes)
+    if not len(recording.between(start_ms, end_ms).events):
+        first, last = (to_datetime(int(recording.events.time_ms[at])) for at in (0, -1))
+        raise InputError(f"--from and --until leave no events; the data runs from {first} to {last}")
     return recording.between(None if with_history else start_ms, end_ms)

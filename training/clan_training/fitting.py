@@ -53,7 +53,7 @@ def train(recording: Recording, options: TrainOptions, progress: Progress = quie
     if not 0 < options.alerts_per_day <= 100:
         raise InputError(f"--alerts-per-day must be above 0 and at most 100, not {options.alerts_per_day}")
     if not len(recording.events):
-        raise InputError("there are no events to train on; check --from and --until")
+        raise InputError("there are no events to train on")
     excluded = recording.named(options.exclude)
     layout = infer_layout(recording.events, options.timezone)
     examples = sliding_windows(recording, layout).without(recording, excluded).with_seen_activities()
