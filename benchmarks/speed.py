@@ -51,7 +51,8 @@ def commands(folder: Path) -> None:
         "`clan train`, `tihm`": ["train", data("tihm"), "--out", folder / "tihm"],
     }.items():
         seconds, megabytes = zip(*(time_command(*arguments) for _ in range(REPEATS)), strict=True)
-        row(name, spread(seconds, 2), spread(megabytes))
+        # A child's peak counts this process's memory before the exec, which hides that of a small command.
+        row(name, spread(seconds, 2), spread(megabytes) * (len(arguments) > 1))
 
 
 def _month(folder: Path) -> tuple[Path, Events, Floats]:
