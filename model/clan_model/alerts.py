@@ -44,12 +44,18 @@ class AlertWatch(Struct):
     tracker: EpisodeTracker = field(default_factory=EpisodeTracker)
     current: Alert | None = None
     seen_ms: int = 0
+    first_ms: int = 0
 
     def advance(self, end_ms: Ints, results: Sequence[Result], rule: AlertRule, layout: Layout) -> list[Alert]:
         hop = timedelta(milliseconds=layout.window.hop_ms)
         messages = self._go_back(int(end_ms[0]), layout.window.hop_ms) if end_ms[0] <= self.seen_ms else []
         self.seen_ms = int(end_ms[-1])
+        self.first_ms = self.first_ms or int(end_ms[0])
         novelty = np.array([result.novelty for result in results])
+        # Until a new home has filled its look-back, too little activity only means too little history.
+        for row in np.flatnonzero(end_ms < self.first_ms + layout.window.lookback_ms).tolist():
+            if any(part.direction == "less" for part in results[row].sensors[:1]):
+                novelty[row] = 0
         for change, at in self.tracker.advance(end_ms, novelty, rule, layout.window.hop_ms):
             if change == "resolve":
                 messages += self._resolve(to_datetime(at), to_datetime(at) + rule.calm * hop)

@@ -90,6 +90,18 @@ def test_planted_episodes_each_open_one_alert_and_resolve_it(detector, facility,
     )
 
 
+@pytest.mark.parametrize(("sign", "first_minute"), [(1, 0), (-1, 60)])
+def test_a_new_homes_empty_look_back_is_not_taken_for_too_little_activity(detector, sign, first_minute):
+    def always_novel(_, windows):
+        blame = np.full((len(windows), detector.shape[0] - 2), sign)
+        return Scores(np.full(len(windows), 2.0), [None] * len(windows), np.zeros(len(windows)), blame)
+
+    engine = new_engine(detector, score=always_novel)
+    engine.feed(Events.of(motion("a", START_MS, 70)), NOW_MS)
+    found = drain(engine)
+    assert [alert.start for alert in found.alerts] == [found.results[first_minute].end]
+
+
 def test_saving_in_the_middle_of_a_long_backlog_loses_no_window(detector):
     rows = motion("a", START_MS, 2) + motion("a", START_MS + 19 * HOUR_MS, 2) + motion("b", START_MS, 900)
     engine = new_engine(detector)

@@ -80,5 +80,5 @@ def fit_paper(
 def _has_bfloat16(device: torch.device) -> bool:
     """Where the hardware has it, it nearly halves the time that these wide towers take to train."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
