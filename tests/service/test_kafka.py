@@ -93,10 +93,12 @@ def test_any_worker_answers_and_an_emptied_redis_loses_nothing(bundle, detector,
         )
         seen = two.http.post(f"/alerts/{alerts[0]['alert']}/acknowledge").json()
         assert seen["state"] == "acknowledged"
-        post(two, motion("gone", START_MS, 5))
+        post(two, [("gone", "bedroom.bed", START_MS, "on")])
         wait_for(lambda: one.http.delete("/homes/gone").status_code == 200, "the deletion")
 
         store, shard = redis.Redis.from_url(cluster["redis"]), f"{cluster['prefix']}:shard:0"
+        so_far = len(answers(detector, early).results)
+        wait_for(lambda: sum(len(timeline(one, home)) for home in watched.home.names) == so_far, "the morning")
         wait_for(lambda: not store.keys("*:changed:*"), "a backup")
         # With the shards topic's past gone, only the compacted topic can bring this back.
         trim_shards(cluster, store)
