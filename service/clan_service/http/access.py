@@ -10,19 +10,20 @@ from clan_service.settings import Role, Token, is_loopback
 
 _OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json", "/")
 DOCS_ASSETS = "/docs-assets"
+CONSOLE_ASSETS = "/console"
 
 
 def roles_for(method: str, path: str) -> set[Role]:
     """Any one of these roles will do. A route that is not named here needs `operate`."""
     if path == "/score" or path == "/models":
         return {"ingest", "read", "operate"}
-    if path == "/events":
+    if path == "/events" or path.startswith("/events/"):
         return {"ingest"}
     return {"read", "operate"} if method in ("GET", "HEAD") else {"operate"}
 
 
 def is_open(path: str) -> bool:
-    return path in _OPEN_PATHS or path.startswith(f"{DOCS_ASSETS}/")
+    return path in _OPEN_PATHS or path.startswith((f"{DOCS_ASSETS}/", f"{CONSOLE_ASSETS}/"))
 
 
 class Access:

@@ -1,41 +1,32 @@
-"""`/events`, `/homes` and `/alerts`."""
+"""`/homes` and `/alerts`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import FastAPI, Path, Query, Request, Response
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from clan_model.events import MAX_NAME_LENGTH
-from clan_model.messages import Alert, AlertState, Rejection
+from clan_model.messages import Alert, AlertState
 from clan_model.times import LATEST_MS, zone_named
 from clan_service import queries
 from clan_service.context import Context, Stream
 from clan_service.errors import NotFound
-from clan_service.http.gate import INLINE_BYTES, body_of, caller_of
+from clan_service.http.gate import caller_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import Problem, reply
-from clan_service.http.score_routes import example_events
 from clan_service.records import Acknowledge, Forget
 from clan_service.views import HomeDetail
 from clan_service.wall import now_ms
-from clan_service.wire import SensorEvent, decode_events, read_time
+from clan_service.wire import read_time
 
-_LISTED_REJECTIONS = 100
 _COMMAND_POLLS = 100
 _COMMAND_POLL_S = 0.05
 
 Name = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]
 Limit = Annotated[int, Query(ge=1, le=20_000)]
-
-
-class Receipt(Struct, omit_defaults=True):
-    accepted: Annotated[int, Meta(description="Events that are now durable.")]
-    rejected: int
-    rejections: Annotated[list[Rejection], Meta(description=f"The first {_LISTED_REJECTIONS}.")]
-    detail: str = ""
 
 
 class Deleted(Struct):
@@ -53,27 +44,6 @@ async def _happens(check: Callable[[], Awaitable[bool]]) -> bool:
 
 def add_stream_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     store = stream.store
-    example = example_events(next(iter(context.models.catalogue.detectors.values())))
-    receipts: dict[int, tuple[str, object]] = {
-        200: ("The accepted events are durable.", Receipt),
-        422: (
-            "Some events are malformed. The others are durable, and sending them again does no harm.",
-            Receipt,
-        ),
-    }
-
-    @app.post("/events", **docs.route(receipts, (list[SensorEvent], SensorEvent), {"events": example}))
-    async def post_events(request: Request) -> Response:
-        """Feeds the stream."""
-        arguments = body_of(request), context.models.catalogue.zone_for, now_ms(), "body"
-        small = len(arguments[0]) <= INLINE_BYTES
-        events, malformed = decode_events(*arguments) if small else await asyncio.to_thread(decode_events, *arguments)
-        refused = await stream.ingest(events) if events else []
-        context.metrics.rejected.labels("malformed").inc(len(malformed))
-        every = malformed + refused
-        detail = f"{malformed[0].source}: {malformed[0].reason}" if malformed else ""
-        receipt = Receipt(max(0, len(events) - len(refused)), len(every), every[:_LISTED_REJECTIONS], detail)
-        return reply(receipt, 422 if malformed else 200)
 
     @app.get("/homes", **docs.route({200: ("Homes in the order of their names.", queries.HomePage)}))
     async def list_homes(cursor: Text = "", limit: Limit = 1_000) -> Response:

@@ -1,0 +1,1 @@
+"""The commands and their options. Each imports its work late, so that `--help` is instant."""

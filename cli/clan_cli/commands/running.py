@@ -1,0 +1,44 @@
+"""Commands that run the service."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+
+def demo(
+    port: Annotated[int, Option(help="Another free port is taken if this one is in use.")] = 8000,
+    speed: Annotated[float, Option(min=1, help="Simulated seconds for each real second.")] = 2_000,
+    stay: Annotated[
+        bool | None,
+        Option("--stay/--exit", help="Keep serving after the day has played. [default: stay in a terminal]"),
+    ] = None,
+) -> None:
+    """Train on a simulated facility, serve it, stream a day of it and show the alerts."""
+    from clan_cli.demo import run_demo
+
+    run_demo(port, speed, sys.stdin.isatty() if stay is None else stay)
+
+
+def serve(
+    bundles: Annotated[list[Path], Argument(envvar="CLAN_BUNDLES", help="Folders that `clan train` wrote.")],
+    host: Annotated[str | None, Option(help="Anything but loopback needs CLAN_TOKENS. [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option(help="[default: 8000]")] = None,
+    state: Annotated[Path | None, Option(help="The embedded store's folder. [default: clan-state]")] = None,
+    kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Run as a Kafka worker. Needs --redis.")] = None,
+    redis: Annotated[str | None, Option(metavar="URL")] = None,
+    clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,
+) -> None:
+    """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
+    from clan_cli.serving import run_serve
+    from clan_service.settings import Settings
+
+    run_serve(
+        bundles,
+        Settings.read(host=host, port=port, state=state, kafka=kafka, redis=redis, clock=clock, device=device),
+    )
+
+
+COMMANDS = (demo, serve)
