@@ -4,11 +4,13 @@ import math
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clan_model.arrays import Flags, Floats, Ints
+from clan_model.blocks import Block
 
 MAX_NAME_LENGTH = 200
 MAX_MAGNITUDE = 1e30
@@ -17,8 +19,10 @@ ON_WORDS = frozenset({"on", "open", "opened", "true", "yes", "present", "detecte
 OFF_WORDS = frozenset({"off", "close", "closed", "false", "no", "absent", "clear", "vacant", "stop", "end"})
 MISSING_WORDS = frozenset({"unavailable", "unknown", "null", "none", "nan", "na", "n/a"})
 
-Value = float | str | None
-"""A number, a state word, or nothing for a sensor that only reports firing."""
+Modality = Literal["ambient", "wearable", "crowdsensing"]
+
+Value = float | str | Block | None
+"""A number, a state word, samples, or nothing for a sensor that only reports firing."""
 
 Event = tuple[str, str, int, Value]
 """Home, sensor, time in milliseconds, value."""
@@ -29,7 +33,7 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def read_value(text: str) -> Value:
+def read_value(text: str) -> float | str | None:
     """Text as a number if it spells one, otherwise as a lower-case word."""
     word = name_key(text.strip())
     try:
@@ -68,16 +72,22 @@ class Events:
     time_ms: Ints
     number: Floats
     word: Names
+    block: NDArray[np.object_] | None = None
+    """Where any row has samples: each row's `Block`, or None. Such a row has no number and no word."""
 
     @classmethod
     def of(cls, rows: Sequence[Event]) -> Self:
         homes, sensors, times, values = zip(*rows, strict=True) if rows else ((), (), (), ())
+        block = None
+        if Block in set(map(type, values)):
+            block = np.fromiter((value if isinstance(value, Block) else None for value in values), object)
         return cls(
             Names.of(homes),
             Names.of(sensors),
             np.array(times, np.int64),
-            np.array([None if isinstance(value, str) else value for value in values], np.float64),
+            np.array([None if isinstance(value, (str, Block)) else value for value in values], np.float64),
             Names.of([value if isinstance(value, str) else "" for value in values]),
+            block,
         )
 
     def __len__(self) -> int:
@@ -90,6 +100,7 @@ class Events:
             self.time_ms[rows],
             self.number[rows],
             self.word.take(rows),
+            None if self.block is None else self.block[rows],
         )
 
     def tolist(self) -> list[Event]:
@@ -97,4 +108,6 @@ class Events:
             word or (None if math.isnan(number) else number)
             for number, word in zip(self.number.tolist(), self.word.tolist(), strict=True)
         ]
+        if self.block is not None:
+            values = [block or value for block, value in zip(self.block.tolist(), values, strict=True)]
         return list(zip(self.home.tolist(), self.sensor.tolist(), self.time_ms.tolist(), values, strict=True))

@@ -1,5 +1,6 @@
 """Says why a well-formed event could not be used."""
 
+from clan_model.blocks import Block
 from clan_model.events import Event
 from clan_model.messages import Cause, Rejection, content_id
 from clan_model.times import to_datetime
@@ -17,4 +18,6 @@ def reject(cause: Cause, event: Event, detail: str = "") -> Rejection:
     home, sensor, time_ms, value = event
     field, reason = _EXPLANATIONS[cause]
     reason = f"{field} {reason} {detail}".rstrip()
+    if isinstance(value, Block):
+        value = f"{value.samples} samples"
     return Rejection(content_id(cause, *event), cause, field, reason, home, sensor, to_datetime(time_ms), value)
