@@ -9,7 +9,7 @@ import numpy as np
 
 from clan_model.arrays import Flags, Ints
 from clan_model.errors import InputError
-from clan_model.events import Events, name_key
+from clan_model.events import Events, Modality, name_key
 
 
 class Label(NamedTuple):
@@ -37,6 +37,10 @@ class Recording:
     """Where the data says who caused each event: bit `r` is set for resident `r`."""
     zones_named: frozenset[bool] = frozenset([True])
     """Whether the events' times named their zone: all, none, or some of each."""
+    modality: Modality | None = None
+    """What the files suggest, if anything."""
+    window_ms: int | None = None
+    """The length of the windows, where the files hold them already cut."""
 
     @property
     def activities(self) -> list[str]:

@@ -1,50 +1,66 @@
 """Finds the files, gives each to its reader, and joins what they hold into one recording."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from clan_model.blocks import Block
 from clan_model.errors import InputError
 from clan_model.events import MAX_MAGNITUDE, Events, Names, read_value
+from clan_model.times import SECOND_MS
 from clan_model.windows import MAX_SILENCE_MS
-from clan_training.readers.aras import looks_like_aras, read_aras
-from clan_training.readers.casas import looks_like_casas, read_casas
-from clan_training.readers.event_tables import read_event_table, read_label_table
-from clan_training.readers.source import Part, ReadOptions, Source
-from clan_training.readers.tables import TYPED_SUFFIXES, find_header
+from clan_training.readers.cadence import cadence_of
+from clan_training.readers.event_tables import read_label_table
+from clan_training.readers.formats import read_parts
+from clan_training.readers.source import ReadOptions, Source
+from clan_training.readers.takes import lay_out
 from clan_training.recording import Label, Recording, activity_key
 
-_NOT_DATA = re.compile(r"(?i)^(\.|~\$|readme|licen[cs]e|labels?\b)|\.(md|pdf|png|jpe?g|html)$")
-_READERS: dict[str, Callable[[Source], Part]] = {
-    "casas": read_casas,
-    "aras": read_aras,
-    "long": read_event_table,
-    "wide": read_event_table,
-}
+_NOT_DATA = re.compile(
+    r"(?i)^(\.|~\$|readme|licen[cs]e|(activity_)?labels?\b|fall_timestamps\b)|\.(md|pdf|png|jpe?g|html)$"
+)
+_STALE_AFTER_ROWS = 5
 
 
 def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
     """Reads files, and the data files in folders. Labels from `options.labels` replace the files' own."""
     notes: list[str] = []
     zones_named: set[bool] = set()
-    parts = [_read_file(Source(path, options, notes, zones_named)) for path in _files(paths, options, notes)]
-    if not any(part.events.height for part in parts):
+    passed_over: set[Path] = set()
+    files = list(_files(paths, options, passed_over))
+    parts = read_parts(Source(path, options, notes, zones_named, passed_over) for path in files)
+    notes += [f"{file}: passed over, since its name says that it holds no events" for file in sorted(passed_over)]
+    timeline = lay_out([take for part in parts for take in part.takes], notes)
+    zones_named |= {True} if timeline.blocks else set()
+    tables = [timeline.events.with_columns(value=pl.lit(None, pl.String))]
+    table = pl.concat(tables + [part.events for part in parts if part.events is not None], how="diagonal")
+    if table.is_empty():
         raise InputError(f"no events in {', '.join(map(str, paths))}")
-    table = pl.concat([part.events for part in parts], how="diagonal").sort("time", maintain_order=True)
-    events = _columns(table)
+    table = table.sort("time", maintain_order=True)
+    events = _columns(table, timeline.blocks)
+    cadence = cadence_of(events)
     if options.labels:
-        labels = read_label_table(Source(options.labels, options, notes), list(events.home.names))
+        labels = _tidy(read_label_table(Source(options.labels, options, notes), list(events.home.names)))
     else:
         marks = [part.marks for part in parts if part.marks is not None]
-        labels = [label for part in parts for label in part.labels] + (_runs(pl.concat(marks)) if marks else [])
+        labels = [label for part in parts for label in part.labels]
+        labels = _tidy(labels + (_runs(pl.concat(marks), cadence.step_ms) if marks else []) + timeline.labels)
     residents = table["residents"].fill_null(0).to_numpy() if "residents" in table.columns else None
-    return Recording(events, _tidy(labels), list(dict.fromkeys(notes)), residents, frozenset(zones_named))
+    return Recording(
+        events,
+        labels,
+        list(dict.fromkeys(notes)),
+        residents,
+        frozenset(zones_named),
+        cadence.modality,
+        timeline.window_ms,
+    )
 
 
-def _files(paths: Sequence[Path], options: ReadOptions, notes: list[str]) -> Iterator[Path]:
+def _files(paths: Sequence[Path], options: ReadOptions, passed_over: set[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
@@ -55,24 +71,9 @@ def _files(paths: Sequence[Path], options: ReadOptions, notes: list[str]) -> Ite
             if options.labels and file.resolve() == options.labels.resolve():
                 continue
             if any(_NOT_DATA.search(name) for name in file.relative_to(path).parts):
-                notes.append(f"{file}: passed over, since its name says that it holds no events")
+                passed_over.add(file)
             else:
                 yield file
-
-
-def _read_file(source: Source) -> Part:
-    if source.options.format != "auto":
-        return _READERS[source.options.format](source)
-    if source.suffix in TYPED_SUFFIXES or find_header(source, "time"):
-        return read_event_table(source)
-    if looks_like_aras(source):
-        return read_aras(source)
-    if looks_like_casas(source) and source.suffix not in (".csv", ".tsv"):
-        return read_casas(source)
-    raise source.error(
-        "has no header row with a time column; name that column with --columns time=NAME, "
-        "or give --format casas for a CASAS file"
-    )
 
 
 def _names(column: pl.Series) -> Names:
@@ -80,22 +81,24 @@ def _names(column: pl.Series) -> Names:
     return Names(names.to_list(), column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64))
 
 
-def _columns(table: pl.DataFrame) -> Events:
+def _columns(table: pl.DataFrame, blocks: list[Block]) -> Events:
     texts = _names(table["value"].fill_null(""))
     values = [read_value(text) for text in texts.names]
     values = [f"{value:g}" if isinstance(value, float) and abs(value) > MAX_MAGNITUDE else value for value in values]
     numbers = np.array([None if isinstance(value, str) else value for value in values], np.float64)
     words = Names.of(value if isinstance(value, str) else "" for value in values)
     time_ms = table["time"].to_numpy()
+    block = np.fromiter([*blocks, None], object)[table["block"].fill_null(-1).to_numpy()] if blocks else None
     return Events(
-        _names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes)
+        _names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes), block
     )
 
 
-def _runs(marks: pl.DataFrame) -> list[Label]:
+def _runs(marks: pl.DataFrame, step_ms: int | None) -> list[Label]:
     """A row's label lasts until the home's next row, unless the recording breaks off between them."""
     following = pl.col("time").shift(-1).over("home")
-    end = pl.when(following - pl.col("time") <= MAX_SILENCE_MS).then(following).otherwise(pl.col("time") + 1)
+    broken_ms = max(_STALE_AFTER_ROWS * step_ms, SECOND_MS) if step_ms else MAX_SILENCE_MS
+    end = pl.when(following - pl.col("time") <= broken_ms).then(following).otherwise(pl.col("time") + (step_ms or 1))
     rows = marks.sort("home", "time", maintain_order=True).with_columns(end=end).drop_nulls("activity")
     return [Label(*row) for row in _joined(rows.rename({"time": "start"}).with_columns(resident=1)).iter_rows()]
 

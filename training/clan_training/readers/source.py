@@ -1,18 +1,28 @@
 """What every reader is given, and what it gives back."""
 
 import gzip
+import io
+import zipfile
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from clan_model.arrays import Floats
 from clan_model.errors import InputError
+from clan_model.events import MAX_MAGNITUDE
+from clan_training.readers.takes import Take
 from clan_training.recording import Label
 
-Format = Literal["auto", "casas", "aras", "long", "wide"]
+Format = Literal["auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows"]
+
+MAX_FILE_BYTES = 2**30
+"""Of one file, once it is unpacked."""
 
 _HEAD_CHARACTERS = 200_000
 _HEAD_LINES = 100
@@ -37,10 +47,11 @@ class ReadOptions:
 class Part:
     """One file's content. `events` has home, sensor, time (ms), value (text), and perhaps residents."""
 
-    events: pl.DataFrame
+    events: pl.DataFrame | None = None
     labels: list[Label] = field(default_factory=list)
     marks: pl.DataFrame | None = None
     """Home, time and activity of rows that each carry a label, which lasts until the next differs."""
+    takes: list[Take] = field(default_factory=list)
 
 
 @dataclass
@@ -50,6 +61,8 @@ class Source:
     notes: list[str]
     zones_named: set[bool] = field(default_factory=set)
     """Holds True once a time has named its zone, and False once one has not."""
+    passed_over: set[Path] = field(default_factory=set)
+    """Files in the given folders that no reader has used."""
 
     @property
     def suffix(self) -> str:
@@ -69,6 +82,44 @@ class Source:
     @cached_property
     def head(self) -> list[str]:
         return self.text[:_HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
+
+    def beside(self, path: Path) -> "Source":
+        """A file that goes with this one, such as its labels."""
+        self.passed_over.difference_update([file for file in self.passed_over if file.absolute() == path.absolute()])
+        return replace(self, path=path)
+
+    def archive(self) -> zipfile.ZipFile:
+        try:
+            archive = zipfile.ZipFile(self.path)
+        except zipfile.BadZipFile:
+            raise self.error(f"is damaged, or is not a {self.suffix} file") from None
+        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+            archive.close()
+            raise self.error(f"unpacks to more than {MAX_FILE_BYTES >> 30} GiB; split it")
+        return archive
+
+    def numbers(self, columns: int | None = None, *, header: bool = False, whole: bool = False) -> Floats:
+        """Rows x columns, from a file that holds only numbers between commas or spaces."""
+        text = self.text.partition("\n")[2] if header else self.text
+        del self.text
+        if not text.strip():
+            raise self.error("has no rows")
+        try:
+            table = np.loadtxt(
+                io.StringIO(text), int if whole else float, delimiter="," if "," in text else None, ndmin=2
+            )
+        except ValueError as error:
+            raise self.error(f"is not a table of numbers: {str(error).partition(';')[0]}") from None
+        if columns and table.shape[1] != columns:
+            raise self.error(f"has {table.shape[1]} numbers in a row, where this format has {columns}")
+        return self.finite(table)
+
+    def finite(self, values: NDArray[Any]) -> Floats:
+        """Numbers that no sensor gives become missing."""
+        wild = np.abs(values) > np.float64(MAX_MAGNITUDE)
+        if wild.any():
+            self.notes.append(f"{self.path}: read {wild.sum()} values beyond {MAX_MAGNITUDE:g} as missing")
+        return np.where(wild, np.nan, values)
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.path}: {message}")
