@@ -38,7 +38,7 @@ class Bank(nn.Module):
         return F.linear(queries, self.rows)
 
     def forward(self, queries: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Batch x size gives the mean distance to the nearest rows, and the very nearest row.
+        """Batch x size gives the mean distance to the nearest rows, and the index of the very nearest.
 
         `hidden` marks rows that may not be found, so that a day can be scored as if it were unseen.
         """
@@ -48,4 +48,4 @@ class Bank(nn.Module):
         squared = nearest + queries.square().sum(1, keepdim=True)
         best = column[:, 0]
         within = partial[torch.arange(len(best), device=best.device), :, best].argmin(1)
-        return (squared.clamp_min(0) + _FLOOR).sqrt().mean(1), self.rows[within * partial.shape[2] + best]
+        return (squared.clamp_min(0) + _FLOOR).sqrt().mean(1), within * partial.shape[2] + best

@@ -47,7 +47,7 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
     @property
     def offsets_ms(self) -> Ints:
         if self.rate_hz:
-            return np.rint(np.arange(self.samples) * (SECOND_MS / self.rate_hz)).astype(np.int64)
+            return np.asarray(np.rint(np.arange(self.samples) * (SECOND_MS / self.rate_hz)), np.int64)
         return np.frombuffer(self.offsets, "<i4").astype(np.int64)
 
 

@@ -6,23 +6,28 @@ import tempfile
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 import safetensors.torch
+import torch
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 from safetensors import SafetensorError
 from torch import Tensor
 
+from clan_model.arrays import Floats
 from clan_model.episodes import AlertRule
 from clan_model.errors import BundleError
+from clan_model.events import Modality
 from clan_model.layout import Layout
 from clan_model.networks import DefaultDesign, DefaultNetwork, Shape
 from clan_model.paper import PaperDesign, PaperNetwork
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+KNOWN = "known"
+"""Among the weights: the window of each row of the bank, to show beside an alert."""
 
 Design = DefaultDesign | PaperDesign
 Network = DefaultNetwork | PaperNetwork
@@ -64,7 +69,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     name: str
     version: str = ""
     """A digest of everything else in the bundle."""
-    modality: Literal["ambient"] = "ambient"
+    modality: Modality = "ambient"
     layout: Layout
     activities: tuple[str, ...]
     design: Design
@@ -92,8 +97,9 @@ class Bundle:
     weights: dict[str, Tensor]
 
     @classmethod
-    def of(cls, manifest: Manifest, network: Network) -> "Bundle":
+    def of(cls, manifest: Manifest, network: Network, known: Floats) -> "Bundle":
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+        weights[KNOWN] = torch.from_numpy(known).bfloat16().contiguous()
         manifest = replace(manifest, weights_sha256=_digest(safetensors.torch.save(weights)))
         return cls(replace(manifest, version=_digest(msgspec.json.encode(manifest))[:12]), weights)
 
@@ -102,7 +108,7 @@ class Bundle:
         shape = Shape(len(manifest.layout.sensor_channels), manifest.layout.window.fine_steps, len(manifest.activities))
         network = build_network(shape, manifest.design)
         try:
-            network.load_state_dict(self.weights)
+            network.load_state_dict({name: tensor for name, tensor in self.weights.items() if name != KNOWN})
         except RuntimeError as error:
             raise BundleError(f"the weights of {manifest.name!r} do not fit its manifest: {error}") from None
         return network.eval().requires_grad_(False)

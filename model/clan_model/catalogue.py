@@ -20,8 +20,8 @@ class Catalogue:
         for detector in detectors:
             if self.detectors.setdefault(detector.name, detector) is not detector:
                 raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
-            for sensor in detector.layout.sensors:
-                self._knowing.setdefault(name_key(sensor.name), []).append(detector)
+            for key in detector.layout.sensor_keys:
+                self._knowing.setdefault(key, []).append(detector)
 
     def models_for(self, home: str, sensor: str) -> list[Detector]:
         knowing = self._knowing.get(name_key(sensor), [])

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from clan_model.arrays import Floats
 from clan_model.bundle import Bundle
 from clan_model.errors import InputError
-
-MAX_WINDOW_VALUE = 1e6
+from clan_model.layout import MAX_WINDOW_VALUE
 
 # Matrix libraries order their sums by the shape of the batch. A fixed shape gives a window the same
 # bits in any company, which is what lets a repeated result be byte-identical.
@@ -65,7 +64,8 @@ class Detector:
         wanted = f"{self.shape[0]} channels x {self.shape[1]} steps"
         try:
             array = np.asarray(windows)
-            largest = np.abs(array).max(initial=0)
+            greatest = np.maximum if self.layout.modality == "ambient" else np.fmax  # Elsewhere NaN is missing.
+            largest = greatest.reduce(np.abs(array), None, initial=0)
         except (ValueError, TypeError):
             raise InputError(f"window: expected {wanted} of numbers, in rows of equal length") from None
         if array.shape[1:] != self.shape:
@@ -93,6 +93,6 @@ class Detector:
         return Scores(table[:, 0] / self.manifest.calibration.threshold, activity, table[:, 2], table[:, 3:])
 
     def _score_tile(self, batch: torch.Tensor) -> Floats:
-        score, logits, blame = self.network(batch.to(self.device))
+        score, logits, blame, *_ = self.network(batch.to(self.device))
         confidence, activity = logits.softmax(1).max(1) if logits.shape[1] else (score * 0, score * 0)
         return torch.column_stack([score, activity, confidence, blame]).cpu().numpy()

@@ -13,6 +13,7 @@ from clan_model.eventlog import EventLog
 from clan_model.events import Event, Events
 from clan_model.homes import Home, Track
 from clan_model.messages import Alert, Cause, Rejection, Result
+from clan_model.readings import read_events
 from clan_model.rejections import reject
 from clan_model.results import describe
 from clan_model.windows import Signals, grid_offset_ms
@@ -148,7 +149,7 @@ class Engine:
 
     def _feed_model(self, detector: Detector, events: Events, now_ms: int) -> None:
         layout = detector.layout
-        read = layout.read(events)
+        read = read_events(events, layout)
         for event in events.take(read.refused).tolist():
             self._reject("bad_value", event, layout.sensors[layout.find(event[1])].expects)
         usable = np.flatnonzero(~np.isnan(read.reading))

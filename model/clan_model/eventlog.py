@@ -1,5 +1,6 @@
 """One home's readings, sorted by sensor and time. Windows are a pure function of this log."""
 
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
@@ -84,3 +85,10 @@ class EventLog(Struct):
         log.reading[sensor[opening]] = self.reading[opening]
         log.add(pack(sensor[later], times[later]), self.reading[later])
         return log
+
+
+def joined(logs: Sequence[EventLog], sensors: int) -> tuple[Ints, Floats]:
+    """The keys and readings of all, with each log's sensors numbered on from the last's."""
+    key = np.concatenate([log.key for log in logs])
+    key += np.repeat(pack(np.arange(len(logs)) * sensors, 0), [len(log.key) for log in logs])
+    return key, np.concatenate([log.reading for log in logs])

@@ -1,6 +1,5 @@
 """The sensors that a bundle knows, and the shape of its windows."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -9,10 +8,14 @@ import numpy as np
 from msgspec import Struct
 
 from clan_model.arrays import Flags, Floats, Ints
-from clan_model.events import MISSING_WORDS, OFF_WORDS, ON_WORDS, Events, Value, name_key
-from clan_model.times import MINUTE_MS, SECOND_MS, zone_named
+from clan_model.blocks import MAX_AXES, Block, axis_names, split_axis
+from clan_model.events import MISSING_WORDS, OFF_WORDS, ON_WORDS, Modality, Value, name_key
+from clan_model.times import DAY_MS, MINUTE_MS, SECOND_MS, zone_named
 
 MAX_CHANNELS = 512
+MAX_WINDOW_VALUE = 1e6
+SHORTEST_GAP_MS = 250
+"""A wearable's samples may pause this long, or for two and a half of their periods, with no gap."""
 CLOCK_CHANNELS = ("clock.sin", "clock.cos")
 CONTEXT_COLUMNS = ("mean_far", "mean_near", "changes_window", "changes_recent", "recency")
 
@@ -25,11 +28,11 @@ def state_name(value: Value) -> str:
         return "on"
     if value in OFF_WORDS or value == 0:
         return "off"
-    return f"{value:g}" if isinstance(value, float) else value or ""
+    return f"{value:g}" if isinstance(value, float) else "" if isinstance(value, Block) else value or ""
 
 
 class Sensor(Struct, frozen=True, omit_defaults=True):
-    """A reading of `low` enters a window as 0 and one of `high` as 1. Until it reports, it reads `rest`."""
+    """`low` and `high` bound its usual readings, and are 0 and 1 in an ambient window. It starts at `rest`."""
 
     name: str
     kind: SensorKind
@@ -37,6 +40,8 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
     high: float = 1.0
     rest: float = 0.0
     states: tuple[str, ...] = ()
+    period_ms: float = 0.0
+    """The usual time between a wearable's samples."""
 
     @property
     def channels(self) -> list[str]:
@@ -59,7 +64,7 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
         states = self.states or ("off", "on")
         return float(states.index(state)) if state in states else None
 
-    def value(self, reading: float) -> Value:
+    def value(self, reading: float) -> float | str | None:
         """The inverse of `reading`."""
         return self.states[int(reading)] if self.states else None if self.kind == "firing" else reading
 
@@ -68,8 +73,12 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
         return "a number" if self.kind == "numeric" else "one of " + ", ".join(self.states or ("on", "off"))
 
 
+def longest_gap_ms(sensor: Sensor) -> int:
+    return min(max(SHORTEST_GAP_MS, round(2.5 * sensor.period_ms)), MINUTE_MS)
+
+
 class WindowSpec(Struct, frozen=True):
-    """Fine steps cover the last minutes. Context columns before them summarise the longer look-back."""
+    """Fine steps cover the last minutes. Ambient windows have context columns for the longer look-back."""
 
     step_ms: int = 15 * SECOND_MS
     fine_steps: int = 40
@@ -77,25 +86,19 @@ class WindowSpec(Struct, frozen=True):
     recent_ms: int = 3 * MINUTE_MS
     near_ms: int = 30 * MINUTE_MS
     lookback_ms: int = 60 * MINUTE_MS
+    silence_ms: int = DAY_MS
+    """Windows stop this long after a home's last event, so a jump of years causes no flood."""
 
     @property
     def length_ms(self) -> int:
         return self.step_ms * self.fine_steps
 
 
-@dataclass(frozen=True)
-class Readings:
-    """For each event, its sensor's index (-1 if unknown) and its reading (NaN if it has none)."""
-
-    sensor: Ints
-    reading: Floats
-    refused: Flags
-
-
 class Layout(Struct, frozen=True, dict=True):
     sensors: tuple[Sensor, ...]
     timezone: str = "UTC"
     window: WindowSpec = WindowSpec()
+    modality: Modality = "ambient"
 
     def __post_init__(self) -> None:
         zone_named(self.timezone)
@@ -106,7 +109,36 @@ class Layout(Struct, frozen=True, dict=True):
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        return {name_key(sensor.name): at for at, sensor in enumerate(self.sensors)}
+        named = {name_key(sensor.name): at for at, sensor in enumerate(self.sensors)}
+        numeric = [name for name, at in named.items() if self.sensors[at].kind == "numeric"]
+        return {".".join(parts): named[name] for name in numeric if all(parts := split_axis(name))} | named
+
+    @cached_property
+    def _blocks(self) -> dict[str, dict[int, tuple[int, ...]]]:
+        """By sensor and number of axes, the channels that a block feeds."""
+        numeric = {name: at for name, at in self._index.items() if self.sensors[at].kind == "numeric"}
+        blocks: dict[str, dict[int, tuple[int, ...]]] = {name: {1: (at,)} for name, at in numeric.items()}
+        for stem in {split_axis(name)[0] for name in numeric}:
+            for count in range(MAX_AXES, 1, -1):
+                if numeric.keys() >= set(names := axis_names(stem, count)):
+                    blocks.setdefault(stem, {})[count] = tuple(numeric[name] for name in names)
+                    break
+        return blocks
+
+    @property
+    def sensor_keys(self) -> set[str]:
+        """Every name under which events can reach this layout."""
+        return self._index.keys() | self._blocks.keys()
+
+    def knows(self, name: str) -> bool:
+        return (key := name_key(name)) in self._index or key in self._blocks
+
+    def axes(self, name: str, count: int) -> tuple[int, ...]:
+        """The sensors that a block's columns feed; none if it does not fit."""
+        return self._blocks.get(name_key(name), {}).get(count, ())
+
+    def axis_count(self, name: str) -> int:
+        return max(self._blocks[name_key(name)])
 
     def find(self, name: str) -> int:
         """A sensor's index, whatever its letter case, or -1."""
@@ -122,11 +154,24 @@ class Layout(Struct, frozen=True, dict=True):
 
     @property
     def channels(self) -> list[str]:
-        return [*self.sensor_channels, *CLOCK_CHANNELS]
+        return [*self.sensor_channels, *CLOCK_CHANNELS * (self.modality != "wearable")]
+
+    @property
+    def context(self) -> tuple[str, ...]:
+        return CONTEXT_COLUMNS * (self.modality == "ambient")
 
     @property
     def steps(self) -> int:
-        return len(CONTEXT_COLUMNS) + self.window.fine_steps
+        return len(self.context) + self.window.fine_steps
+
+    @cached_property
+    def longest_gaps_ms(self) -> Ints:
+        return np.array([longest_gap_ms(sensor) for sensor in self.sensors])
+
+    @cached_property
+    def fast(self) -> Flags:
+        """The sensors that show movement, unlike a pulse or a temperature."""
+        return np.asarray(self.longest_gaps_ms == self.longest_gaps_ms.min())
 
     @cached_property
     def sensor_of_channel(self) -> Ints:
@@ -146,23 +191,3 @@ class Layout(Struct, frozen=True, dict=True):
     def of_kind(self) -> dict[SensorKind, Flags]:
         kinds: tuple[SensorKind, ...] = ("binary", "numeric", "firing", "state")
         return {kind: np.array([sensor.kind == kind for sensor in self.sensors]) for kind in kinds}
-
-    def read(self, events: Events) -> Readings:
-        """Interprets each distinct pair of sensor and value once."""
-        sensor = np.array([self.find(name) for name in events.sensor.names], np.int64)
-        sensor = sensor[events.sensor.codes]
-        reading = np.full(len(events), np.nan, np.float32)
-        refused = np.zeros(len(events), bool)
-        plain = (sensor >= 0) & self.of_kind["numeric"][sensor] & ~np.isnan(events.number)
-        reading[plain] = events.number[plain]
-
-        rows = np.flatnonzero((sensor >= 0) & ~plain)
-        numbers, number_code = np.unique(events.number[rows], return_inverse=True)
-        pair = (sensor[rows] * len(events.word.names) + events.word.codes[rows]) * len(numbers) + number_code
-        _, first, pair_of = np.unique(pair, return_index=True, return_inverse=True)
-        meanings = [
-            self.sensors[self.find(name)].reading(value) for _, name, _, value in events.take(rows[first]).tolist()
-        ]
-        reading[rows] = np.array(meanings, np.float32)[pair_of]
-        refused[rows] = np.array([meaning is None for meaning in meanings], bool)[pair_of]
-        return Readings(sensor, reading, refused)

@@ -37,6 +37,12 @@ class Verdict(NamedTuple):
     """Batch x activities."""
     blame: Tensor
     """Batch x sensor channels: each one's part in the score, negative where it is less active than usual."""
+    embedding: Tensor
+    """Batch x size. A home's own and taught windows are compared in this space."""
+    distance: Tensor
+    """Batch: how far the embedding is from the bank."""
+    nearest: Tensor
+    """Batch: the nearest row of the bank."""
 
 
 class ActivityHead(nn.Module):
@@ -99,20 +105,20 @@ class DefaultNetwork(nn.Module):
 
     def measure(
         self, embedding: Tensor, parts: Parts, hidden: Tensor | None = None, ceiling: Tensor | None = None
-    ) -> tuple[Tensor, Tensor]:
-        """Batch x (distance, excess), and the blame. `hidden` and `ceiling` leave a day out."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Batch x (distance, excess), the blame and the nearest row. `hidden` and `ceiling` leave a day out."""
         distance, nearest = self.bank(embedding, hidden)
         channels = parts.plain.shape[1]
-        gap = (embedding - nearest)[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
+        gap = (embedding - self.bank.rows[nearest])[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
         excess = self.habits(parts.for_habits(), parts.hour_angle(), ceiling)
         measures = torch.stack([distance, excess.sum(1).sqrt()], 1)
         shares = F.normalize(torch.stack([gap.square().sum(2), excess], 1), p=1, dim=2)
         far, beyond = (shares * (measures * self.mix)[..., None]).unbind(1)
-        return measures, (far + beyond).copysign(far * gap.sum(2).sign() + beyond)
+        return measures, (far + beyond).copysign(far * gap.sum(2).sign() + beyond), nearest
 
     def forward(self, windows: Tensor) -> Verdict:
         """Takes batch x channels x steps."""
         parts = self.split(windows)
         embedding, logits = self.embed(self.learnt(parts.steps), parts)
-        measures, blame = self.measure(embedding, parts)
-        return Verdict((measures * self.mix).sum(1), logits, blame)
+        measures, blame, nearest = self.measure(embedding, parts)
+        return Verdict((measures * self.mix).sum(1), logits, blame, embedding, measures[:, 0], nearest)

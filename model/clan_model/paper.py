@@ -94,4 +94,6 @@ class PaperNetwork(nn.Module):
         known = torch.stack([branch(x) for branch in self.branches.values()]).sum(0)  # Equation 15.
         # Each term averages 1 on the training data. This keeps the order and makes higher mean newer.
         score = (1 - known / self.terms).asinh().exp()
-        return Verdict(score, x[:, :0, 0], x.square().mean(2).copysign(x.mean(2)))
+        means = x.mean(2)
+        blame, distance = x.square().mean(2).copysign(means), means.norm(dim=1) + 1e-2
+        return Verdict(score, x[:, :0, 0], blame, means, distance, torch.full_like(score, -1, dtype=torch.long))

@@ -1,4 +1,4 @@
-"""Cuts windows from event logs, for many homes at once.
+"""The window grid, and ambient windows, cut from event logs, for many homes at once.
 
 A window is channels x steps. Its rows are the sensors' channels and then the clock; its columns are
 `CONTEXT_COLUMNS` and then the fine steps, oldest first. Sums are taken in integers, so a window has
@@ -11,12 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from clan_model.arrays import Flags, Floats, Ints, concatenated_ranges
-from clan_model.eventlog import TIME_BITS, TIME_MASK, EventLog, pack, settle_ties
+from clan_model.eventlog import TIME_BITS, TIME_MASK, EventLog, joined, pack, settle_ties
 from clan_model.layout import CONTEXT_COLUMNS, Layout, WindowSpec
 from clan_model.times import DAY_MS, MINUTE_MS, SECOND_MS, local_ms
 
-MAX_SILENCE_MS = DAY_MS
-"""Windows stop this long after a home's last event, so a jump of years causes no flood."""
+MAX_SILENCE_MS = WindowSpec().silence_ms
 
 MAX_LEVEL = 20
 """A numeric reading is capped at this many times its usual range."""
@@ -37,11 +36,11 @@ def next_on_grid(after_ms: Ints, offset_ms: int, spec: WindowSpec) -> Ints:
 
 
 def window_ends(event_ms: Ints, after_ms: int, until_ms: int, offset_ms: int, spec: WindowSpec) -> Ints:
-    """The grid points in (`after_ms`, `until_ms`] that have an event in the `MAX_SILENCE_MS` before them."""
+    """The grid points in (`after_ms`, `until_ms`] that have an event in the `spec.silence_ms` before them."""
     times = np.sort(event_ms)
-    gaps = np.flatnonzero(times[1:] - times[:-1] > MAX_SILENCE_MS)
+    gaps = np.flatnonzero(times[1:] - times[:-1] > spec.silence_ms)
     starts = np.concatenate([times[:1], times[gaps + 1]])
-    stops = np.minimum(np.concatenate([times[gaps], times[-1:]]) + MAX_SILENCE_MS, until_ms)
+    stops = np.minimum(np.concatenate([times[gaps], times[-1:]]) + spec.silence_ms, until_ms)
     firsts = next_on_grid(np.maximum(starts, after_ms), offset_ms, spec)
     counts = np.maximum((stops - firsts) // spec.hop_ms + 1, 0)
     return concatenated_ranges(firsts // spec.hop_ms, counts) * spec.hop_ms + offset_ms
@@ -65,9 +64,8 @@ class Signals:
     def __init__(self, logs: Sequence[EventLog], layout: Layout) -> None:
         self._layout = layout
         sensors, self._channels = len(layout.sensors), len(layout.sensor_channels)
-        key = np.concatenate([log.key + (at * sensors << TIME_BITS) for at, log in enumerate(logs)])
+        key, reading = joined(logs, sensors)
         sensor = (key >> TIME_BITS) % sensors
-        reading = np.concatenate([log.reading for log in logs])
         low, high, rest = layout.scales[sensor].T
         reading = np.where(np.isnan(reading), rest, reading)
         reading = settle_ties(key, reading, layout.of_kind["binary"][sensor])

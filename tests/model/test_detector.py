@@ -61,7 +61,7 @@ def test_the_bank_finds_the_nearest_rows_that_are_not_hidden():
     bank = Bank(4, 2, neighbours=2)
     bank.fill(torch.tensor([[0.0, 0], [3, 4], [6, 8], [9, 9]]))
     distance, nearest = bank(torch.tensor([[0.0, 0]]), torch.tensor([True, False, False, False]))
-    assert (distance.item(), nearest.tolist()) == (pytest.approx(7.5, abs=1e-3), [[3, 4]])
+    assert (distance.item(), nearest.tolist()) == (pytest.approx(7.5, abs=1e-3), [1])
 
 
 def rewrite(folder, **changes):

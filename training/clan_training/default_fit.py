@@ -58,7 +58,7 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
         for at, (number, own) in progress(list(enumerate(days)), "Scoring each day as if unseen"):
             parts = _parts(network, held_out.take(own))
             embedding, _ = network.embed(_learnt(network, parts), parts)
-            measures[own], _ = network.measure(embedding, parts, bank_day == number, ceilings.without(at))
+            measures[own] = network.measure(embedding, parts, bank_day == number, ceilings.without(at))[0]
         usual, rare = measures.quantile(torch.tensor([0.5, 0.99], device=device), 0)
         network.mix = torch.tensor([1, recipe.habit_weight], device=device) / (rare - usual).clamp_min(0.1)
     return Fitted(
@@ -66,6 +66,7 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
         design,
         selections,
         activity[banked].cpu().numpy(),
+        sample.take(banked.cpu().numpy()).windows(),
         held_out,
         (measures @ network.mix).cpu().numpy(),
     )

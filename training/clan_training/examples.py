@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from clan_model.arrays import Flags, Floats, Ints, concatenated_ranges, group_rows
+from clan_model.cutting import cutter_of, has_data
 from clan_model.eventlog import EventLog, pack
 from clan_model.layout import Layout
+from clan_model.readings import read_events
 from clan_model.times import DAY_MS, local_ms
-from clan_model.windows import Signals, grid_offset_ms, window_ends
+from clan_model.windows import grid_offset_ms, window_ends
 from clan_training.recording import Label, Recording
 
 _CHUNK = 2_048
@@ -96,13 +98,12 @@ class Examples:
 
 
 def event_logs(recording: Recording, layout: Layout) -> dict[str, EventLog]:
-    events, read = recording.events, layout.read(recording.events)
-    usable = np.flatnonzero(~np.isnan(read.reading))
+    events, read = recording.events, read_events(recording.events, layout)
+    usable = read.usable
     logs = {}
     for code, group in group_rows(events.home.codes[usable]):
-        rows = usable[group]
         log = logs[events.home.names[code]] = EventLog.empty(len(layout.sensors))
-        log.add(pack(read.sensor[rows], events.time_ms[rows]), read.reading[rows])
+        log.add(*read.entries(usable[group])[:2])
     return logs
 
 
@@ -112,10 +113,11 @@ def sliding_windows(recording: Recording, layout: Layout) -> Examples:
     ends = []
     for name, log in logs.items():
         times = log.time_ms[log.time_ms > 0]
-        ends.append(window_ends(times, 0, int(times.max()), grid_offset_ms(name, layout.window), layout.window))
+        until_ms = int(times.max(initial=0)) + layout.window.step_ms * (layout.modality != "ambient")
+        ends.append(window_ends(times, 0, until_ms, grid_offset_ms(name, layout.window), layout.window))
     home = np.repeat(np.arange(len(ends)), [len(own) for own in ends])
     end_ms = np.concatenate([np.zeros(0, np.int64), *ends])
-    signals = [Signals([log], layout) for log in logs.values()]
+    signals = [cutter_of([log], layout) for log in logs.values()]
 
     def cut(rows: Ints) -> Floats:
         windows = np.empty((len(rows), len(layout.channels), layout.steps), np.float32)
@@ -125,4 +127,6 @@ def sliding_windows(recording: Recording, layout: Layout) -> Examples:
 
     rows = np.arange(len(end_ms))
     examples = Examples(layout, list(logs), recording.activities, home, end_ms, np.full(len(rows), -1), rows, cut)
+    if layout.modality != "ambient" and len(examples):
+        examples = examples.take(np.concatenate([has_data(chunk, layout) for chunk in examples.chunks()]))
     return examples.labelled(recording.labels)

@@ -10,6 +10,7 @@ from clan_model.detector import choose_device
 from clan_model.episodes import AlertRule
 from clan_model.errors import InputError
 from clan_model.layout import Layout
+from clan_model.readings import read_events
 from clan_model.times import to_datetime
 from clan_training.calibration import calibrate
 from clan_training.default_fit import fit_default
@@ -88,11 +89,11 @@ def train(recording: Recording, options: TrainOptions, progress: Progress = quie
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
     if manifest.calibration.days * options.alerts_per_day < 7:
         notes.append(f"the threshold is rough: {7 / options.alerts_per_day:.0f} days of data or more would settle it")
-    return Trained(Bundle.of(manifest, fitted.network), fitted, notes)
+    return Trained(Bundle.of(manifest, fitted.network, fitted.bank_windows), fitted, notes)
 
 
 def _refused_values(recording: Recording, layout: Layout) -> list[str]:
-    refused = recording.events.take(layout.read(recording.events).refused).tolist()
+    refused = recording.events.take(read_events(recording.events, layout).refused).tolist()
     examples = {sensor: value for _, sensor, _, value in refused}
     return [
         f"{sensor}: left out {count} values such as {examples[sensor]!r}; "

@@ -17,7 +17,7 @@ def judge(network: Network, examples: Examples) -> tuple[Floats, Ints]:
     scores, activities = [np.zeros(0, np.float32)], [np.zeros(0, np.int64)]
     for chunk in examples.chunks():
         for batch in torch.from_numpy(chunk).to(device).split(_BATCH):
-            score, logits, _ = network(batch)
+            score, logits, *_ = network(batch)
             scores.append(score.cpu().numpy())
             activities.append((logits if logits.shape[1] else score[:, None]).argmax(1).cpu().numpy())
     return np.concatenate(scores), np.concatenate(activities)

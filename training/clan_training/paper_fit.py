@@ -74,7 +74,8 @@ def fit_paper(
         with torch.no_grad():
             branch.remember(*branch.encode(x))
     held_out = examples.take(held)
-    return Fitted(network.eval(), design, selections, np.full(len(x), -1), held_out, judge(network, held_out)[0])
+    scores = judge(network, held_out)[0]
+    return Fitted(network.eval(), design, selections, np.full(len(x), -1), windows[:0].cpu().numpy(), held_out, scores)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -62,6 +62,7 @@ class Fitted:
     selections: dict[str, Selection]
     bank_activity: Ints
     """The label of each row of the bank, or -1."""
+    bank_windows: Floats
     held_out: Examples
     scores: Floats
     """Of `held_out`, each scored without the bank rows and habits of its own day."""

@@ -6,9 +6,10 @@ import numpy as np
 
 from clan_model.arrays import Flags, Ints, group_rows
 from clan_model.errors import InputError
-from clan_model.events import MISSING_WORDS, Events, Names, name_key
-from clan_model.layout import MAX_CHANNELS, Layout, Sensor, state_name
+from clan_model.events import MISSING_WORDS, Events, Modality, Names, name_key
+from clan_model.layout import MAX_CHANNELS, Layout, Sensor, WindowSpec, state_name
 from clan_model.times import zone_named
+from clan_training.sampling import numeric_sensor, sampled_sensors, sampled_window
 
 MAX_STATES = 16
 _CLEAN_SHARE = 0.9
@@ -16,18 +17,25 @@ _CLEAN_SHARE = 0.9
 _MOSTLY_ON = 0.8
 
 
-def infer_layout(events: Events, timezone: str) -> Layout:
+def infer_layout(events: Events, timezone: str, modality: Modality = "ambient", window_ms: int | None = None) -> Layout:
+    """`window_ms` is the length of a wearable's or a kit's windows."""
+    sensors = _ambient_sensors(events) if modality == "ambient" else sampled_sensors(events)
+    channels = sum(len(sensor.channels) for sensor in sensors)
+    if not 0 < channels <= MAX_CHANNELS:
+        raise InputError(f"the data has {channels} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}")
+    window = WindowSpec() if modality == "ambient" else sampled_window(sensors, modality, window_ms)
+    ordered = tuple(sorted(sensors, key=lambda sensor: name_key(sensor.name)))
+    return Layout(ordered, zone_named(timezone).key, window, modality)
+
+
+def _ambient_sensors(events: Events) -> list[Sensor]:
+    if events.block is not None and events.block.astype(bool).any():
+        raise InputError("the data holds blocks of samples; train it with --modality wearable")
     spelled = Names.of(name_key(name) for name in events.sensor.names).codes[events.sensor.codes]
     spans = np.zeros((len(events.home.names), 2), np.int64)
     for home, rows in group_rows(events.home.codes):
         spans[home] = events.time_ms[rows[[0, -1]]]
-    sensors = [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows), spans))]
-    layout = Layout(tuple(sorted(sensors, key=lambda sensor: name_key(sensor.name))), zone_named(timezone).key)
-    if not 0 < len(layout.sensor_channels) <= MAX_CHANNELS:
-        raise InputError(
-            f"the data has {len(layout.sensor_channels)} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}"
-        )
-    return layout
+    return [sensor for _, rows in group_rows(spelled) if (sensor := _infer(events.take(rows), spans))]
 
 
 def _infer(events: Events, spans: Ints) -> Sensor | None:
@@ -38,10 +46,7 @@ def _infer(events: Events, spans: Ints) -> Sensor | None:
         return None
     numbers = events.number[~np.isnan(events.number)]
     if len(numbers) >= _CLEAN_SHARE * len(events) and not np.isin(numbers, (0, 1)).all():
-        low, rest, high = np.quantile(numbers, [0.01, 0.5, 0.99]).tolist()
-        if high == low:
-            low, high = float(numbers.min()), float(numbers.max())
-        return Sensor(name, "numeric", low, high if high > low else low + max(abs(low), 1), rest)
+        return numeric_sensor(name, numbers)
 
     states = [state_name(value) for *_, value in events.tolist()]
     counts = Counter(states)

@@ -15,6 +15,7 @@ from clan_model.detector import Detector
 from clan_model.errors import InputError
 from clan_model.eventlog import EventLog, pack
 from clan_model.events import Event, Events
+from clan_model.readings import read_events
 from clan_model.windows import Signals, grid_offset_ms, next_on_grid
 from clan_service.errors import NotFound
 from clan_service.wall import now_ms
@@ -138,7 +139,7 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, ca
     events = Events.of(rows)
     if len(events.home.names) > 1:
         raise FieldError("events", "must all be of one home; send several homes as `windows`")
-    read = layout.read(events)
+    read = read_events(events, layout)
     if read.refused.any():
         at = int(read.refused.argmax())
         raise FieldError(f"events[{at}].value", f"expected {layout.sensors[read.sensor[at]].expects}")

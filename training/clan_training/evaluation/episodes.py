@@ -8,6 +8,7 @@ import numpy as np
 from clan_model.arrays import Floats, Ints, group_rows
 from clan_model.eventlog import EventLog, pack
 from clan_model.layout import Layout
+from clan_model.readings import read_events
 from clan_model.windows import Signals
 from clan_training.examples import Examples, event_logs
 from clan_training.recording import Label, Recording
@@ -47,7 +48,7 @@ def cut_episodes(recording: Recording) -> list[Episode]:
 
 def episode_examples(recording: Recording, episodes: list[Episode], layout: Layout) -> Examples:
     """Spreads each episode's steps evenly over one window, which ends at the episode's own time of day."""
-    events, read, logs = recording.events, layout.read(recording.events), event_logs(recording, layout)
+    events, read, logs = recording.events, read_events(recording.events, layout), event_logs(recording, layout)
     spec, sensors = layout.window, np.arange(len(layout.sensors))
 
     def window(episode: Episode) -> Floats:
