@@ -14,7 +14,7 @@ from clan_model.events import Event, Events
 from clan_service.errors import Unavailable
 from clan_service.kafka.broker import Send, connect
 from clan_service.settings import KafkaSettings
-from clan_service.wire import MAX_HOME_DAYS, encode_events, messages_by_home
+from clan_service.wire import MAX_HOME_DAYS, batches, encode_events, messages_by_home
 
 _BATCH = MAX_HOME_DAYS
 """An event adds a day to a message's span at most, so no batch is too long."""
@@ -78,8 +78,9 @@ async def replay(
             if speed:
                 reached_ms = events.time_ms[0] + (time.monotonic() - began) * speed * 1_000
                 due = int(np.searchsorted(events.time_ms, reached_ms, "right"))
-            if batch := events.take(slice(sent, min(due, sent + _BATCH))).tolist():
-                yield len(batch), await send(batch)
-                sent += len(batch)
+            rows = events.take(slice(sent, min(due, sent + _BATCH))).tolist()
+            for batch in batches(rows, _BATCH):
+                yield len(rows[batch]), await send(rows[batch])
+            sent += len(rows)
             if sent == due < len(events):
                 await asyncio.sleep(_PACE_S)

@@ -9,9 +9,15 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from clan_model.clock import Timing
 from clan_model.errors import InputError
+from clan_model.events import MAX_NAME_LENGTH
 from clan_model.times import SECOND_MS
 
+TOPICS = ("events", "activities", "alerts", "rejected", "shards", "state")
+"""Each follows the prefix and a full stop."""
+
 Role = Literal["ingest", "read", "operate"]
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+HomeName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
 
 def is_loopback(host: str) -> bool:
@@ -42,6 +48,8 @@ class KafkaSettings(BaseSettings):
     kafka_key: Path | None = None
     prefix: str = Field("clan", pattern=r"^[A-Za-z0-9._-]{1,100}$")
     partitions: int = Field(6, ge=1, le=1_024)
+    home_assistant: Annotated[dict[Topic, HomeName], NoDecode] = {}
+    """The home of each topic that a Home Assistant writes to."""
 
     @classmethod
     def read(cls, **options: Any) -> Self:
@@ -57,6 +65,24 @@ class KafkaSettings(BaseSettings):
                 for problem in error.errors()
             ]
             raise InputError("; ".join(problems)) from None
+
+    @field_validator("home_assistant", mode="before")
+    @classmethod
+    def _split_topics(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        entries = [[part.strip() for part in entry.split("=", 1)] for entry in value.split(",")]
+        if len({entry[0] for entry in entries}) < len(entries):
+            raise ValueError("names a topic twice; a topic holds one home")
+        return {entry[0]: entry[-1] for entry in entries}
+
+    @model_validator(mode="after")
+    def _has_own_topics(self) -> Self:
+        if self.home_assistant and not self.kafka:
+            raise ValueError("CLAN_HOME_ASSISTANT names Kafka topics, so it needs --kafka")
+        if taken := {f"{self.prefix}.{name}" for name in TOPICS} & self.home_assistant.keys():
+            raise ValueError(f"CLAN_HOME_ASSISTANT: {min(taken)} is one of the service's own topics")
+        return self
 
     @model_validator(mode="after")
     def _has_credentials(self) -> Self:

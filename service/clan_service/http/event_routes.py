@@ -1,19 +1,26 @@
 """The routes that feed the stream."""
 
 import asyncio
-from typing import Annotated
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, TypeVar
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from msgspec import Meta, Struct
 
+from clan_model.events import MAX_NAME_LENGTH
+from clan_model.gps import Speedometer
 from clan_model.messages import Rejection
 from clan_service.context import Context, Stream
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_routes import example_events
+from clan_service.sources.sensor_logger import SensorLoggerPush, decode_push
 from clan_service.wall import now_ms
-from clan_service.wire import SensorEvent, decode_events
+from clan_service.wire import Decoded, SensorEvent, ZoneFor, decode_events
+
+T = TypeVar("T")
 
 _LISTED_REJECTIONS = 100
 
@@ -27,6 +34,7 @@ class Receipt(Struct, omit_defaults=True):
 
 def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     example = example_events(next(iter(context.models.catalogue.detectors.values())))
+    speedometer = Speedometer()
     receipts: dict[int, tuple[str, object]] = {
         200: ("The accepted events are durable.", Receipt),
         422: (
@@ -35,15 +43,29 @@ def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream
         ),
     }
 
+    async def decoded(request: Request, decode: Callable[[bytes, ZoneFor, int, str], T]) -> T:
+        work = partial(decode, body_of(request), context.models.catalogue.zone_for, now_ms(), "body")
+        return work() if len(body_of(request)) <= INLINE_BYTES else await asyncio.to_thread(work)
+
+    async def ingest(message: Decoded, remark: str = "") -> Response:
+        events, malformed = message
+        refused = await stream.ingest(speedometer.convert(events)) if events else []
+        context.metrics.rejected.labels("malformed").inc(len(malformed))
+        every = malformed + refused
+        detail = f"{malformed[0].source}: {malformed[0].reason}" if malformed else remark
+        receipt = Receipt(max(0, len(events) - len(refused)), len(every), every[:_LISTED_REJECTIONS], detail)
+        return reply(receipt, 422 if malformed else 200)
+
     @app.post("/events", **docs.route(receipts, (list[SensorEvent], SensorEvent), {"events": example}))
     async def post_events(request: Request) -> Response:
         """Feeds the stream."""
-        arguments = body_of(request), context.models.catalogue.zone_for, now_ms(), "body"
-        small = len(arguments[0]) <= INLINE_BYTES
-        events, malformed = decode_events(*arguments) if small else await asyncio.to_thread(decode_events, *arguments)
-        refused = await stream.ingest(events) if events else []
-        context.metrics.rejected.labels("malformed").inc(len(malformed))
-        every = malformed + refused
-        detail = f"{malformed[0].source}: {malformed[0].reason}" if malformed else ""
-        receipt = Receipt(max(0, len(events) - len(refused)), len(every), every[:_LISTED_REJECTIONS], detail)
-        return reply(receipt, 422 if malformed else 200)
+        return await ingest(await decoded(request, decode_events))
+
+    @app.post("/events/sensor-logger", **docs.route(receipts, SensorLoggerPush))
+    async def post_sensor_logger(
+        request: Request,
+        home: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH, description="By default, `deviceId`.")] = None,
+    ) -> Response:
+        """Feeds the stream from the Sensor Logger app's HTTP push."""
+        message, unused = await decoded(request, partial(decode_push, home))
+        return await ingest(message, f"passed over the readings {', '.join(unused)}" if unused else "")

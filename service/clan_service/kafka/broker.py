@@ -13,11 +13,10 @@ from aiokafka.helpers import create_ssl_context
 from clan_model.errors import InputError
 from clan_model.times import DAY_MS, HOUR_MS
 from clan_service.errors import Unavailable
-from clan_service.settings import KafkaSettings
+from clan_service.settings import TOPICS, KafkaSettings
 
 TIMEOUT_S = 15
 _LARGEST_RECORD = 64 * 2**20
-_PUBLIC_TOPICS = ("events", "activities", "alerts", "rejected")
 _OWN_TOPICS: dict[str, dict[str, object]] = {
     "shards": {"retention.ms": 7 * DAY_MS, "max.message.bytes": _LARGEST_RECORD},
     "state": {
@@ -110,15 +109,16 @@ async def _create_topics(settings: KafkaSettings) -> None:
         replicas = min(3, len((await admin.describe_cluster())["brokers"]))
         existing = await admin.list_topics()
         safety = {"min.insync.replicas": max(1, replicas - 1)}
+        configs = {f"{settings.prefix}.{name}": _OWN_TOPICS.get(name, {}) for name in TOPICS}
         missing = [
             NewTopic(
                 topic,
                 settings.partitions,
                 replicas,
-                topic_configs={k: str(v) for k, v in (safety | config).items()},
+                topic_configs={k: str(v) for k, v in (safety | configs.get(topic, {})).items()},
             )
-            for name, config in ({name: dict[str, object]() for name in _PUBLIC_TOPICS} | _OWN_TOPICS).items()
-            if (topic := f"{settings.prefix}.{name}") not in existing
+            for topic in (*configs, *settings.home_assistant)
+            if topic not in existing
         ]
         for topic, code, *_ in (await admin.create_topics(missing)).topic_errors if missing else []:
             if code not in (0, TopicAlreadyExistsError.errno):

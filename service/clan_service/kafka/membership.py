@@ -71,11 +71,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 @asynccontextmanager
 async def join(broker: Broker, context: Context, part: Literal["router", "stream"]) -> AsyncIterator[Membership]:
     settings, sole = context.settings, part == "router"
-    topic, group = ("events", "router") if sole else ("shards", "workers")
+    topics = [broker.topic("events"), *settings.home_assistant] if sole else [broker.topic("shards")]
     session_ms = round(settings.session_timeout_s * 1_000)
     consumer = AIOKafkaConsumer(
         **client_options(settings) | {"request_timeout_ms": session_ms + TIMEOUT_S * 1_000},
-        group_id=broker.topic(group),
+        group_id=broker.topic("router" if sole else "workers"),
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -88,7 +88,7 @@ async def join(broker: Broker, context: Context, part: Literal["router", "stream
     membership = Membership(consumer, context.health, part)
     try:
         await consumer.start()
-        consumer.subscribe([broker.topic(topic)], listener=membership)
+        consumer.subscribe(topics, listener=membership)
         yield membership
     finally:
         with suppress(TimeoutError):

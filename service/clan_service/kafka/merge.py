@@ -15,9 +15,10 @@ from clan_model.arrays import Ints
 from clan_model.events import Event
 from clan_model.times import HOUR_MS, MINUTE_MS
 from clan_service.records import Source
+from clan_service.wire import weight
 
 MAX_HELD_EVENTS = 200_000
-"""Past this the older half leaves. Partitions are read abreast in event time, so that half is whole."""
+"""Past this weight the older half leaves. Partitions are read abreast in event time, so that half is whole."""
 
 _INDEX_BITS = 20
 _NEIGHBOURS = 4
@@ -66,7 +67,7 @@ class Merger:
                 self._partition_of[home], held.scattered = -1, True
             held.heard_ms = now_ms
             held.lanes.setdefault(partition, []).append((event, (partition, position, stamp), now_ms))
-            self._count += 1
+            self._count += weight(event)
 
     def release(self, now_ms: int, caught_up: bool) -> list[Row]:
         overflow_ms = -1
@@ -83,7 +84,7 @@ class Merger:
                 rows += self._merge(held, overflow_ms, now_ms if caught_up else None)
             if not held.lanes:
                 del self._held[home]
-        self._count -= len(rows)
+        self._count -= sum(weight(row[0]) for row in rows)
         return rows
 
     def _merge(self, held: _Held, until_ms: int, now_ms: int | None) -> list[Row]:

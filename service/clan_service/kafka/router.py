@@ -1,16 +1,19 @@
-"""Reads the events topic, and writes each home's events to its shard's partition of the shards topic.
+"""Reads the topics of events, and writes each home's events to its shard's partition of the shards topic.
 
 One worker at a time is the router. It keeps nothing but the group's offsets: what a new one forwards
 again, the shards recognise by its source.
 """
 
 import asyncio
+import zlib
 from collections import Counter
+from functools import partial
 from itertools import zip_longest
 from statistics import median_low
 
 from aiokafka import ConsumerRecord, TopicPartition
 
+from clan_model.gps import Speedometer
 from clan_model.messages import Rejection, content_id
 from clan_service.context import Context
 from clan_service.errors import TooLarge
@@ -19,11 +22,13 @@ from clan_service.kafka.membership import Membership, join
 from clan_service.kafka.merge import Merger, Row
 from clan_service.records import Delivery, Record, Tick, encode_record, shard_of
 from clan_service.shard import Outgoing, outgoing
+from clan_service.sources.home_assistant import decode_state
 from clan_service.wall import now_ms
-from clan_service.wire import MAX_BODY_BYTES, decode_events
+from clan_service.wire import MAX_BODY_BYTES, batches, decode_events
 
 _TICK_MS = 1_000
 _DELIVERY_EVENTS = 4_000
+_PARTITION_BITS = 24
 
 
 def publishable(messages: list[Outgoing]) -> list[Send]:
@@ -37,6 +42,7 @@ class Router:
 
     def _start_over(self) -> None:
         self._merger = Merger(round(self._context.settings.merge_s * 1_000))
+        self._speedometer = Speedometer()
         self._reached_ms: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
         self._behind: list[TopicPartition] = []
@@ -82,7 +88,7 @@ class Router:
 
         held = self._merger.first_held()
         offsets = {
-            partition: held.get(partition.partition, await membership.consumer.position(partition))
+            partition: held.get(self._lane(partition), await membership.consumer.position(partition))
             for partition, count in unread.items()
             if count is not None
         }
@@ -90,16 +96,22 @@ class Router:
             await membership.consumer.commit(offsets)
             self._committed = offsets
 
+    def _lane(self, partition: TopicPartition) -> int:
+        """One number for a partition of any topic. Homes store it, so it must outlast a change of settings."""
+        foreign = partition.topic in self._context.settings.home_assistant
+        return int(partition.partition) + ((zlib.crc32(partition.topic.encode()) + 1) << _PARTITION_BITS) * foreign
+
     def _read(self, records: dict[TopicPartition, list[ConsumerRecord]]) -> list[Rejection]:
         zone_for, now, rejections = self._context.models.catalogue.zone_for, now_ms(), list[Rejection]()
         for partition, own in records.items():
-            times = []
+            home, lane, times = self._context.settings.home_assistant.get(partition.topic), self._lane(partition), []
+            decode = partial(decode_state, home) if home else decode_events
             for record in own:
                 source, data = f"{record.topic}/{record.partition}/{record.offset}", record.value or b""
                 try:
                     if len(data) > MAX_BODY_BYTES:
                         raise TooLarge(f"body: is over the limit of {MAX_BODY_BYTES} bytes")
-                    events, refused = decode_events(data, zone_for, now, source)
+                    events, refused = decode(data, zone_for, now, source)
                 except TooLarge as error:
                     events, refused = (
                         [],
@@ -107,7 +119,7 @@ class Router:
                     )
                 rejections += refused
                 if events:
-                    self._merger.add(record.partition, record.offset, record.timestamp or 0, record.key, events, now)
+                    self._merger.add(lane, record.offset, record.timestamp or 0, record.key, events, now)
                     times.append(events[-1][2])
             if times:
                 self._reached_ms[partition] = median_low(times[-99:])
@@ -116,13 +128,13 @@ class Router:
     def _deliveries(self, rows: list[Row]) -> list[list[Record]]:
         count, now = self._broker.shards, now_ms()
         numbers = {home: shard_of(home, count) for home in {row[0][0] for row in rows}}
-        shards: list[list[Row]] = [[] for _ in range(count)]
-        for row in rows:
-            shards[numbers[row[0][0]]].append(row)
+        shards = [Delivery(now, [], []) for _ in range(count)]
+        # Only now are a home's fixes in order, whichever partitions they came by.
+        for event, row in zip(self._speedometer.convert([row[0] for row in rows]), rows, strict=True):
+            own = shards[numbers[event[0]]]
+            own.events.append(event)
+            own.sources.append(row[1])
         return [
-            [
-                Delivery(now, [row[0] for row in part], [row[1] for row in part])
-                for part in (own[start : start + _DELIVERY_EVENTS] for start in range(0, len(own), _DELIVERY_EVENTS))
-            ]
+            [Delivery(now, own.events[part], own.sources[part]) for part in batches(own.events, _DELIVERY_EVENTS)]
             for own in shards
         ]

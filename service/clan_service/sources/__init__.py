@@ -1,0 +1,1 @@
+"""Other products' messages, each turned into events as it is."""
