@@ -20,7 +20,9 @@ class Data:
     """The files that a command reads, and how to read them."""
 
     paths: Annotated[list[Path], Argument(metavar="DATA...", help="Files or folders.")]
-    format: Literal["auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows"] = "auto"
+    format: Literal[
+        "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger"
+    ] = "auto"
     labels: Annotated[Path | None, Option(help="A table with start, end, activity and perhaps home.")] = None
     timezone: Annotated[
         str | None, Option(help="Of the home, and of times that name none. [default: the bundle's, or UTC]")

@@ -1,7 +1,7 @@
 """Commands that go through a recording."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -34,4 +34,17 @@ def replay(
     run_replay(data, to, speed, token)
 
 
-COMMANDS = (score, replay)
+@o.reads_data
+def inspect(
+    data: o.Data,
+    modality: Annotated[
+        Literal["ambient", "wearable", "crowdsensing"] | None, Option(help="[default: what the files suggest]")
+    ] = None,
+) -> None:
+    """Show what recordings hold, their problems, and whether they are enough to train on. Or describe a bundle."""
+    from clan_cli.inspecting import run_inspect
+
+    run_inspect(data, modality)
+
+
+COMMANDS = (inspect, score, replay)

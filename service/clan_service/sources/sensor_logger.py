@@ -30,7 +30,7 @@ _BLOCK_SAMPLES = 500
 
 class SensorLoggerReading(Struct):
     name: Name
-    time: Annotated[int, Meta(ge=0, le=LATEST_MS * _NS_IN_MS, description="Unix nanoseconds.")]
+    time: Annotated[int, Meta(ge=0, le=LATEST_MS * _NS_IN_MS, description="Unix nanoseconds.")] = 0
     values: dict[str, Any] | list[Any] = {}
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from clan_model.blocks import Block
 from clan_model.errors import InputError
 from clan_model.events import MAX_MAGNITUDE, Events, Names, read_value
+from clan_model.gps import SPEED, Speedometer, role_of
 from clan_model.times import SECOND_MS
 from clan_model.windows import MAX_SILENCE_MS
 from clan_training.readers.cadence import cadence_of
@@ -17,6 +18,7 @@ from clan_training.readers.event_tables import read_label_table
 from clan_training.readers.formats import read_parts
 from clan_training.readers.source import ReadOptions, Source
 from clan_training.readers.takes import lay_out
+from clan_training.readers.workbooks import tables_in
 from clan_training.recording import Label, Recording, activity_key
 
 _NOT_DATA = re.compile(
@@ -40,10 +42,11 @@ def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
     if table.is_empty():
         raise InputError(f"no events in {', '.join(map(str, paths))}")
     table = table.sort("time", maintain_order=True)
-    events = _columns(table, timeline.blocks)
+    events = _with_speeds(_columns(table, timeline.blocks), notes)
     cadence = cadence_of(events)
     if options.labels:
-        labels = _tidy(read_label_table(Source(options.labels, options, notes), list(events.home.names)))
+        sheets = tables_in(Source(options.labels, options, notes), "start")
+        labels = _tidy([label for sheet in sheets for label in read_label_table(sheet, list(events.home.names))])
     else:
         marks = [part.marks for part in parts if part.marks is not None]
         labels = [label for part in parts for label in part.labels]
@@ -58,6 +61,10 @@ def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
         cadence.modality,
         timeline.window_ms,
     )
+
+
+def holds_bundle(folder: Path) -> bool:
+    return (folder / "manifest.json").is_file()
 
 
 def _files(paths: Sequence[Path], options: ReadOptions, passed_over: set[Path]) -> Iterator[Path]:
@@ -92,6 +99,16 @@ def _columns(table: pl.DataFrame, blocks: list[Block]) -> Events:
     return Events(
         _names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes), block
     )
+
+
+def _with_speeds(events: Events, notes: list[str]) -> Events:
+    if all(role_of(name) in (None, "speed") for name in events.sensor.names):
+        return events
+    rows = events.tolist()
+    converted = Speedometer().convert(rows)
+    if sensors := {before[1] for before, after in zip(rows, converted, strict=True) if before is not after}:
+        notes.append(f"turned {', '.join(sorted(sensors))} into `{SPEED}`, and kept no coordinates")
+    return Events.of(converted)
 
 
 def _runs(marks: pl.DataFrame, step_ms: int | None) -> list[Label]:

@@ -27,8 +27,8 @@ def read_bare_rows(sources: list[Source]) -> list[Part]:
         readings, codes = table[:, :-1], table[:, -1]
         if not readings.size or (codes != codes.round()).any():
             raise source.error("each row needs its readings, then a whole number for the activity")
-        source.notes.append(
-            f"{source.path}: has no header or times, so it was read as a row a minute from the year 2000, "
+        source.note(
+            "has no header or times, so it was read as a row a minute from the year 2000, "
             "with the activity in the last column"
         )
         source.zones_named.add(True)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clan_model.events import MISSING_WORDS, Events, Modality
-from clan_model.times import MINUTE_MS, SECOND_MS
+from clan_model.arrays import Ints, group_rows
+from clan_model.eventlog import pack
+from clan_model.events import Events, Modality
+from clan_model.gps import SPEED
+from clan_model.times import MINUTE_MS
 
-_NUMERIC_SHARE = 0.95
+_SLOWEST_WEARABLE_MS = 220
 _SLOWEST_KIT_MS = 5 * MINUTE_MS
 
 
@@ -22,19 +25,21 @@ def cadence_of(events: Events) -> Cadence:
     """Numbers many times a second are a wearable's. Rows of several numbers about once a minute are a kit's."""
     if events.block is not None:
         return Cadence("wearable")
-    missing = np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes]
-    numeric = ~np.isnan(events.number)
-    if numeric.sum() < _NUMERIC_SHARE * (~missing).sum() or np.isin(events.number[numeric], (0, 1)).all():
-        return Cadence("ambient")
+    measured = ~np.isnan(events.number) & ~np.isin(events.number, (0, 1))
+    when = pack(events.home.codes, events.time_ms)
     # Fixes come at the receiver's own rate, which says nothing about the kit's.
-    own = np.array([name != "speed" for name in events.sensor.names])[events.sensor.codes]
-    rows = np.unique((events.home.codes[own] << 43) + events.time_ms[own])
-    steps = np.diff(rows)[np.diff(rows >> 43) == 0]
-    if not len(steps):
-        return Cadence(None)
-    step_ms = int(np.median(steps))
-    if step_ms < SECOND_MS:
-        return Cadence("wearable", step_ms)
-    if step_ms <= _SLOWEST_KIT_MS and own.sum() >= 2 * len(rows):
-        return Cadence("crowdsensing", step_ms)
+    sensors = [rows for code, rows in group_rows(events.sensor.codes) if events.sensor.names[code] != SPEED]
+    gauges = [when[rows] for rows in sensors if measured[rows].any()]
+    if 2 * len(gauges) <= len(sensors):
+        return Cadence("ambient" if sensors else None)
+    if (fastest_ms := min(map(_usual_step_ms, gauges))) <= _SLOWEST_WEARABLE_MS:
+        return Cadence("wearable", round(fastest_ms))
+    every = np.concatenate(gauges)
+    if (step_ms := _usual_step_ms(every)) <= _SLOWEST_KIT_MS and len(every) >= 1.5 * len(np.unique(every)):
+        return Cadence("crowdsensing", round(step_ms))
     return Cadence(None)
+
+
+def _usual_step_ms(when: Ints) -> float:
+    steps = np.diff(np.unique(when))
+    return float(np.median(steps)) if len(steps) else np.inf

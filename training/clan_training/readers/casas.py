@@ -6,11 +6,13 @@
 """
 
 import re
+from datetime import timedelta
 from itertools import groupby
 
 import polars as pl
 
 from clan_model.events import OFF_WORDS, ON_WORDS
+from clan_model.times import MINUTE_MS, SECOND_MS
 from clan_training.readers.source import Part, Source
 from clan_training.readers.timestamps import read_times
 from clan_training.recording import Label
@@ -52,6 +54,11 @@ def read_casas(source: Source) -> Part:
         activity=pl.col("words").list.slice(2 + has_area).list.join(" ").replace("", None),
     )
     rows = read_times(source, rows, "time")
+    back = rows.select("line", back_ms=-pl.col("time").diff()).filter(pl.col("back_ms") > MINUTE_MS)
+    if back.height:
+        line, back_ms = back.sort("back_ms").row(-1)
+        most = timedelta(seconds=back_ms // SECOND_MS)
+        source.note(f"time steps back {back.height} times, at most by {most} (line {line}); sorted the rows")
     events, labelled = rows.select("home", "sensor", "time", "value"), rows["activity"].drop_nulls()
     if labelled.is_empty():
         return Part(events)
@@ -75,9 +82,7 @@ def _bounded(source: Source, rows: pl.DataFrame) -> list[Label]:
         else:
             unmatched.append(line)
     if unmatched := sorted(unmatched + [line for line, _ in begun.values()]):
-        source.notes.append(
-            f"{source.path}: left out {len(unmatched)} labels with no matching begin or end (line {unmatched[0]})"
-        )
+        source.note(f"left out {len(unmatched)} labels with no matching begin or end (line {unmatched[0]})")
     return labels
 
 
@@ -92,6 +97,10 @@ def _tasks(text: str | None) -> dict[int, int]:
 
 def _with_residents(source: Source, rows: pl.DataFrame, events: pl.DataFrame) -> Part:
     tasks, times = [_tasks(text) for text in rows["activity"]], rows["time"].to_list()
+    odd = rows.filter(~pl.col("activity").str.contains(r"^\d \d+( \d \d+)*$"))
+    if odd.height:
+        line, text = odd.select("line", "activity").row(0)
+        source.note(f"{odd.height} labels are not pairs of resident and task, such as {text!r} (line {line})")
     labels = []
     for resident in sorted({who for row in tasks for who in row}):
         own = sorted((time, row[resident]) for time, row in zip(times, tasks, strict=True) if resident in row)

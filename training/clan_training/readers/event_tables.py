@@ -3,6 +3,7 @@
 import polars as pl
 
 from clan_model.events import MAX_NAME_LENGTH
+from clan_model.gps import role_of
 from clan_training.readers.source import Part, Source
 from clan_training.readers.tables import column_key, find_column, read_table
 from clan_training.readers.timestamps import read_times
@@ -20,7 +21,9 @@ def read_event_table(source: Source) -> Part:
     time = pl.col(found["time"])
     if date := next((column for column in others if column_key(column) == "date"), None):
         others.remove(date)
-        time = pl.when(time.str.contains(r"^\d{1,2}:")).then(pl.concat_str(date, time, separator=" ")).otherwise(time)
+        # A spreadsheet gives a date with its midnight, and a time of day with its own first day.
+        day, clock = pl.col(date).str.strip_suffix(" 00:00:00"), time.str.replace(r"^1899-12-3[01] ", "")
+        time = pl.when(clock.str.contains(r"^\d{1,2}:")).then(pl.concat_str(day, clock, separator=" ")).otherwise(time)
     # `id` may as well number the rows, so it names the home only if it repeats.
     for column in others:
         if "home" not in found and column_key(column) == "id":
@@ -83,7 +86,8 @@ def _named(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def _with_decimal_points(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
-    commas = rows.filter(pl.col("value").str.contains(_DECIMAL_COMMA))
+    coordinates = [name for name in rows["sensor"].unique() if role_of(name) not in (None, "speed")]
+    commas = rows.filter(pl.col("value").str.contains(_DECIMAL_COMMA), ~pl.col("sensor").is_in(coordinates))
     if commas.height and commas["value"].str.contains(_MAYBE_THOUSANDS).all():
         line, value = commas.select("line", "value").row(0)
         raise source.error(f"line {line}: {value!r} may be a decimal or a thousand; write it with a point or no mark")

@@ -10,9 +10,11 @@ from clan_training.readers.dsads import looks_like_dsads, read_dsads
 from clan_training.readers.event_tables import read_event_table
 from clan_training.readers.hapt import looks_like_hapt, read_hapt
 from clan_training.readers.npz import read_npz
+from clan_training.readers.sensor_logger import looks_like_sensor_logger, read_sensor_logger
 from clan_training.readers.source import Format, Part, Source
 from clan_training.readers.tables import TYPED_SUFFIXES, find_header
 from clan_training.readers.weda import looks_like_weda, read_weda
+from clan_training.readers.workbooks import tables_in
 
 _Reader = Callable[[list[Source]], list[Part]]
 
@@ -31,6 +33,7 @@ _READERS: dict[Format, _Reader] = {
     "weda": read_weda,
     "npz": _each(read_npz),
     "rows": read_bare_rows,
+    "sensor-logger": read_sensor_logger,
 }
 
 
@@ -38,7 +41,8 @@ def read_parts(sources: Iterable[Source]) -> list[Part]:
     """A reader gets all the files of its format, since one recording may span several."""
     by_format: dict[Format, list[Source]] = defaultdict(list)
     for source in sources:
-        by_format[_format_of(source)].append(source)
+        for table in tables_in(source, "time"):
+            by_format[_format_of(table)].append(table)
     return [part for name, files in by_format.items() for part in _READERS[name](files)]
 
 
@@ -53,6 +57,8 @@ def _format_of(source: Source) -> Format:
         return "dsads"
     if looks_like_weda(source):
         return "weda"
+    if looks_like_sensor_logger(source):
+        return "sensor-logger"
     if source.suffix in TYPED_SUFFIXES or find_header(source, "time"):
         return "long"
     if looks_like_aras(source):

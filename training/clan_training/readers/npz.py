@@ -21,7 +21,7 @@ def read_npz(source: Source) -> Part:
         with np.load(source.path, allow_pickle=False) as archive:
             arrays = {key: np.asarray(archive[key]) for key in archive if key in _KEYS}
             if ignored := [key for key in archive if key not in _KEYS]:
-                source.notes.append(f"{source.path}: ignored the arrays {', '.join(ignored)}")
+                source.note(f"ignored the arrays {', '.join(ignored)}")
     except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
         raise source.error(f"cannot be read as arrays of numbers and text: {error}") from None
     windows, rate = arrays.get("windows", np.empty(0)), arrays.get("rate_hz", np.empty(0))

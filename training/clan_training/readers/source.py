@@ -16,17 +16,20 @@ from numpy.typing import NDArray
 from clan_model.arrays import Floats
 from clan_model.errors import InputError
 from clan_model.events import MAX_MAGNITUDE
+from clan_model.gps import without_coordinates
 from clan_training.readers.takes import Take
 from clan_training.recording import Label
 
-Format = Literal["auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows"]
+Format = Literal["auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger"]
 
-MAX_FILE_BYTES = 2**30
+MAX_FILE_BYTES = 2**29
 """Of one file, once it is unpacked."""
 
+_TOO_LARGE = f"holds more than {MAX_FILE_BYTES >> 20} MiB, unpacked; split it"
 _HEAD_CHARACTERS = 200_000
 _HEAD_LINES = 100
 _LINES_NAMED = 5
+_QUOTED = 200
 
 
 @dataclass(frozen=True)
@@ -63,17 +66,27 @@ class Source:
     """Holds True once a time has named its zone, and False once one has not."""
     passed_over: set[Path] = field(default_factory=set)
     """Files in the given folders that no reader has used."""
+    content: bytes | None = None
+    """Of a file inside another, whose `path` is then only a name."""
+    title: str = ""
 
     @property
     def suffix(self) -> str:
         return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
+    @property
+    def stem(self) -> str:
+        return self.path.name.partition(".")[0] or self.path.name
+
     @cached_property
     def text(self) -> str:
-        opener = gzip.open if self.path.suffix.lower() == ".gz" else open
         try:
-            with opener(self.path, "rt", encoding="utf-8-sig") as file:
-                return str(file.read())
+            if (data := self.content) is None:
+                with (gzip.open if self.path.suffix.lower() == ".gz" else open)(self.path, "rb") as file:
+                    data = file.read(MAX_FILE_BYTES + 1) if self.path.stat().st_size <= MAX_FILE_BYTES else None
+            if data is None or len(data) > MAX_FILE_BYTES:
+                raise self.error(_TOO_LARGE)
+            return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
         except UnicodeDecodeError:
             raise self.error("is not UTF-8 text; save it as UTF-8") from None
         except (OSError, EOFError, zlib.error) as error:
@@ -88,6 +101,16 @@ class Source:
         self.passed_over.difference_update([file for file in self.passed_over if file.absolute() == path.absolute()])
         return replace(self, path=path)
 
+    def inside(self, name: str, content: bytes, title: str = "") -> "Source":
+        return replace(self, path=self.path / name, content=content, title=title)
+
+    def unpack(self, archive: zipfile.ZipFile, name: str, size: int = -1) -> bytes:
+        try:
+            with archive.open(name) as member:
+                return member.read(size)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise self.error(f"cannot be unpacked: {error}") from None
+
     def archive(self) -> zipfile.ZipFile:
         try:
             archive = zipfile.ZipFile(self.path)
@@ -95,7 +118,7 @@ class Source:
             raise self.error(f"is damaged, or is not a {self.suffix} file") from None
         if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
             archive.close()
-            raise self.error(f"unpacks to more than {MAX_FILE_BYTES >> 30} GiB; split it")
+            raise self.error(_TOO_LARGE)
         return archive
 
     def numbers(self, columns: int | None = None, *, header: bool = False, whole: bool = False) -> Floats:
@@ -109,7 +132,9 @@ class Source:
                 io.StringIO(text), int if whole else float, delimiter="," if "," in text else None, ndmin=2
             )
         except ValueError as error:
-            raise self.error(f"is not a table of numbers: {str(error).partition(';')[0]}") from None
+            raise self.error(
+                f"is not a table of numbers: {without_coordinates(str(error).partition(';')[0])}"
+            ) from None
         if columns and table.shape[1] != columns:
             raise self.error(f"has {table.shape[1]} numbers in a row, where this format has {columns}")
         return self.finite(table)
@@ -118,21 +143,25 @@ class Source:
         """Numbers that no sensor gives become missing."""
         wild = np.abs(values) > np.float64(MAX_MAGNITUDE)
         if wild.any():
-            self.notes.append(f"{self.path}: read {wild.sum()} values beyond {MAX_MAGNITUDE:g} as missing")
+            self.note(f"read {wild.sum()} values beyond {MAX_MAGNITUDE:g} as missing")
         return np.where(wild, np.nan, values)
 
     def error(self, message: str) -> InputError:
-        return InputError(f"{self.path}: {message}")
+        return InputError(f"{self.title or self.path}: {message}")
 
-    def drop(self, rows: pl.DataFrame, bad: pl.Expr | pl.Series, cause: str, shown: str) -> pl.DataFrame:
+    def note(self, remark: str) -> None:
+        self.notes.append(f"{self.title or self.path}: {remark}")
+
+    def drop(self, rows: pl.DataFrame, bad: pl.Expr | pl.Series, cause: str, shown: str | None = None) -> pl.DataFrame:
         """Leaves out the `bad` rows and says so. When they are many, the file has been misunderstood."""
         dropped = rows.filter(bad)
         if dropped.is_empty():
             return rows
         lines = ", ".join(map(str, dropped["line"].head(_LINES_NAMED)))
         more = ", ..." if dropped.height > _LINES_NAMED else ""
-        account = f"{dropped.height} of {rows.height} rows: {cause}, such as {dropped[shown][0]!r} (line {lines}{more})"
+        example = f", such as {without_coordinates(text[:_QUOTED])!r}" if shown and (text := dropped[shown][0]) else ""
+        account = f"{dropped.height} of {rows.height} rows: {cause}{example} (line {lines}{more})"
         if dropped.height > rows.height / 4:
             raise self.error(account)
-        self.notes.append(f"{self.path}: left out {account}")
+        self.note(f"left out {account}")
         return rows.filter(~bad)

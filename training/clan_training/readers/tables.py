@@ -7,6 +7,7 @@ from collections import Counter
 
 import polars as pl
 
+from clan_model.gps import without_coordinates
 from clan_training.readers.source import Source
 
 ROLES = {
@@ -56,7 +57,7 @@ def read_table(source: Source, role: str) -> pl.DataFrame:
         table, first_line = (_read_typed(source), 1) if source.suffix in TYPED_SUFFIXES else _read_text(source, role)
         table = table.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     except (pl.exceptions.PolarsError, csv.Error, OSError) as error:
-        raise source.error(f"cannot be read as a table: {str(error).splitlines()[0]}") from None
+        raise source.error(f"cannot be read as a table: {without_coordinates(str(error).splitlines()[0])}") from None
     if "line" in table.columns:
         table = table.rename({"line": "Line"})
     used = pl.any_horizontal(pl.col(table.columns).is_not_null()) if table.width else pl.lit(False)
