@@ -18,7 +18,7 @@ x-worker: &worker
   <<: *clan
   env_file: deploy/secrets/clan.env
   environment:
-    CLAN_BUNDLES: /bundles/flats:/bundles/watches:/bundles/kits
+    CLAN_BUNDLES: /bundles/simulated-flats:/bundles/simulated-watch:/bundles/simulated-air-kit
     CLAN_KAFKA: kafka:19092
   volumes: ["bundles:/bundles:ro"]
   networks:

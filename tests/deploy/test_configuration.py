@@ -1,0 +1,119 @@
+"""The deployment's files, as the programs that read them see them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from clan_service.settings import Settings
+from tests.conftest import need
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+CHART_VALUES = "image=clan:1,kafka=kafka:9092,existingSecret=clan,bundles.existingClaim=models,bundles.names={a,b}"
+
+
+def run(program, *arguments, check=True, **options):
+    command = [need(shutil.which(program), program), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns("secrets"))
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    run("sh", tmp_path / "deploy/make-secrets")
+    return tmp_path
+
+
+def composed(checkout, *more, **variables):
+    files = [word for name in ("docker-compose.yml", *more) for word in ("-f", name)]
+    done = run("docker-compose", *files, "config", "--format", "json", cwd=checkout, env=os.environ | variables)
+    return json.loads(done.stdout)
+
+
+def test_compose_keeps_to_loopback_and_gives_the_service_settings_that_it_takes(checkout):
+    services = composed(checkout)["services"]
+    assert services.keys() >= {"kafka", "redis", "clan", "prometheus", "alertmanager", "grafana", "demo-feed"}
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+    given = services["clan"]["environment"]
+    settings = Settings.read(
+        host="0.0.0.0", **{name: given[f"CLAN_{name.upper()}"] for name in ("tokens", "redis", "kafka")}
+    )
+    (scraper,) = [token for token in settings.tokens if token.roles == {"read"}]
+    assert scraper.secret.get_secret_value() == (checkout / "deploy/secrets/prometheus.token").read_text()
+    assert (checkout / "deploy/secrets/redis.conf").read_text().split()[1] in settings.redis.get_secret_value()
+
+
+def test_a_real_facility_shares_no_service_or_volume_with_the_demo(checkout):
+    demo = composed(checkout)
+    real = composed(checkout, "deploy/compose.facility.yml", BUNDLES="/bundles/flats", BUNDLE_FOLDER=str(checkout))
+    assert not [name for name in real["services"] if name.startswith("demo")]
+    assert all(volume["name"] != demo["volumes"][name]["name"] for name, volume in real["volumes"].items())
+
+
+def test_secrets_are_private_all_different_and_kept(checkout):
+    folder = checkout / "deploy/secrets"
+    drawn = {file.name: file.read_text() for file in folder.iterdir()}
+    run("sh", checkout / "deploy/make-secrets")
+    assert drawn == {file.name: file.read_text() for file in folder.iterdir()}
+    assert len(set(drawn.values())) == len(drawn)
+    assert folder.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    "more", ["", ",certificatesSecret=tls,env.CLAN_TLS_CERT=/certificates/tls.crt,env.CLAN_GRACE_S=9"]
+)
+def test_the_chart_gives_valid_resources(more):
+    run("helm", "lint", "--strict", DEPLOY / "helm/clan", "--set", CHART_VALUES + more)
+    text = run("helm", "template", "clan", DEPLOY / "helm/clan", "--set", CHART_VALUES + more).stdout
+    resources = {each["kind"]: each for each in yaml.safe_load_all(text)}
+    for resource in yaml.safe_load_all(text):
+        kubernetes_validate.validate(resource, kubernetes_validate.latest_version(), strict=True)
+    (container,) = resources["Deployment"]["spec"]["template"]["spec"]["containers"]
+    assert {"name": "CLAN_BUNDLES", "value": "/bundles/a:/bundles/b"} in container["env"]
+    assert container["readinessProbe"]["httpGet"]["scheme"] == ("HTTPS" if more else "HTTP")
+
+
+def test_the_chart_will_not_install_without_a_secret():
+    done = run("helm", "template", DEPLOY / "helm/clan", "--set", CHART_VALUES + ",existingSecret=", check=False)
+    assert done.returncode and "set existingSecret" in done.stderr
+
+
+def test_the_rules_pass_their_own_tests():
+    assert "SUCCESS" in run("promtool", "test", "rules", DEPLOY / "prometheus/rules.test.yml").stdout
+    assert "SUCCESS" in run("promtool", "check", "config", "--syntax-only", DEPLOY / "prometheus/prometheus.yml").stdout
+
+
+@pytest.mark.parametrize(
+    ("labels", "receivers"),
+    [
+        ("audience=carers severity=urgent ward=East", "east-call"),
+        ("audience=carers severity=warning ward=East", "east-email"),
+        ("audience=carers severity=urgent ward=Annexe", "duty-call"),
+        ("audience=carers severity=warning", "duty-email"),
+        ("audience=manager severity=urgent ward=East", "manager"),
+        ("audience=everyone severity=urgent", "operators,east-call,duty-call,manager"),
+        ("audience=operators severity=urgent", "operators"),
+        ("audience=watchdog", "watchdog"),
+    ],
+)
+def test_alerts_are_routed_by_ward_and_severity(labels, receivers):
+    file = DEPLOY / "alertmanager/alertmanager.yml"
+    assert run("amtool", "config", "routes", "test", "--config.file", file, *labels.split()).stdout.strip() == receivers
+
+
+def test_the_dashboards_are_what_their_source_builds(tmp_path):
+    run(sys.executable, DEPLOY / "grafana/build.py", tmp_path)
+    built, kept = (
+        {file.name: file.read_text() for file in at.iterdir()} for at in (tmp_path, DEPLOY / "grafana/dashboards")
+    )
+    assert built == kept, "run python deploy/grafana/build.py"
