@@ -33,6 +33,7 @@ class Data:
     columns: Annotated[str, Option(metavar="ROLE=NAME,...", help="Name columns that are not recognised.")] = ""
     date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Settles dates such as 01/02/2027.")] = None
     repeated_hour: Annotated[Literal["first", "second"] | None, Option(help="Settles autumn's repeated hour.")] = None
+    decimal: Annotated[Literal["point", "comma"] | None, Option(help="Settles numbers such as 1,234.")] = None
 
     def zone(self, otherwise: str = "UTC") -> str:
         return self.timezone or otherwise

@@ -31,7 +31,9 @@ def read(data: Data, zone: str, *, with_history: bool = False, quiet: bool = Fal
     if not all(role in ROLES and name for role, name in columns.items()):
         raise InputError(f"--columns takes ROLE=NAME pairs; the roles are {', '.join(ROLES)}")
     start_ms, end_ms = option_time_ms("--from", data.start, zone), option_time_ms("--until", data.until, zone)
-    options = ReadOptions(data.format, data.labels, zone, data.home, columns, data.date_order, data.repeated_hour)
+    options = ReadOptions(
+        data.format, data.labels, zone, data.home, columns, data.date_order, data.repeated_hour, data.decimal
+    )
     recording = read_recording(data.paths, options)
     note([] if quiet else recording.notes)
     if not len(recording.between(start_ms, end_ms).events):

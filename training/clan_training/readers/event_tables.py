@@ -3,15 +3,14 @@
 import polars as pl
 
 from clan_model.events import MAX_NAME_LENGTH
-from clan_model.gps import role_of
+from clan_training.readers.numbers import with_plain_numbers
 from clan_training.readers.source import Part, Source
 from clan_training.readers.tables import column_key, find_column, read_table
 from clan_training.readers.timestamps import read_times
 from clan_training.recording import Label
 
 _REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")
-_DECIMAL_COMMA = r"^([+-]?\d+),(\d+)$"
-_MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2},\d{3}$"
+_CONTROL = r"[\x00-\x1f\x7f]"
 
 
 def read_event_table(source: Source) -> Part:
@@ -52,7 +51,7 @@ def read_event_table(source: Source) -> Part:
             index=["line", "home", "time"], variable_name="sensor"
         )
         rows = rows.drop_nulls("value").with_columns(pl.col("sensor").replace_strict(sensors))
-    events = _with_decimal_points(source, _named(source, rows, "sensor"))
+    events = with_plain_numbers(source, _named(source, rows, "sensor"))
     return Part(events.select("home", "sensor", "time", "value"), marks=marks)
 
 
@@ -82,13 +81,7 @@ def _roles(source: Source, table: pl.DataFrame, roles: tuple[str, ...], required
 
 def _named(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     bad = pl.col(column).is_null() | (pl.col(column).str.len_chars() > MAX_NAME_LENGTH)
-    return source.drop(rows, bad, f"the {column} is empty or over {MAX_NAME_LENGTH} characters", column)
-
-
-def _with_decimal_points(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
-    coordinates = [name for name in rows["sensor"].unique() if role_of(name) not in (None, "speed")]
-    commas = rows.filter(pl.col("value").str.contains(_DECIMAL_COMMA), ~pl.col("sensor").is_in(coordinates))
-    if commas.height and commas["value"].str.contains(_MAYBE_THOUSANDS).all():
-        line, value = commas.select("line", "value").row(0)
-        raise source.error(f"line {line}: {value!r} may be a decimal or a thousand; write it with a point or no mark")
-    return rows.with_columns(pl.col("value").str.replace(_DECIMAL_COMMA, "$1.$2"))
+    rows = source.drop(rows, bad, f"the {column} is empty or over {MAX_NAME_LENGTH} characters", column)
+    # The service refuses such names, so a bundle that had one could not be fed.
+    unsendable = pl.col(column).str.contains(_CONTROL) & (column != "activity")
+    return source.drop(rows, unsendable, f"the {column} holds a control character", column)

@@ -67,6 +67,8 @@ def _format_of(source: Source) -> Format:
         return "casas"
     if looks_like_bare_rows(source):
         return "rows"
+    if not source.text.strip():
+        raise source.error("is empty")
     raise source.error(
         "has no header row with a time column; name that column with --columns time=NAME, "
         "or give --format casas for a CASAS file"

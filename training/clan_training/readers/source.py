@@ -44,6 +44,7 @@ class ReadOptions:
     """Role to column name, for columns that are not recognised."""
     date_order: Literal["dmy", "mdy"] | None = None
     repeated_hour: Literal["first", "second"] | None = None
+    decimal: Literal["point", "comma"] | None = None
 
 
 @dataclass
