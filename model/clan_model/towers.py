@@ -13,6 +13,16 @@ DOMAINS: tuple[Domain, ...] = ("time", "frequency")
 PROJECTION_SIZE = 128
 
 
+def fourier_basis(steps: int) -> Tensor:
+    """At a window's length a product with this is several times quicker than an FFT call."""
+    return torch.view_as_real(torch.fft.rfft(torch.eye(steps))).permute(2, 1, 0).flatten(0, 1).contiguous()
+
+
+def power_spectrum(x: Tensor, basis: Tensor) -> Tensor:
+    """Batch x channels x steps gives batch x channels x frequencies."""
+    return F.linear(x, basis).square_().unflatten(2, (2, -1)).sum(2)
+
+
 class EncoderLayer(nn.Module):
     """A Transformer layer with one head (Vaswani et al.), whose attention can be read."""
 
@@ -55,14 +65,12 @@ class ConvTower(Tower):
         self.first, self.second = nn.Linear(4 * channels, width), nn.Linear(3 * width, width)
         self.position = nn.Parameter(0.1 * torch.randn((positions // 2 - 1) // 2, width))
         self.layer = EncoderLayer(width)
-        # At this length a product with the Fourier basis is several times quicker than an FFT call.
-        basis = torch.view_as_real(torch.fft.rfft(torch.eye(steps))).permute(2, 1, 0).flatten(0, 1)
         self.basis: Tensor
-        self.register_buffer("basis", basis.contiguous(), persistent=False)
+        self.register_buffer("basis", fourier_basis(steps), persistent=False)
 
     def attend(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.domain == "frequency":
-            power = F.linear(x, self.basis).square_().unflatten(2, (2, -1)).sum(2) + 1e-12
+            power = power_spectrum(x, self.basis) + 1e-12
             x = (power * power.rsqrt()).log1p_()
         tokens = self.first(_patches(x.transpose(1, 2), 4)).relu_()
         if tokens.shape[1] % 2 == 0:

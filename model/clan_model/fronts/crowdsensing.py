@@ -1,0 +1,38 @@
+"""A few minutes of slow, heavy-tailed readings, many of which may be missing."""
+
+import torch
+from torch import Tensor
+
+from clan_model.fronts.base import HARMONICS, ScaledFront, day_harmonics, deviation, stretch_means
+from clan_model.layout import CLOCK_CHANNELS
+
+_TAILS = (0.1, 0.3, 1.0)
+FEATURES = len(_TAILS) + 3
+
+
+class CrowdsensingFront(ScaledFront):
+    tails: Tensor
+
+    def __init__(self, channels: int, steps: int) -> None:
+        super().__init__(channels, steps, FEATURES, torch.eye(channels))
+        self.sensor_of_row, self.context_size = tuple(range(channels)), channels + 2 * HARMONICS
+        self.register_buffer("tails", stretch_means(steps, [(1 - tail, 1) for tail in _TAILS]), persistent=False)
+
+    def raw_rows(self, windows: Tensor) -> Tensor:
+        return windows[:, : self.rows]
+
+    def scales(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        median = rows.nanmedian(1).values
+        typical = (rows - median[:, None]).abs().nanmedian(1).values
+        return median, torch.where(typical > 0, typical, deviation(rows, 1))
+
+    def describe(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
+        """Beyond a typical departure from the median the scale is logarithmic."""
+        steps = scaled.asinh() / 2
+        spread = ((steps - steps.mean(2, keepdim=True)).square().mean(2, keepdim=True) + 1e-4).sqrt().sqrt()
+        extremes = [steps.amin(2, keepdim=True), steps.amax(2, keepdim=True)]
+        return steps, torch.cat([steps @ self.tails, spread, *extremes], 2)
+
+    def context(self, windows: Tensor, present: Tensor) -> Tensor:
+        sine, cosine = windows[:, -len(CLOCK_CHANNELS) :, -1].unbind(1)
+        return torch.cat([1 - present, day_harmonics(torch.atan2(sine, cosine))], 1)

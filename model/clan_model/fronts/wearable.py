@@ -1,0 +1,76 @@
+"""Inertial windows: each axis, each sensor's magnitude, and their plain features."""
+
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from clan_model.fronts.base import ScaledFront, deviation, stretch_means
+from clan_model.towers import fourier_basis, power_spectrum
+
+_BANDS = 6
+_PARTS = 4
+_QUIET = 0.02
+"""Spreads enter on a log scale down to this share of the sensor's unit, below which is noise."""
+
+FEATURES = 5 + _BANDS + 2 * _PARTS
+
+
+class WearableFront(ScaledFront):
+    members: Tensor
+    """Sensors with several axes x channels."""
+    basis: Tensor
+    bands: Tensor
+    parts: Tensor
+
+    def __init__(self, axes: Sequence[int], steps: int) -> None:
+        sensor = torch.arange(len(axes)).repeat_interleave(torch.tensor(axes))
+        vectors = [at for at, count in enumerate(axes) if count > 1]
+        members = (torch.tensor(vectors, dtype=torch.long)[:, None] == sensor).float()
+        shares = torch.cat([torch.eye(len(sensor)), F.normalize(members, p=1)])
+        super().__init__(len(shares), steps, FEATURES, shares)
+        self.sensor_of_row, self.context_size = (*sensor.tolist(), *vectors), self.rows
+        self.register_buffer("members", members, persistent=False)
+        self.register_buffer("basis", fourier_basis(steps), persistent=False)
+        self.register_buffer("bands", _octaves(steps), persistent=False)
+        spans = [(part / _PARTS, (part + 1) / _PARTS) for part in range(_PARTS)]
+        self.register_buffer("parts", stretch_means(steps, spans), persistent=False)
+
+    def raw_rows(self, windows: Tensor) -> Tensor:
+        missing = windows.isnan()
+        magnitude = (self.members @ torch.where(missing, 0, windows).square()).sqrt()
+        return torch.cat([windows, torch.where(self.members @ missing.to(windows.dtype) > 0, torch.nan, magnitude)], 1)
+
+    def scales(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """A sensor's axes share one unit, so that a quiet axis is not magnified."""
+        variance = deviation(rows, 1).square().nan_to_num()
+        return rows.nanmean(1), (self._pooled() @ variance[: self.shares.shape[1]]).sqrt()
+
+    def _pooled(self) -> Tensor:
+        sensor = torch.tensor(self.sensor_of_row, device=self.shares.device)
+        return F.normalize((sensor[:, None] == sensor[: self.shares.shape[1]]).float(), p=1)
+
+    def describe(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
+        mean = scaled.mean(2, keepdim=True)
+        centred = scaled - mean
+        squared, drift = centred.square(), centred @ self.parts
+        energies = [
+            squared.mean(2, keepdim=True),
+            (scaled[..., 1:] - scaled[..., :-1]).square().mean(2, keepdim=True),
+            power_spectrum(centred, self.basis) @ self.bands,
+            (squared @ self.parts - drift.square()).clamp_min(0),
+        ]
+        extremes = [centred.amax(2, keepdim=True), -centred.amin(2, keepdim=True)]
+        spreads = (torch.cat([torch.cat(energies, 2).sqrt(), *extremes], 2) + _QUIET).log()
+        return scaled.asinh(), torch.cat([mean, drift, spreads], 2)
+
+    def context(self, windows: Tensor, present: Tensor) -> Tensor:
+        return 1 - present
+
+
+def _octaves(steps: int) -> Tensor:
+    """Frequencies x bands, whose edges rise by one ratio. A band's product is its share of the variance."""
+    frequency = torch.arange(steps // 2 + 1)
+    band = (frequency.clamp_min(1).log() / (frequency[-1] + 1).log() * _BANDS).long()
+    return F.one_hot(band, _BANDS) * 2.0 / steps**2
