@@ -37,12 +37,16 @@ class Bank(nn.Module):
             return F.linear(queries.to_mkldnn(), self._packed[1]).to_dense()
         return F.linear(queries, self.rows)
 
-    def forward(self, queries: Tensor, hidden: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, queries: Tensor, hidden: Tensor | None = None, norms: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Batch x size gives the mean distance to the nearest rows, and the index of the very nearest.
 
         `hidden` marks rows that may not be found, so that a day can be scored as if it were unseen.
+        To leave dimensions out, zero them in the queries and give the rows' `norms` without them, batch x rows.
         """
-        norms = self.norms if hidden is None else self.norms + hidden * _FAR
+        norms = self.norms if norms is None else norms
+        norms = norms if hidden is None else norms + hidden * _FAR
         partial = self._products(-2 * queries).add_(norms).unflatten(1, (self.group, -1))
         nearest, column = partial.amin(1).topk(self.neighbours, largest=False)
         squared = nearest + queries.square().sum(1, keepdim=True)

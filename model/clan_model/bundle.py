@@ -23,14 +23,17 @@ from clan_model.events import Modality
 from clan_model.layout import Layout
 from clan_model.networks import DefaultDesign, DefaultNetwork, Shape
 from clan_model.paper import PaperDesign, PaperNetwork
+from clan_model.recognisers import RecogniserDesign
+from clan_model.recognisers.base import Labelled
+from clan_model.sampled_network import SampledDesign, SampledNetwork
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 KNOWN = "known"
 """Among the weights: the window of each row of the bank, to show beside an alert."""
 
-Design = DefaultDesign | PaperDesign
-Network = DefaultNetwork | PaperNetwork
+Design = DefaultDesign | SampledDesign | PaperDesign
+Network = DefaultNetwork | SampledNetwork | PaperNetwork
 
 
 class Calibration(Struct, frozen=True):
@@ -52,6 +55,16 @@ class Selection(Struct, frozen=True):
     positive: str
 
 
+class Validation(Struct, frozen=True):
+    """A recogniser on people or days that it had not learnt from. Figures are per cent."""
+
+    windows: int
+    accuracy: float
+    macro_f1: float
+    temperature: float
+    calibration_error: float
+
+
 class TrainingSummary(Struct, frozen=True):
     homes: tuple[str, ...]
     start: datetime
@@ -62,6 +75,10 @@ class TrainingSummary(Struct, frozen=True):
     excluded_activities: tuple[str, ...]
     selections: dict[str, Selection]
     seed: int
+    validations: dict[str, Validation] = {}
+    """By the name of each recogniser that was tried."""
+    added_activities: tuple[str, ...] = ()
+    """Those that only exemplars have shown, after training."""
 
 
 class Manifest(Struct, frozen=True, kw_only=True):
@@ -73,10 +90,16 @@ class Manifest(Struct, frozen=True, kw_only=True):
     layout: Layout
     activities: tuple[str, ...]
     design: Design
+    recogniser: RecogniserDesign | None = None
+    """What names the activities, where that is not the network's own head."""
     alert_rule: AlertRule
     calibration: Calibration
     training: TrainingSummary
     weights_sha256: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] = "0" * 64
+
+    @property
+    def labeller(self) -> str:
+        return self.recogniser.name if self.recogniser else "head"
 
     @property
     def weights_file(self) -> str:
@@ -87,8 +110,15 @@ class _Header(Struct):
     format_version: int
 
 
-def build_network(shape: Shape, design: Design) -> Network:
-    return DefaultNetwork(shape, design) if isinstance(design, DefaultDesign) else PaperNetwork(shape, design)
+def build_network(manifest: Manifest) -> Network | Labelled:
+    layout, design, labeller = manifest.layout, manifest.design, manifest.recogniser
+    shape = Shape.of(layout, len(manifest.activities) - len(manifest.training.added_activities))
+    network: Network
+    if isinstance(design, SampledDesign):
+        network = SampledNetwork(layout, shape.activities, design)
+    else:
+        network = DefaultNetwork(shape, design) if isinstance(design, DefaultDesign) else PaperNetwork(shape, design)
+    return Labelled(network, labeller.build(layout, len(manifest.activities))) if labeller else network
 
 
 @dataclass(frozen=True)
@@ -97,16 +127,15 @@ class Bundle:
     weights: dict[str, Tensor]
 
     @classmethod
-    def of(cls, manifest: Manifest, network: Network, known: Floats) -> "Bundle":
+    def of(cls, manifest: Manifest, network: Network | Labelled, known: Floats) -> "Bundle":
         weights = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
         weights[KNOWN] = torch.from_numpy(known).bfloat16().contiguous()
         manifest = replace(manifest, weights_sha256=_digest(safetensors.torch.save(weights)))
         return cls(replace(manifest, version=_digest(msgspec.json.encode(manifest))[:12]), weights)
 
-    def network(self) -> Network:
+    def network(self) -> Network | Labelled:
         manifest = self.manifest
-        shape = Shape(len(manifest.layout.sensor_channels), manifest.layout.window.fine_steps, len(manifest.activities))
-        network = build_network(shape, manifest.design)
+        network = build_network(manifest)
         try:
             network.load_state_dict({name: tensor for name, tensor in self.weights.items() if name != KNOWN})
         except RuntimeError as error:

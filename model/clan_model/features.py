@@ -14,6 +14,8 @@ FEATURES = len(_TAILS) + len(CONTEXT_COLUMNS)
 HABIT_FEATURES = FEATURES - 1
 """All but recency, which is at its ceiling whenever a sensor is used."""
 
+HARMONICS = 3
+
 _RECENT, _WHOLE, _MEANS = 1, 2, 5
 """Features are the three tails, the two look-back means, the two change rates, and recency."""
 
@@ -36,6 +38,10 @@ class Parts(NamedTuple):
         later = recency.shape[1] - torch.searchsorted(recency.sort().values, recency, right=True)
         return (recency > 1e-6) / (1 + later)
 
+    def summary(self) -> Tensor:
+        """Batch x sensor channels (`FEATURES` + 1): what activities are named from."""
+        return torch.cat([self.plain.flatten(1), self.order_of_use()], 1)
+
     def ongoing(self, faded: slice) -> Tensor:
         """The plain features, with these faded out for sensors that have not been used lately.
 
@@ -55,6 +61,12 @@ class Parts(NamedTuple):
         """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""
         use = self.plain[..., _WHOLE] + 2 * self.plain[..., _MEANS]
         return use / (use.square().sum(1, keepdim=True) + 0.1).sqrt()
+
+
+def day_harmonics(hour_angle: Tensor) -> Tensor:
+    """Batch, in radians, gives batch x 2 `HARMONICS`."""
+    angles = hour_angle[:, None] * torch.arange(1, HARMONICS + 1, device=hour_angle.device)
+    return torch.cat([angles.sin(), angles.cos()], 1)
 
 
 def _root(x: Tensor) -> Tensor:

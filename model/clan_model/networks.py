@@ -1,4 +1,4 @@
-"""The default preset's network: two towers and plain features into a bank, habits, and an activity head."""
+"""The default preset's ambient network: two towers and plain features into a bank, habits, and an activity head."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,11 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from clan_model.bank import Bank
-from clan_model.features import FEATURES, HABIT_FEATURES, Parts, Splitter
+from clan_model.features import FEATURES, HABIT_FEATURES, HARMONICS, Parts, Splitter, day_harmonics
 from clan_model.habits import Habits
-from clan_model.towers import DOMAINS, ConvTower
-
-_HARMONICS = 3
+from clan_model.head import ActivityHead
+from clan_model.layout import Layout
+from clan_model.towers import DOMAINS, Towers
 
 
 class Shape(Struct, frozen=True):
@@ -20,6 +20,14 @@ class Shape(Struct, frozen=True):
     """Not counting the clock."""
     fine_steps: int
     activities: int
+
+    @classmethod
+    def of(cls, layout: Layout, activities: int) -> "Shape":
+        return cls(len(layout.sensor_channels), layout.window.fine_steps, activities)
+
+    def fine(self, windows: Tensor) -> Tensor:
+        """Windows without their clock and their longer look-backs."""
+        return windows[:, : self.channels, -self.fine_steps :]
 
 
 class DefaultDesign(Struct, frozen=True, tag="default", tag_field="preset"):
@@ -45,31 +53,6 @@ class Verdict(NamedTuple):
     """Batch: the nearest row of the bank."""
 
 
-class ActivityHead(nn.Module):
-    """Its last hidden layer also goes into the bank: it keeps apart what the labels say is different."""
-
-    def __init__(self, shape: Shape, learnt: int, design: DefaultDesign) -> None:
-        super().__init__()
-        self.body = nn.Sequential(
-            nn.Linear(learnt + shape.channels * (FEATURES + 1) + 2 * _HARMONICS, design.head_width),
-            nn.ReLU(),
-            nn.Dropout(0.2),
-            nn.Linear(design.head_width, design.head_size),
-            nn.ReLU(),
-        )
-        self.out = nn.Linear(design.head_size, shape.activities)
-
-    @staticmethod
-    def inputs(learnt: Tensor, parts: Parts) -> Tensor:
-        return torch.cat([learnt, parts.plain.flatten(1), parts.order_of_use()], 1)
-
-    def forward(self, inputs: Tensor, hour_angle: Tensor) -> tuple[Tensor, Tensor]:
-        """The hidden layer and the logits."""
-        angles = hour_angle[:, None] * torch.arange(1, _HARMONICS + 1, device=inputs.device)
-        hidden = self.body(torch.cat([inputs, angles.sin(), angles.cos()], 1))
-        return hidden, self.out(hidden)
-
-
 class DefaultNetwork(nn.Module):
     """The embedding is, in order: plain features by channel, profile, clock, both towers, the head's layer."""
 
@@ -81,25 +64,21 @@ class DefaultNetwork(nn.Module):
     def __init__(self, shape: Shape, design: DefaultDesign) -> None:
         super().__init__()
         self.split = Splitter(shape.fine_steps)
-        self.towers = nn.ModuleList(
-            ConvTower(domain, shape.channels, shape.fine_steps, design.width) for domain in DOMAINS
-        )
+        self.towers = Towers(shape.channels, shape.fine_steps, design.width)
         learnt = 2 * design.width * len(DOMAINS)
-        self.head = ActivityHead(shape, learnt, design) if shape.activities else None
+        sizes = learnt + shape.channels * (FEATURES + 1) + 2 * HARMONICS, design.head_width, design.head_size
+        self.head = ActivityHead(*sizes, shape.activities) if shape.activities else None
         size = shape.channels * (FEATURES + 1) + 2 + learnt + (design.head_size if self.head else 0)
         self.bank = Bank(design.bank_rows, size, design.neighbours)
         self.habits = Habits(shape.channels, HABIT_FEATURES)
         self.register_buffer("scales", torch.ones(size))
         self.register_buffer("mix", torch.ones(2))
 
-    def learnt(self, steps: Tensor) -> Tensor:
-        return torch.cat([F.normalize(tower(steps)) for tower in self.towers], 1)
-
     def embed(self, learnt: Tensor, parts: Parts) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
         hidden = logits = learnt[:, :0]
         if self.head:
-            hidden, logits = self.head(self.head.inputs(learnt, parts), parts.hour_angle())
+            hidden, logits = self.head(torch.cat([learnt, parts.summary(), day_harmonics(parts.hour_angle())], 1))
         facets = [parts.for_bank().flatten(1), parts.profile(), parts.clock, learnt, F.normalize(hidden)]
         return torch.cat(facets, 1) * self.scales, logits
 
@@ -119,6 +98,6 @@ class DefaultNetwork(nn.Module):
     def forward(self, windows: Tensor) -> Verdict:
         """Takes batch x channels x steps."""
         parts = self.split(windows)
-        embedding, logits = self.embed(self.learnt(parts.steps), parts)
+        embedding, logits = self.embed(self.towers(parts.steps), parts)
         measures, blame, nearest = self.measure(embedding, parts)
         return Verdict((measures * self.mix).sum(1), logits, blame, embedding, measures[:, 0], nearest)

@@ -5,7 +5,6 @@ import torch.nn.functional as F
 from msgspec import Struct
 from torch import Tensor, nn
 
-from clan_model.layout import CLOCK_CHANNELS, CONTEXT_COLUMNS
 from clan_model.networks import Shape, Verdict
 from clan_model.shifts import SHIFTS, FixedChance
 from clan_model.towers import PROJECTION_SIZE, Domain, HeadedTower, PaperTower
@@ -21,9 +20,9 @@ class PaperDesign(Struct, frozen=True, tag="paper", tag_field="preset"):
     classify: bool = True
 
 
-def fine_steps(windows: Tensor) -> Tensor:
-    """The paper reads no clock and no longer look-back."""
-    return windows[:, : -len(CLOCK_CHANNELS), len(CONTEXT_COLUMNS) :]
+def standardised(steps: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
+    """What is missing reads as the mean."""
+    return ((steps - mean) / deviation).nan_to_num()
 
 
 def contrast_terms(z: Tensor, bank: Tensor) -> Tensor:
@@ -84,13 +83,14 @@ class PaperNetwork(nn.Module):
 
     def __init__(self, shape: Shape, design: PaperDesign) -> None:
         super().__init__()
+        self.shape = shape
         self.branches = nn.ModuleDict({domain: PaperBranch(domain, shape, design) for domain in design.negatives})
         self.terms = sum(len(names) + 1 for names in design.negatives.values()) * (design.contrast + design.classify)
         self.register_buffer("mean", torch.zeros(shape.channels, 1))
         self.register_buffer("deviation", torch.ones(shape.channels, 1))
 
     def forward(self, windows: Tensor) -> Verdict:
-        x = (fine_steps(windows) - self.mean) / self.deviation
+        x = standardised(self.shape.fine(windows), self.mean, self.deviation)
         known = torch.stack([branch(x) for branch in self.branches.values()]).sum(0)  # Equation 15.
         # Each term averages 1 on the training data. This keeps the order and makes higher mean newer.
         score = (1 - known / self.terms).asinh().exp()

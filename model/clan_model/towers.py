@@ -11,6 +11,8 @@ from torch import Tensor, nn
 Domain = Literal["time", "frequency"]
 DOMAINS: tuple[Domain, ...] = ("time", "frequency")
 PROJECTION_SIZE = 128
+_LEAST_STEPS = 10
+"""Fewer leave the frequency tower's convolutions nothing to read."""
 
 
 def fourier_basis(steps: int) -> Tensor:
@@ -60,7 +62,8 @@ class ConvTower(Tower):
 
     def __init__(self, domain: Domain, channels: int, steps: int, width: int) -> None:
         super().__init__()
-        self.domain, self.size = domain, 2 * width
+        self.domain, self.size, self.padding = domain, 2 * width, max(_LEAST_STEPS - steps, 0)
+        steps += self.padding
         positions = steps if domain == "time" else steps // 2 + 1
         self.first, self.second = nn.Linear(4 * channels, width), nn.Linear(3 * width, width)
         self.position = nn.Parameter(0.1 * torch.randn((positions // 2 - 1) // 2, width))
@@ -69,6 +72,8 @@ class ConvTower(Tower):
         self.register_buffer("basis", fourier_basis(steps), persistent=False)
 
     def attend(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        if self.padding:
+            x = F.pad(x, (self.padding, 0))
         if self.domain == "frequency":
             power = power_spectrum(x, self.basis) + 1e-12
             x = (power * power.rsqrt()).log1p_()
@@ -78,6 +83,17 @@ class ConvTower(Tower):
         tokens = self.second(_patches(tokens, 3)).relu_()
         tokens, attention = self.layer(tokens + self.position)
         return torch.cat([tokens.mean(1), tokens.amax(1)], 1), attention
+
+
+class Towers(nn.ModuleList):
+    """A `ConvTower` for each domain. Their features are normalised and joined."""
+
+    def __init__(self, channels: int, steps: int, width: int) -> None:
+        super().__init__(ConvTower(domain, channels, steps, width) for domain in DOMAINS)
+        self.width, self.size = width, 2 * width * len(DOMAINS)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.cat([F.normalize(tower(x)) for tower in self], 1)
 
 
 def _patches(x: Tensor, size: int) -> Tensor:

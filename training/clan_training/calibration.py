@@ -62,4 +62,4 @@ def calibrate(examples: Examples, scores: Floats, alerts_per_day: float, rule: A
         return bool((1 + np.diff(spans) // OVERSTAY_MS).sum() <= alerts_per_day * days)
 
     threshold = lowest_threshold(scores, affordable)
-    return Calibration(threshold, alerts_per_day, round(days, 2), len(spans_at(examples, scores, threshold, rule)))
+    return Calibration(threshold, alerts_per_day, round(days, 4), len(spans_at(examples, scores, threshold, rule)))

@@ -28,6 +28,13 @@ class Schedule:
     half_precision: bool = False
 
 
+def has_bfloat16(device: torch.device) -> bool:
+    """Where the hardware has it, it nearly halves the time that wide towers or long windows take."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def train_tower(
     model: HeadedTower,
     x: Tensor,

@@ -1,53 +1,59 @@
-"""Fits the default preset: towers, then the activity head, the bank and the habits."""
-
-from functools import partial
+"""Fits the default preset to ambient sensors: towers, then the activity head, the bank and the habits."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from clan_model.arrays import Ints, group_rows
-from clan_model.bank import GROUP, Bank
-from clan_model.bundle import Selection
-from clan_model.eventlog import pack
-from clan_model.features import Parts
+from clan_model.arrays import Flags, group_rows
+from clan_model.features import Parts, day_harmonics
 from clan_model.networks import DefaultDesign, DefaultNetwork, Shape
-from clan_model.towers import DOMAINS, ConvTower, HeadedTower
-from clan_training.contrast import Schedule, train_tower
+from clan_model.towers import DOMAINS
+from clan_training.bank_fit import CHUNK, bank_size, fill_bank, spread
+from clan_training.confidence import Rehearsal
 from clan_training.examples import Examples
+from clan_training.folds import folds_of
 from clan_training.habit_fit import Ceilings, daily_peaks
-from clan_training.head_fit import balancing_weights, train_head
+from clan_training.head_fit import HeadLessons, balancing_weights
 from clan_training.progress import Progress
 from clan_training.recipes import DefaultRecipe, Fitted
-from clan_training.selector import choose, measure_shifts
+from clan_training.tower_fit import tower_pool, train_towers
+from clan_training.variation import CLOCK_JITTER
 
-_CHUNK = 512
-_TOWER_POOL = 8_192
-_SCOUT_ROWS = 512
-_LARGEST_DAY = 0.6
 _PROFILE_WEIGHT = 2.0
 _FEATURE_WEIGHTS = (0.6, 0.6, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0)
 """The two shortest means are the noisiest."""
 
 
-def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device, progress: Progress) -> Fitted:
-    day = _days(examples)
+def fit_default(
+    examples: Examples, validation: Flags, recipe: DefaultRecipe, device: torch.device, progress: Progress
+) -> Fitted:
+    day = folds_of(examples)
     rows = torch.randperm(len(examples))[: recipe.sample].sort().values.numpy()
     sample = examples.take(rows)
-    layout = examples.layout
-    shape = Shape(len(layout.sensor_channels), layout.window.fine_steps, len(examples.activities))
-    design = DefaultDesign(min(recipe.bank_rows, len(sample) - len(sample) % GROUP or len(sample)))
-    network = DefaultNetwork(shape, design).to(device)
+    design = DefaultDesign(bank_size(recipe.bank_rows, len(sample)))
+    network = DefaultNetwork(Shape.of(examples.layout, len(examples.activities)), design).to(device)
     parts = _parts(network, sample)
     activity = torch.from_numpy(sample.activity).to(device)
 
-    selections = _train_towers(network, design, parts, activity, recipe, progress)
+    # Most of a home's windows are idle, and no shift changes those, so busy ones are drawn more often.
+    movement = parts.steps.diff(dim=2).abs().sum((1, 2))
+    pool = tower_pool(balancing_weights(activity) * (movement / movement.mean().clamp_min(1e-6) + 0.1).sqrt())
+    selections = train_towers(network.towers, parts.steps[pool], activity[pool], recipe, progress)
     learnt = _learnt(network, parts)
-    if network.head:
-        train_head(network.head, learnt, parts, activity, recipe.head_steps, progress)
+    rehearse = None
+    if head := network.head:
+        lessons = _head_lessons(learnt, parts, activity, recipe.head_steps)
+        lessons.teach(head, progress)
+
+        def rehearse() -> Rehearsal:
+            withheld = torch.from_numpy(validation[rows]).to(device)
+            return lessons.rehearse(
+                head, withheld, lessons.inputs(withheld.nonzero()[:, 0]), activity[withheld], progress
+            )
+
     with torch.no_grad():
         network.scales = _scales(len(network.scales), learnt, parts, recipe)
-        banked = _fill_bank(network.bank, network.embed(learnt, parts)[0])
+        banked = fill_bank(network.bank, network.embed(learnt, parts)[0])
         bank_day = torch.from_numpy(day[rows]).to(device)[banked]
 
         held = np.isin(day, torch.randperm(int(day.max()) + 1)[: recipe.days].numpy())
@@ -69,13 +75,8 @@ def fit_default(examples: Examples, recipe: DefaultRecipe, device: torch.device,
         sample.take(banked.cpu().numpy()).windows(),
         held_out,
         (measures @ network.mix).cpu().numpy(),
+        rehearse,
     )
-
-
-def _days(examples: Examples) -> Ints:
-    """Numbers the home-days from 0. A recording that is mostly one day is cut into quarters instead."""
-    _, number, sizes = np.unique(pack(examples.home, examples.day), return_inverse=True, return_counts=True)
-    return number if sizes.max() <= _LARGEST_DAY * len(examples) else np.arange(len(examples)) * 4 // len(examples)
 
 
 def _parts(network: DefaultNetwork, examples: Examples) -> Parts:
@@ -85,43 +86,21 @@ def _parts(network: DefaultNetwork, examples: Examples) -> Parts:
 
 @torch.no_grad()
 def _learnt(network: DefaultNetwork, parts: Parts) -> Tensor:
-    return torch.cat([network.learnt(steps) for steps in parts.steps.split(_CHUNK)])
+    return torch.cat([network.towers(steps) for steps in parts.steps.split(CHUNK)])
 
 
-def _train_towers(
-    network: DefaultNetwork,
-    design: DefaultDesign,
-    parts: Parts,
-    activity: Tensor,
-    recipe: DefaultRecipe,
-    progress: Progress,
-) -> dict[str, Selection]:
-    # Most of a home's windows are idle, and no shift changes those, so busy ones are drawn more often.
-    movement = parts.steps.diff(dim=2).abs().sum((1, 2))
-    weights = balancing_weights(activity) * (movement / movement.mean().clamp_min(1e-6) + 0.1).sqrt()
-    pool = torch.multinomial(weights, _TOWER_POOL, replacement=True) if len(weights) > _TOWER_POOL / 8 else slice(None)
-    x, activity = parts.steps[pool], activity[pool]
-    schedule = Schedule(recipe.tower_steps, recipe.batch, 2e-3, 0.2, anneal=True, both_views=True, label_weight=1)
-    selections: dict[str, Selection] = {}
-    for domain, tower in zip(DOMAINS, network.towers, strict=True):
-        assert isinstance(tower, ConvTower)
-        selection = Selection({}, 0, (), "crop")
-        if recipe.negatives:
-            new_tower = partial(ConvTower, domain, x.shape[1], x.shape[2], design.width)
-            auroc = measure_shifts(x, recipe.candidates, new_tower, recipe.selector_steps, recipe.batch // 2, 3e-3)
-            selection = choose(auroc, "crop", recipe.negatives)
-        model = HeadedTower(tower, len(selection.negatives), tower.size).to(x.device)
-        train_tower(model, x, activity, selection, schedule, progress, f"Training the {domain} tower")
-        selections[domain] = selection
-    return selections
+def _head_lessons(learnt: Tensor, parts: Parts, activity: Tensor, steps: int) -> HeadLessons:
+    timeless, angle = torch.cat([learnt, parts.summary()], 1), parts.hour_angle()
+
+    def inputs(rows: Tensor) -> Tensor:
+        jitter = CLOCK_JITTER * torch.randn(len(rows), device=angle.device)
+        return torch.cat([timeless[rows], day_harmonics(angle[rows] + jitter)], 1)
+
+    return HeadLessons(inputs, activity, balancing_weights(activity), steps)
 
 
 def _scales(size: int, learnt: Tensor, parts: Parts, recipe: DefaultRecipe) -> Tensor:
     """Weighs each part of the embedding against the spread of the plain features."""
-
-    def spread(features: Tensor) -> float:
-        return max(float(features.flatten(1).var(0, correction=0).sum().sqrt()), 1e-2)
-
     unit, channels = spread(parts.plain), parts.plain.shape[1]
     plain = [*_FEATURE_WEIGHTS * channels, *[_PROFILE_WEIGHT * unit] * channels]
     scales = [recipe.plain_weight * weight for weight in plain]
@@ -129,15 +108,3 @@ def _scales(size: int, learnt: Tensor, parts: Parts, recipe: DefaultRecipe) -> T
     for weight, tower in zip(recipe.tower_weights, learnt.chunk(len(DOMAINS), 1), strict=True):
         scales += [weight * unit / spread(tower)] * tower.shape[1]
     return learnt.new_tensor(scales + [recipe.head_weight * unit] * (size - len(scales)))
-
-
-def _fill_bank(bank: Bank, embeddings: Tensor) -> Tensor:
-    """Draws windows by their distance from a small random bank, so that rare habits are not lost."""
-    count, size = min(_SCOUT_ROWS, len(embeddings)), embeddings.shape[1]
-    scout = Bank(count, size, bank.neighbours)
-    scout.fill(embeddings[torch.randperm(len(embeddings), device=embeddings.device)[:count]])
-    distance = torch.cat([scout(chunk)[0] for chunk in embeddings.split(_CHUNK)])
-    rows = torch.multinomial(distance, len(bank.rows))
-    rows = rows[torch.randperm(len(rows), device=rows.device)]
-    bank.fill(embeddings[rows])
-    return rows

@@ -28,7 +28,7 @@ class Examples:
     home: Ints
     end_ms: Ints
     activity: Ints
-    """What resident 1 is doing as the window ends; -1 where it has no label."""
+    """What resident 1 is doing as the window ends, or in the middle of a wearable's; -1 where it has no label."""
     origin: Ints
     """Each example's row in the set that `cutter` knows."""
     cutter: Callable[[Ints], Floats]
@@ -45,6 +45,12 @@ class Examples:
     def day(self) -> Ints:
         """The local day in which each window ends, counted from 1970."""
         return local_ms(self.end_ms - 1, self.layout.zone) // DAY_MS
+
+    @property
+    def moments(self) -> "Examples":
+        """The same, as if each ended at the moment that its label describes."""
+        lag_ms = self.layout.window.length_ms // 2 * (self.layout.modality == "wearable")
+        return replace(self, end_ms=self.end_ms - lag_ms)
 
     def take(self, rows: Ints | Flags) -> "Examples":
         return replace(
@@ -76,7 +82,7 @@ class Examples:
     def labelled(self, labels: list[Label]) -> "Examples":
         """Where labels overlap, the one that started last counts."""
         own = sorted((label for label in labels if label.resident == 1), key=lambda label: label.start_ms)
-        rows, label = self._overlaps(own, 1)
+        rows, label = self.moments._overlaps(own, 1)
         latest = np.full(len(self), -1)
         np.maximum.at(latest, rows, label)
         index = {activity: at for at, activity in enumerate(self.activities)}

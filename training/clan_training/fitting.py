@@ -1,7 +1,7 @@
 """From a recording to a bundle."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 
@@ -9,16 +9,22 @@ from clan_model.bundle import Bundle, Manifest, TrainingSummary
 from clan_model.detector import choose_device
 from clan_model.episodes import AlertRule
 from clan_model.errors import InputError
+from clan_model.events import Modality
 from clan_model.layout import Layout
 from clan_model.readings import read_events
-from clan_model.times import to_datetime
+from clan_model.recognisers.base import Labelled
+from clan_model.times import SECOND_MS, to_datetime
 from clan_training.calibration import calibrate
 from clan_training.default_fit import fit_default
 from clan_training.examples import Examples, sliding_windows
+from clan_training.folds import validation_rows
+from clan_training.labelling import Labelling, check_labeller, learn_labels
+from clan_training.naming import activities_matching
 from clan_training.paper_fit import fit_paper
 from clan_training.progress import Progress, quietly
-from clan_training.recipes import DefaultRecipe, Fitted, Recipe
+from clan_training.recipes import DefaultRecipe, Fitted, LabellerRecipe, Recipe
 from clan_training.recording import Recording
+from clan_training.sampled_fit import fit_sampled
 from clan_training.sensors import infer_layout
 
 LEAST_WINDOWS = 60
@@ -33,6 +39,10 @@ class TrainOptions:
     recipe: Recipe = field(default_factory=DefaultRecipe)
     device: str = "auto"
     seed: int = 0
+    modality: Modality | None = None
+    """By default, what the recording suggests."""
+    window_ms: int | None = None
+    labeller: LabellerRecipe = field(default_factory=LabellerRecipe)
 
 
 @dataclass(frozen=True)
@@ -42,12 +52,34 @@ class Trained:
     notes: list[str]
 
 
+def modality_of(recording: Recording, options: TrainOptions) -> Modality:
+    blocks = recording.events.block
+    dense = blocks is not None and bool(blocks.astype(bool).any())
+    return options.modality or recording.modality or ("wearable" if dense else "ambient")
+
+
+def layout_for(recording: Recording, options: TrainOptions) -> Layout:
+    modality = modality_of(recording, options)
+    if options.window_ms and modality == "ambient":
+        raise InputError("--window is for wearables and crowdsensing; an ambient window lasts 10 minutes")
+    return infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
+
+
 def fit(examples: Examples, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
     device = choose_device(options.device)
     torch.manual_seed(options.seed)
-    if isinstance(options.recipe, DefaultRecipe):
-        return fit_default(examples, options.recipe, device, progress)
-    return fit_paper(examples, options.recipe, device, progress, hold_out)
+    if not isinstance(options.recipe, DefaultRecipe):
+        return fit_paper(examples, options.recipe, device, progress, hold_out)
+    fitter = fit_default if examples.layout.modality == "ambient" else fit_sampled
+    return fitter(examples, validation_rows(examples, options.seed), options.recipe, device, progress)
+
+
+def fit_labeller(
+    examples: Examples, fitted: Fitted | None, options: TrainOptions, progress: Progress = quietly
+) -> Labelling:
+    torch.manual_seed(options.seed)
+    held = validation_rows(examples, options.seed)
+    return learn_labels(examples, held, fitted, options.labeller, choose_device(options.device), progress)
 
 
 def train(recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
@@ -55,21 +87,30 @@ def train(recording: Recording, options: TrainOptions, progress: Progress = quie
         raise InputError(f"--alerts-per-day must be above 0 and at most 100, not {options.alerts_per_day}")
     if not len(recording.events):
         raise InputError("there are no events to train on")
-    excluded = recording.named(options.exclude)
-    layout = infer_layout(recording.events, options.timezone)
-    examples = sliding_windows(recording, layout).without(recording, excluded).with_seen_activities()
+    excluded = activities_matching(recording, options.exclude)
+    examples = sliding_windows(recording, layout_for(recording, options)).without(recording, excluded)
+    return train_on(examples, recording, replace(options, exclude=tuple(excluded)), progress)
+
+
+def train_on(examples: Examples, recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
+    """`examples` are the windows of the recording that may be learnt from."""
+    examples, layout = examples.with_seen_activities(), examples.layout
     if len(examples) < LEAST_WINDOWS:
         raise InputError(
-            f"the data gives {len(examples)} windows, one a minute; training needs {LEAST_WINDOWS}, "
-            "and a threshold to trust needs about 14 days"
+            f"the data gives {len(examples)} windows, one every {layout.window.hop_ms / SECOND_MS:g} s; "
+            f"training needs {LEAST_WINDOWS}, and a threshold to trust needs about 14 days"
         )
+    check_labeller(options.labeller, examples)
     fitted = fit(examples, options, progress)
-    rule, times = AlertRule(), recording.events.time_ms
+    labelling = fit_labeller(examples, fitted, options, progress)
+    learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
     manifest = Manifest(
         name=options.name,
+        modality=layout.modality,
         layout=layout,
-        activities=tuple(examples.activities) if isinstance(options.recipe, DefaultRecipe) else (),
+        activities=tuple(examples.activities) if learnt or fitted.rehearse else (),
         design=fitted.design,
+        recogniser=learnt.design if learnt else None,
         alert_rule=rule,
         calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
         training=TrainingSummary(
@@ -79,17 +120,27 @@ def train(recording: Recording, options: TrainOptions, progress: Progress = quie
             events=len(times),
             windows=len(examples),
             labelled_windows=int((examples.activity >= 0).sum()),
-            excluded_activities=tuple(excluded),
+            excluded_activities=options.exclude,
             selections=fitted.selections,
             seed=options.seed,
+            validations=labelling.validations,
         ),
     )
-    notes = _refused_values(recording, layout)
-    if recording.labels and not examples.activities:
+    network = Labelled(fitted.network, learnt.recogniser) if learnt else fitted.network
+    return Trained(Bundle.of(manifest, network, fitted.bank_windows), fitted, _notes(recording, manifest))
+
+
+def _notes(recording: Recording, manifest: Manifest) -> list[str]:
+    notes, calibration = _refused_values(recording, manifest.layout), manifest.calibration
+    if recording.labels and not manifest.training.labelled_windows:
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
-    if manifest.calibration.days * options.alerts_per_day < 7:
-        notes.append(f"the threshold is rough: {7 / options.alerts_per_day:.0f} days of data or more would settle it")
-    return Trained(Bundle.of(manifest, fitted.network, fitted.bank_windows), fitted, notes)
+    if manifest.activities and manifest.labeller not in manifest.training.validations:
+        notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
+    if calibration.days * calibration.alerts_per_day < 7:
+        notes.append(
+            f"the threshold is rough: {7 / calibration.alerts_per_day:.2g} days of data or more would settle it"
+        )
+    return notes
 
 
 def _refused_values(recording: Recording, layout: Layout) -> list[str]:

@@ -1,19 +1,18 @@
 """Trains the activity head on frozen features."""
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from clan_model.features import Parts
-from clan_model.networks import ActivityHead
+from clan_model.head import ActivityHead
+from clan_training.confidence import Rehearsal
 from clan_training.progress import Progress
 
 _BATCH = 256
 _RATE = 4e-3
-_CLOCK_JITTER = math.pi / 24
-"""Half an hour, in radians. Without it the head learns the training days' timetables by heart."""
 
 
 def balancing_weights(activity: Tensor) -> Tensor:
@@ -21,17 +20,34 @@ def balancing_weights(activity: Tensor) -> Tensor:
     return torch.bincount(activity + 1)[activity + 1].float() ** -0.4
 
 
-def train_head(
-    head: ActivityHead, learnt: Tensor, parts: Parts, activity: Tensor, steps: int, progress: Progress
-) -> None:
-    inputs, angle, labelled = head.inputs(learnt, parts), parts.hour_angle(), activity >= 0
-    draws = torch.multinomial(balancing_weights(activity) * labelled, steps * _BATCH, replacement=True).view(steps, -1)
-    optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=0.4, fused=True)
-    for step in progress(range(steps), "Learning activities"):
-        rows = draws[step]
-        _, logits = head(inputs[rows], angle[rows] + _CLOCK_JITTER * torch.randn(_BATCH, device=angle.device))
-        optimiser.param_groups[0]["lr"] = _RATE * (1 - step / steps)
-        optimiser.zero_grad()
-        F.cross_entropy(logits, activity[rows], label_smoothing=0.05).backward()
-        optimiser.step()
-    head.eval()
+@dataclass(frozen=True)
+class HeadLessons:
+    inputs: Callable[[Tensor], Tensor]
+    """The head's inputs for these rows."""
+    activity: Tensor
+    weights: Tensor
+    """How often each row is drawn."""
+    steps: int
+
+    def teach(self, head: ActivityHead, progress: Progress, held: Tensor | None = None) -> None:
+        weights = self.weights * (self.activity >= 0) * (1 if held is None else ~held)
+        draws = torch.multinomial(weights, self.steps * _BATCH, replacement=True).view(self.steps, -1)
+        optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=0.4, fused=True)
+        for step in progress(range(self.steps), "Learning activities" if held is None else "Calibrating confidence"):
+            rows = draws[step]
+            _, logits = head(self.inputs(rows))
+            optimiser.param_groups[0]["lr"] = _RATE * (1 - step / self.steps)
+            optimiser.zero_grad()
+            F.cross_entropy(logits, self.activity[rows], label_smoothing=0.05).backward()
+            optimiser.step()
+        head.eval()
+
+    def rehearse(
+        self, head: ActivityHead, held: Tensor, inputs: Tensor, activity: Tensor, progress: Progress
+    ) -> Rehearsal:
+        """What a head like this one says of the validation `inputs`, having learnt without the `held` rows."""
+        understudy, learnt = ActivityHead(*head.sizes).to(inputs.device), self.activity[~held]
+        if (activity >= 0).any() and (learnt >= 0).any():
+            self.teach(understudy, progress, held)
+        with torch.no_grad():
+            return Rehearsal.of(understudy.eval()(inputs)[1], activity, learnt)

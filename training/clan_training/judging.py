@@ -2,16 +2,16 @@
 
 import numpy as np
 import torch
+from torch import nn
 
 from clan_model.arrays import Floats, Ints
-from clan_model.bundle import Network
 from clan_training.examples import Examples
 
 _BATCH = 256
 
 
 @torch.no_grad()
-def judge(network: Network, examples: Examples) -> tuple[Floats, Ints]:
+def judge(network: nn.Module, examples: Examples) -> tuple[Floats, Ints]:
     """Each example's score, and the index of its likeliest activity (0 without labels)."""
     device = next(network.parameters()).device
     scores, activities = [np.zeros(0, np.float32)], [np.zeros(0, np.int64)]

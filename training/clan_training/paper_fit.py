@@ -7,11 +7,12 @@ import numpy as np
 import torch
 
 from clan_model.bundle import Selection
+from clan_model.fronts.base import deviation as deviation_of
 from clan_model.networks import Shape
-from clan_model.paper import PaperBranch, PaperDesign, PaperNetwork, fine_steps
+from clan_model.paper import PaperBranch, PaperDesign, PaperNetwork, standardised
 from clan_model.shifts import PAPER_SHIFTS
 from clan_model.towers import DOMAINS, Domain, PaperTower
-from clan_training.contrast import Schedule, train_tower
+from clan_training.contrast import Schedule, has_bfloat16, train_tower
 from clan_training.examples import Examples
 from clan_training.judging import judge
 from clan_training.progress import Progress
@@ -30,10 +31,11 @@ def fit_paper(
     held = (examples.end_ms > np.quantile(examples.end_ms, 1 - _HELD_OUT_SHARE)) & hold_out
     known = examples.take(~held)
     windows = torch.from_numpy(known.take(torch.randperm(len(known))[: recipe.sample].numpy()).windows()).to(device)
-    steps = fine_steps(windows)
-    mean, deviation = steps.mean((0, 2))[:, None], steps.std((0, 2))[:, None]
+    shape = Shape.of(examples.layout, 0)
+    readings = shape.fine(windows).transpose(0, 1).flatten(1)
+    mean, deviation = readings.nanmean(1)[:, None].nan_to_num(), deviation_of(readings, 1)[:, None]
     deviation = torch.where(deviation > 1e-6, deviation, 1)
-    x = (steps - mean) / deviation
+    x = standardised(shape.fine(windows), mean, deviation)
 
     domains: tuple[Domain, ...] = {"T": DOMAINS[:1], "F": DOMAINS[1:]}.get(recipe.ablation or "", DOMAINS)
     selections: dict[str, Selection] = {}
@@ -46,7 +48,7 @@ def fit_paper(
 
     negatives = {domain: selections[domain].negatives for domain in domains}
     design = PaperDesign(len(x), negatives, contrast=recipe.ablation != "CLS", classify=recipe.ablation != "CON")
-    network = PaperNetwork(Shape(x.shape[1], x.shape[2], 0), design).to(device)
+    network = PaperNetwork(shape, design).to(device)
     network.mean, network.deviation = mean, deviation
     count = recipe.epochs * math.ceil(len(x) / recipe.batch)
     schedule = Schedule(
@@ -58,7 +60,7 @@ def fit_paper(
         both_views=False,
         contrast=design.contrast,
         classify=design.classify,
-        half_precision=_has_bfloat16(device),
+        half_precision=has_bfloat16(device),
     )
     for name, branch in network.branches.items():
         assert isinstance(branch, PaperBranch)
@@ -76,10 +78,3 @@ def fit_paper(
     held_out = examples.take(held)
     scores = judge(network, held_out)[0]
     return Fitted(network.eval(), design, selections, np.full(len(x), -1), windows[:0].cpu().numpy(), held_out, scores)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Where the hardware has it, it nearly halves the time that these wide towers take to train."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

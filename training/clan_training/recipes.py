@@ -1,10 +1,12 @@
 """The settings of each preset, and what fitting gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from clan_model.arrays import Floats, Ints
-from clan_model.bundle import Design, Network, Selection
+from clan_model.bundle import Bundle, Design, Network, Selection
+from clan_training.confidence import Rehearsal
 from clan_training.examples import Examples
 
 Ablation = Literal["T", "F", "CON", "CLS"]
@@ -30,7 +32,7 @@ class DefaultRecipe:
     sample: int = 30_000
     """The most windows that towers, head and bank draw from."""
     days: int = 120
-    """The most home-days that habits and the threshold are set on."""
+    """This and the rest are for ambient sensors. The most home-days that habits and the threshold are set on."""
     tower_weights: tuple[float, float] = (0.5, 1.2)
     """The spread of the time and frequency towers in the embedding, where the plain features' is 1."""
     head_weight: float = 1.5
@@ -56,6 +58,23 @@ Recipe = DefaultRecipe | PaperRecipe
 
 
 @dataclass(frozen=True)
+class LabellerRecipe:
+    name: str = "head"
+    """A recogniser, or `auto`."""
+    steps: int = 600
+    unlabelled: bool = True
+    """Whether `transformer` pre-trains, and `lstm` trains on its own labels."""
+    adversarial: bool = True
+    """Whether `lstm` trains on perturbed windows."""
+    outdoor: tuple[str, ...] = ()
+    """With these activities, `multiview` first tells indoors from outdoors."""
+    resample: bool = True
+    """Whether `multiview` evens out the activities."""
+    encoder: Bundle | None = None
+    """A bundle whose `triplet` encoder is used as it is."""
+
+
+@dataclass(frozen=True)
 class Fitted:
     network: Network
     design: Design
@@ -65,4 +84,6 @@ class Fitted:
     bank_windows: Floats
     held_out: Examples
     scores: Floats
-    """Of `held_out`, each scored without the bank rows and habits of its own day."""
+    """Of `held_out`, each scored without the bank rows and habits of its own day or person."""
+    rehearse: Callable[[], Rehearsal] | None = None
+    """Where there is a head: trains another without the validation examples, and answers those."""

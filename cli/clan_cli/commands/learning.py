@@ -1,5 +1,6 @@
 """Commands that fit models."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,39 +9,76 @@ from typer import Option
 
 from clan_cli import options as o
 
+Modality = Annotated[
+    Literal["ambient", "wearable", "crowdsensing"] | None, Option(help="[default: what the data suggests]")
+]
+Window = Annotated[
+    float | None,
+    Option(metavar="SECONDS", min=0.001, max=86_400, help="[default: 2.56 for a wearable, 600 for crowdsensing]"),
+]
+Outdoor = Annotated[
+    list[str] | None, Option(metavar="ACTIVITY", help="With `multiview`: first tell these from indoors. Repeatable.")
+]
+
+
+def _to_ms(seconds: float | None) -> int | None:
+    if seconds is not None and math.isnan(seconds):
+        raise typer.BadParameter("takes a number of seconds", param_hint="--window")
+    return None if seconds is None else round(1_000 * seconds)
+
 
 @o.reads_data
 def train(
     data: o.Data,
     out: Annotated[Path, Option(help="The bundle's folder.", file_okay=False)],
     name: Annotated[str | None, Option(help="The model's name. [default: the folder's]")] = None,
-    modality: Literal["ambient"] = "ambient",
-    exclude_activity: Annotated[list[str] | None, Option(help="Learn nothing that touches this. Repeatable.")] = None,
+    modality: Modality = None,
+    window: Window = None,
+    exclude_activity: Annotated[
+        list[str] | None, Option(help="Learn nothing that touches this; `*` matches any text. Repeatable.")
+    ] = None,
     alerts_per_day: o.AlertsPerDay = 1.0,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` is for reproduction only.")] = "default",
     ablation: Annotated[
         Literal["T", "F", "CON", "CLS"] | None, Option(help="With `paper`: keep one tower or loss.")
     ] = None,
-    labeller: Literal["head"] = "head",
+    labeller: Annotated[
+        Literal["head", "transformer", "lstm", "triplet", "multiview", "mlstm-fcn", "auto"],
+        Option(help="What names activities. `auto` tries each on held-out people or days."),
+    ] = "head",
+    encoder: Annotated[
+        Path | None, Option(metavar="BUNDLE", help="With `triplet`: reuse this encoder, and only take exemplars.")
+    ] = None,
+    outdoor: Outdoor = None,
+    resample: Annotated[bool, Option(help="With `multiview`: even out the activities.")] = True,
     report: o.Report = None,
     device: o.Device = "auto",
     seed: o.Seed = 0,
 ) -> None:
     """Learn what is usual from recordings, and write a bundle."""
     from clan_cli.training import run_train
+    from clan_model.bundle import Bundle
     from clan_training.fitting import TrainOptions
-    from clan_training.recipes import DefaultRecipe, PaperRecipe
+    from clan_training.recipes import DefaultRecipe, LabellerRecipe, PaperRecipe
 
     if ablation and preset != "paper":
         raise typer.BadParameter("goes with --preset paper", param_hint="--ablation")
     recipe = PaperRecipe(ablation=ablation) if preset == "paper" else DefaultRecipe()
-    excluded = tuple(exclude_activity or ())
-    run_train(
-        data,
-        out,
-        TrainOptions(name or out.resolve().name, data.zone(), excluded, alerts_per_day, recipe, device, seed),
-        report,
+    options = TrainOptions(
+        name=name or out.resolve().name,
+        timezone=data.zone(),
+        exclude=tuple(exclude_activity or ()),
+        alerts_per_day=alerts_per_day,
+        recipe=recipe,
+        device=device,
+        seed=seed,
+        modality=modality,
+        window_ms=_to_ms(window),
+        labeller=LabellerRecipe(
+            labeller, outdoor=tuple(outdoor or ()), resample=resample, encoder=Bundle.load(encoder) if encoder else None
+        ),
     )
+    run_train(data, out, options, report)
 
 
 @o.reads_data

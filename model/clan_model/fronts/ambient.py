@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from clan_model.features import FEATURES, Splitter
-from clan_model.fronts.base import HARMONICS, Front, Inputs, day_harmonics
+from clan_model.features import FEATURES, HARMONICS, Splitter, day_harmonics
+from clan_model.fronts.base import Front, Inputs
 
 
 class AmbientFront(Front):
@@ -18,5 +18,5 @@ class AmbientFront(Front):
 
     def forward(self, windows: Tensor) -> Inputs:
         parts = self.split(windows)
-        context = torch.cat([parts.plain.flatten(1), parts.order_of_use(), day_harmonics(parts.hour_angle())], 1)
+        context = torch.cat([parts.summary(), day_harmonics(parts.hour_angle())], 1)
         return Inputs(parts.steps, parts.plain, torch.ones_like(parts.plain[..., 0]), context)

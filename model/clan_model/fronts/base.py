@@ -6,8 +6,6 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-HARMONICS = 3
-
 
 class Inputs(NamedTuple):
     """Scaled, and 0 where a channel has no data. Rows are the sensor channels, then any derived from them."""
@@ -33,6 +31,11 @@ class Front(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, windows: Tensor) -> Inputs: ...
+
+    def sequence(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The steps and the context alone."""
+        inputs = self(windows)
+        return inputs.steps, inputs.context
 
     def adapt(self, windows: Tensor) -> None:
         """Takes its scales from training windows."""
@@ -66,21 +69,30 @@ class ScaledFront(Front):
         """Rows x readings gives each row's usual value and unit."""
 
     @abstractmethod
-    def describe(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
-        """The steps and the plain features of batch x rows x steps, whose gaps are filled."""
+    def describe(self, scaled: Tensor) -> Tensor:
+        """The plain features of batch x rows x steps, whose gaps are filled."""
 
     @abstractmethod
     def context(self, windows: Tensor, present: Tensor) -> Tensor: ...
 
-    def forward(self, windows: Tensor) -> Inputs:
+    def _scaled(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The rows, with their own mean in each gap, and which of them have any data."""
         scaled = (self.raw_rows(windows) - self.usual) / self.unit
         missing = scaled.isnan()
         scaled = torch.where(missing, 0, scaled)
         count = (~missing).to(scaled.dtype).sum(2, keepdim=True)
-        steps, plain = self.describe(torch.where(missing, scaled.sum(2, keepdim=True) / count.clamp_min(1), scaled))
-        present = count.clamp_max(1)
-        plain = (plain - self.plain_usual) / self.plain_unit * present
-        return Inputs(steps, plain, present[..., 0], self.context(windows, present[..., 0]))
+        mean = scaled.sum(2, keepdim=True) / count.clamp_min(1)
+        return torch.where(missing, mean, scaled), count[..., 0].clamp_max(1)
+
+    def forward(self, windows: Tensor) -> Inputs:
+        scaled, present = self._scaled(windows)
+        plain = (self.describe(scaled) - self.plain_usual) / self.plain_unit * present[..., None]
+        return Inputs(compress(scaled), plain, present, self.context(windows, present))
+
+    def sequence(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """Takes windows of any length."""
+        scaled, present = self._scaled(windows)
+        return compress(scaled), self.context(windows, present)
 
     def adapt(self, windows: Tensor) -> None:
         usual, unit = self.scales(self.raw_rows(windows).transpose(0, 1).flatten(1))
@@ -106,7 +118,6 @@ def stretch_means(steps: int, spans: list[tuple[float, float]]) -> Tensor:
     return means / means.sum(0)
 
 
-def day_harmonics(hour_angle: Tensor) -> Tensor:
-    """Batch, in radians, gives batch x 2 `HARMONICS`."""
-    angles = hour_angle[:, None] * torch.arange(1, HARMONICS + 1, device=hour_angle.device)
-    return torch.cat([angles.sin(), angles.cos()], 1)
+def compress(scaled: Tensor) -> Tensor:
+    """Linear near the usual value and logarithmic far from it."""
+    return scaled.sign() * scaled.abs().log1p()

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor
 
-from clan_model.fronts.base import HARMONICS, ScaledFront, day_harmonics, deviation, stretch_means
+from clan_model.features import HARMONICS, day_harmonics
+from clan_model.fronts.base import ScaledFront, compress, deviation, stretch_means
 from clan_model.layout import CLOCK_CHANNELS
 
 _TAILS = (0.1, 0.3, 1.0)
@@ -26,12 +27,11 @@ class CrowdsensingFront(ScaledFront):
         typical = (rows - median[:, None]).abs().nanmedian(1).values
         return median, torch.where(typical > 0, typical, deviation(rows, 1))
 
-    def describe(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
-        """Beyond a typical departure from the median the scale is logarithmic."""
-        steps = scaled.asinh() / 2
+    def describe(self, scaled: Tensor) -> Tensor:
+        steps = compress(scaled)
         spread = ((steps - steps.mean(2, keepdim=True)).square().mean(2, keepdim=True) + 1e-4).sqrt().sqrt()
         extremes = [steps.amin(2, keepdim=True), steps.amax(2, keepdim=True)]
-        return steps, torch.cat([steps @ self.tails, spread, *extremes], 2)
+        return torch.cat([steps @ self.tails, spread, *extremes], 2)
 
     def context(self, windows: Tensor, present: Tensor) -> Tensor:
         sine, cosine = windows[:, -len(CLOCK_CHANNELS) :, -1].unbind(1)

@@ -51,7 +51,7 @@ class WearableFront(ScaledFront):
         sensor = torch.tensor(self.sensor_of_row, device=self.shares.device)
         return F.normalize((sensor[:, None] == sensor[: self.shares.shape[1]]).float(), p=1)
 
-    def describe(self, scaled: Tensor) -> tuple[Tensor, Tensor]:
+    def describe(self, scaled: Tensor) -> Tensor:
         mean = scaled.mean(2, keepdim=True)
         centred = scaled - mean
         squared, drift = centred.square(), centred @ self.parts
@@ -63,7 +63,7 @@ class WearableFront(ScaledFront):
         ]
         extremes = [centred.amax(2, keepdim=True), -centred.amin(2, keepdim=True)]
         spreads = (torch.cat([torch.cat(energies, 2).sqrt(), *extremes], 2) + _QUIET).log()
-        return scaled.asinh(), torch.cat([mean, drift, spreads], 2)
+        return torch.cat([mean, drift, spreads], 2)
 
     def context(self, windows: Tensor, present: Tensor) -> Tensor:
         return 1 - present

@@ -5,8 +5,8 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from clan_model.networks import DefaultNetwork
-from clan_model.paper import PaperBranch, fine_steps
+from clan_model.networks import DefaultNetwork, Shape
+from clan_model.paper import PaperBranch, PaperNetwork, standardised
 from clan_model.towers import DOMAINS, Tower
 from clan_training.calibration import candidate_thresholds, days_in, spans_at, timeline_of
 from clan_training.fitting import Trained
@@ -19,7 +19,7 @@ _COLOURED_ACTIVITIES = 19
 def draw_calibration(charts: Charts, trained: Trained) -> None:
     held_out, manifest = trained.fitted.held_out, trained.bundle.manifest
     novelty, rule = trained.fitted.scores / manifest.calibration.threshold, manifest.alert_rule
-    caption = "The training days, each scored as if it had not been seen."
+    caption = "The training days or people, each scored as if it had not been seen."
     charts.timeline(f"{caption} The first home is shown.", **timeline_of(held_out, novelty, rule))
     with charts.draw("Scores and the alert budget", caption, columns=2) as (scores, budget):
         scores.hist(novelty, 80, log=True)
@@ -34,7 +34,7 @@ def draw_calibration(charts: Charts, trained: Trained) -> None:
 
 def draw_bank(charts: Charts, trained: Trained) -> None:
     network, names = trained.fitted.network, trained.bundle.manifest.activities
-    if isinstance(network, DefaultNetwork):
+    if not isinstance(network, PaperNetwork):
         rows = network.bank.rows[:_MAPPED_ROWS]
     else:
         rows = torch.cat([branch.bank[0] for branch in network.branches.values() if isinstance(branch, PaperBranch)], 1)
@@ -63,21 +63,25 @@ def draw_attention(charts: Charts, trained: Trained) -> None:
     chosen = {"A busy, ordinary window": order[len(order) * 19 // 20], "The most novel window": order[-1]}
     windows = torch.from_numpy(fitted.held_out.take(np.array(list(chosen.values()))).windows())
     windows = windows.to(next(network.parameters()).device)
-    if isinstance(network, DefaultNetwork):
-        x, towers = network.split(windows).steps, dict(zip(DOMAINS, network.towers, strict=True))
+    layout = trained.bundle.manifest.layout
+    if not isinstance(network, PaperNetwork):
+        x = (network.split if isinstance(network, DefaultNetwork) else network.front)(windows).steps
+        towers = dict(zip(DOMAINS, network.towers, strict=True))
     else:
-        x = (fine_steps(windows) - network.mean) / network.deviation
+        x = standardised(network.shape.fine(windows), network.mean, network.deviation)
         towers = {
             domain: network.branches[domain].get_submodule("model.tower")
             for domain in DOMAINS
             if domain in network.branches
         }
-    channels = trained.bundle.manifest.layout.sensor_channels
+    channels, (low, high, _) = layout.sensor_channels, layout.scales.T[..., None]
+    shown = Shape.of(layout, 0).fine(windows).cpu().numpy()
+    shown = shown if layout.modality == "ambient" else (shown - low) / (high - low)
     caption = "Two windows, and what each part of them (rows) attends to (columns) in each tower's last layer."
     with charts.draw("Attention", caption, columns=1 + len(towers), rows=2, height=6.5) as grid:
         for row, title in enumerate(chosen):
             signal, *maps = grid[row * (1 + len(towers)) :][: 1 + len(towers)]
-            signal.imshow(fine_steps(windows)[row].cpu(), aspect="auto", cmap="Blues", vmin=0, vmax=1)
+            signal.imshow(shown[row], aspect="auto", cmap="Blues", vmin=0, vmax=1)
             signal.set(title=title, xlabel="step")
             signal.set_yticks(range(len(channels)), channels, fontsize=min(8, 180 / len(channels)))
             for axes, (domain, tower) in zip(maps, towers.items(), strict=True):

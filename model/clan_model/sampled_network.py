@@ -1,0 +1,82 @@
+"""The default preset's network for wearables and crowdsensing: two towers and plain features into a bank."""
+
+import torch
+import torch.nn.functional as F
+from msgspec import Struct
+from torch import Tensor, nn
+
+from clan_model.bank import Bank
+from clan_model.fronts import scaled_front
+from clan_model.fronts.base import Inputs
+from clan_model.head import ActivityHead
+from clan_model.layout import Layout
+from clan_model.networks import Verdict
+from clan_model.towers import Towers
+
+
+class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="preset"):
+    bank_rows: int
+    width: int = 48
+    neighbours: int = 4
+    head_width: int = 256
+    head_size: int = 56
+
+
+class SampledNetwork(nn.Module):
+    """The embedding has a part for each row's plain features, and a last one for the towers and the head.
+
+    A missing row's part is left out of the distance. So is the last part, if that row is usually there.
+    """
+
+    scales: Tensor
+    """The weight of each dimension of the embedding."""
+    expected: Tensor
+    """For each row, 1 if it is usually there."""
+    parts: Tensor
+    """Parts x dimensions, 1 where they belong together."""
+    part_norms: Tensor
+    """Parts x bank rows."""
+    leeway: Tensor
+    """For each row of the bank, how far apart known windows lie around it. The distance is divided by it."""
+
+    def __init__(self, layout: Layout, activities: int, design: SampledDesign) -> None:
+        super().__init__()
+        self.front = front = scaled_front(layout)
+        self.towers = Towers(front.rows, front.steps, design.width)
+        inputs = self.towers.size + front.rows * front.features + front.context_size
+        self.head = ActivityHead(inputs, design.head_width, design.head_size, activities) if activities else None
+        sizes = [front.features] * front.rows + [self.towers.size + (design.head_size if activities else 0)]
+        self.bank = Bank(design.bank_rows, sum(sizes), design.neighbours)
+        self.register_buffer("scales", torch.ones(sum(sizes)))
+        self.register_buffer("expected", torch.ones(front.rows))
+        self.register_buffer("parts", torch.eye(len(sizes)).repeat_interleave(torch.tensor(sizes), 1), persistent=False)
+        self.register_buffer("part_norms", torch.zeros(len(sizes), design.bank_rows))
+        self.register_buffer("leeway", torch.ones(design.bank_rows))
+
+    def describe(self, inputs: Inputs) -> Tensor:
+        """What the head reads: the plain features, the towers' features and the context."""
+        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), inputs.context], 1)
+
+    def embed(self, described: Tensor) -> tuple[Tensor, Tensor]:
+        """The embedding and the activity logits."""
+        features = described[:, : -self.front.context_size]
+        if not self.head:
+            return features * self.scales, features[:, :0]
+        hidden, logits = self.head(described)
+        return torch.cat([features, F.normalize(hidden)], 1) * self.scales, logits
+
+    def forward(self, windows: Tensor, hidden: Tensor | None = None) -> Verdict:
+        """Takes batch x channels x steps. `hidden` leaves rows of the bank out."""
+        inputs = self.front(windows)
+        embedding, logits = self.embed(self.describe(inputs))
+        whole = 1 - ((1 - inputs.present) * self.expected).amax(1, keepdim=True)
+        counted = torch.cat([inputs.present, whole], 1)
+        kept = counted @ self.parts
+        distance, nearest = self.bank(embedding * kept, hidden, counted @ self.part_norms)
+        closest = self.bank.rows[nearest]
+        gap = (embedding - closest) * kept
+        score = distance / self.leeway[nearest]
+        shares = F.normalize(gap.square() @ self.parts[:-1].T @ self.front.shares, p=1)
+        more = gap @ self.parts[:-1].T @ self.front.shares >= 0
+        blame = torch.where(more, shares, -shares) * score[:, None]
+        return Verdict(score, logits, blame, closest + gap, distance, nearest)

@@ -1,0 +1,39 @@
+"""Which windows are learnt from, and which are held out together to set a threshold or a temperature on."""
+
+import numpy as np
+import torch
+
+from clan_model.arrays import Flags, Ints
+from clan_model.eventlog import pack
+from clan_training.examples import Examples
+
+LEAST_PEOPLE = 4
+_LARGEST_DAY = 0.6
+_VALIDATION_SHARE = 0.2
+
+
+def folds_of(examples: Examples) -> Ints:
+    """Numbers the people from 0, if enough of them carry devices, or else the home-days.
+
+    A recording that is mostly one day is cut into quarters instead.
+    """
+    people, person = np.unique(examples.home, return_inverse=True)
+    if examples.layout.modality != "ambient" and len(people) >= LEAST_PEOPLE:
+        return person
+    _, number, sizes = np.unique(pack(examples.home, examples.day), return_inverse=True, return_counts=True)
+    return number if sizes.max() <= _LARGEST_DAY * len(examples) else np.arange(len(examples)) * 4 // len(examples)
+
+
+def validation_rows(examples: Examples, seed: int) -> Flags:
+    """A fifth of the folds that have labels; none if only one has."""
+    fold = folds_of(examples)
+    labelled = np.random.default_rng(seed).permutation(np.unique(fold[examples.activity >= 0]))
+    return np.isin(fold, labelled[: max(round(_VALIDATION_SHARE * len(labelled)), len(labelled) > 1)])
+
+
+def sample_rows(examples: Examples, most: int) -> Ints:
+    """Random rows. Labelled ones come first, but leave a quarter of the room to any others."""
+    order = torch.randperm(len(examples)).numpy()
+    labelled, others = order[examples.activity[order] >= 0], order[examples.activity[order] < 0]
+    labelled = labelled[: most - min(len(others), most // 4)]
+    return np.sort(np.concatenate([labelled, others[: most - len(labelled)]]))

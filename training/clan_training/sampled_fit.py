@@ -1,0 +1,116 @@
+"""Fits the default preset to a wearable or a crowdsensing kit: towers, then the activity head and the bank."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from clan_model.arrays import Flags, Ints, group_rows
+from clan_model.events import Modality
+from clan_model.sampled_network import SampledDesign, SampledNetwork
+from clan_training.bank_fit import CHUNK, bank_size, fill_bank, spread
+from clan_training.confidence import Rehearsal
+from clan_training.contrast import has_bfloat16
+from clan_training.examples import Examples
+from clan_training.folds import folds_of, sample_rows
+from clan_training.head_fit import HeadLessons, balancing_weights
+from clan_training.progress import Progress
+from clan_training.recipes import DefaultRecipe, Fitted
+from clan_training.tower_fit import tower_pool, train_towers
+from clan_training.variation import vary
+
+
+class Weights(NamedTuple):
+    """The spread of each part of the embedding, where the plain features' is 1."""
+
+    time: float
+    frequency: float
+    head: float
+
+
+WEIGHTS: dict[Modality, Weights] = {"wearable": Weights(1.3, 0.4, 0.8), "crowdsensing": Weights(0.5, 0.3, 0.8)}
+LEEWAY_POWER = 0.5
+_LEEWAY_ROWS = 8
+_VARIANTS_A_STEP = 24
+_SCORED_WINDOWS = 7 * 86_400
+"""The most that the threshold is set on: a week of a wearable's."""
+_STRETCH = 600
+
+
+def fit_sampled(
+    examples: Examples, validation: Flags, recipe: DefaultRecipe, device: torch.device, progress: Progress
+) -> Fitted:
+    """The towers learn no label of the `validation` examples, so that the head's confidence can be set on them."""
+    fold, rows = folds_of(examples), sample_rows(examples, recipe.sample)
+    windows = torch.from_numpy(examples.take(rows).windows()).to(device)
+    activity, withheld, folds = (
+        torch.from_numpy(own[rows]).to(device) for own in (examples.activity, validation, fold)
+    )
+    design = SampledDesign(bank_size(recipe.bank_rows, len(rows)))
+    network = SampledNetwork(examples.layout, len(examples.activities), design).to(device)
+    front, weights = network.front, balancing_weights(activity)
+    front.adapt(windows)
+
+    pool = tower_pool(weights)
+    steps = torch.cat([front.sequence(chunk)[0] for chunk in windows[pool].split(CHUNK)])
+    labels = activity.masked_fill(withheld, -1)[pool]
+    selections = train_towers(network.towers, steps, labels, recipe, progress, has_bfloat16(device))
+    described = _described(network, windows)
+    rehearse = None
+    if head := network.head:
+        drawn = torch.multinomial(weights * (activity >= 0), recipe.head_steps * _VARIANTS_A_STEP, replacement=True)
+        variants = torch.cat([_described(network, vary(front, windows[own])) for own in drawn.split(CHUNK)])
+        lessons = HeadLessons(variants.__getitem__, activity[drawn], variants.new_ones(len(drawn)), recipe.head_steps)
+        lessons.teach(head, progress)
+
+        def rehearse() -> Rehearsal:
+            return lessons.rehearse(head, withheld[drawn], described[withheld], activity[withheld], progress)
+
+    with torch.no_grad():
+        present = torch.cat([front(chunk).present for chunk in windows.split(CHUNK)])
+        network.expected = (present.mean(0) > 0.8).float()
+        network.scales = _scales(network, network.embed(described)[0], WEIGHTS[examples.layout.modality])
+        banked = fill_bank(network.bank, network.embed(described)[0])
+        network.part_norms = network.parts @ network.bank.rows.square().T
+        network.leeway = _leeway(network.bank.rows, folds[banked])
+
+        scored = _stretches(len(examples))
+        held_out, scores = examples.take(scored), np.empty(len(scored), np.float32)
+        for number, own in progress(group_rows(fold[scored]), "Scoring each person or day as if unseen"):
+            batches = (batch for chunk in held_out.take(own).chunks() for batch in torch.from_numpy(chunk).split(CHUNK))
+            verdicts = (network(batch.to(device), folds[banked] == number) for batch in batches)
+            scores[own] = torch.cat([verdict.score for verdict in verdicts]).cpu().numpy()
+    known = activity[banked].cpu().numpy(), windows[banked].cpu().numpy()
+    return Fitted(network.eval(), design, selections, *known, held_out, scores, rehearse)
+
+
+@torch.no_grad()
+def _described(network: SampledNetwork, windows: Tensor) -> Tensor:
+    return torch.cat([network.describe(network.front(chunk)) for chunk in windows.split(CHUNK)])
+
+
+def _scales(network: SampledNetwork, embeddings: Tensor, weights: Weights) -> Tensor:
+    sizes = [network.front.rows * network.front.features, network.towers.size // 2, network.towers.size // 2]
+    parts = embeddings.split([*sizes, embeddings.shape[1] - sum(sizes)], 1)
+    return torch.cat(
+        [
+            part.new_full(part.shape[1:], weight / spread(part))
+            for part, weight in zip(parts, (1.0, *weights), strict=True)
+            if part.shape[1]
+        ]
+    )
+
+
+def _leeway(rows: Tensor, fold: Tensor) -> Tensor:
+    """People sit more alike than they walk, so the same distance means more among sitting windows."""
+    distance, count = torch.cdist(rows, rows), min(_LEEWAY_ROWS, len(rows))
+    to_others = distance.masked_fill(fold[:, None] == fold, distance.max()).topk(count, largest=False).values.mean(1)
+    around = to_others[distance.topk(count, largest=False).indices].mean(1).clamp_min(1e-3)
+    return (around / around.median()).clamp(1 / 3, 3) ** LEEWAY_POWER
+
+
+def _stretches(windows: int) -> Ints:
+    """Whole runs of windows, since an alert spans several."""
+    stretch = np.arange(windows) // _STRETCH
+    return np.flatnonzero(np.isin(stretch, torch.randperm(int(stretch[-1]) + 1)[: _SCORED_WINDOWS // _STRETCH].numpy()))
