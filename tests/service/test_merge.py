@@ -1,8 +1,10 @@
 import random
 
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clan_model.blocks import Block
 from clan_model.times import DAY_MS
 from clan_service.kafka.merge import Merger
 from tests.support.homes import NOW_MS, START_MS
@@ -55,3 +57,10 @@ def test_a_backlog_larger_than_the_buffer_comes_out_in_order(seed):
             add(merger, partition, reached[partition], reached[partition])
         out += merger.release(NOW_MS, caught_up=False)
     assert times(out + merger.release(NOW_MS + 60_000, caught_up=True)) == list(range(1, 600))
+
+
+def test_blocks_fill_the_buffer_by_their_size():
+    merger, block = Merger(0, capacity=100), Block.even(np.zeros((1_000, 3)), 50)
+    merger.add(0, 0, 0, b"a", [("a", "acc", START_MS + at, block) for at in range(4)], NOW_MS)
+    assert times(merger.release(NOW_MS, caught_up=False)) == [0, 1]
+    assert not merger.release(NOW_MS, caught_up=False)

@@ -2,13 +2,16 @@ import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
+from clan_model.blocks import MAX_AXES, Block
 from clan_model.times import EARLIEST_MS, HOUR_MS, LATEST_MS, to_ms
 from clan_service.errors import TooLarge
-from clan_service.wire import MAX_EVENTS, decode_events, encode_events
+from clan_service.wire import MAX_BLOCK_VALUES, MAX_EVENTS, decode_events, encode_events, messages_by_home
 
 GOOD = {"home": "a", "sensor": "door", "time": 1_736_121_600.5, "value": "ON"}
 JSON = st.recursive(
@@ -70,3 +73,79 @@ def test_deep_nesting_and_too_many_events_are_refused_but_brackets_in_text_are_t
         decode([[0] * 2_000_000])
     with pytest.raises(TooLarge, match="spans 2999 days"):
         decode([GOOD | {"time": 1e9 + day * 86_400} for day in range(3_000)])
+
+
+BLOCK = {"home": "a", "sensor": "acc", "time": 1_736_121_600, "rate_hz": 50, "values": [[1, 2, 3], [4, None, 6]]}
+
+
+@given(
+    arrays(
+        np.float32, st.tuples(st.integers(1, 20), st.integers(1, MAX_AXES)), elements=st.floats(-1e6, 1e6, width=32)
+    ),
+    st.none() | st.floats(0.01, 1_000),
+)
+def test_a_block_survives_the_wire_bit_for_bit(values, rate_hz):
+    block = Block.even(values, rate_hz) if rate_hz else Block.uneven(values, np.arange(len(values)) ** 2)
+    assert decode(encode_events([("a", "acc", EARLIEST_MS, block)])) == ([("a", "acc", EARLIEST_MS, block)], [])
+
+
+def test_null_is_missing_and_one_axis_needs_no_inner_lists():
+    uneven = BLOCK | {"rate_hz": None, "values": [7, 8], "offsets_ms": [20, 0]}
+    first, second = (event[3] for event in decode([BLOCK, uneven])[0])
+    assert np.isnan(first.values).tolist() == [[False] * 3, [False, True, False]]
+    assert (second.values.tolist(), second.offsets_ms.tolist()) == ([[8], [7]], [0, 20])
+
+
+@pytest.mark.parametrize(
+    ("change", "field"),
+    [
+        ({"values": []}, "values"),
+        ({"values": [[]]}, "values"),
+        ({"values": [[1, 2], [3]]}, "values"),
+        ({"values": [[1], 2]}, "values"),
+        ({"values": [["1"]]}, "values[0][0]"),
+        ({"values": [[0] * 17]}, "values"),
+        ({"values": [0] * (MAX_BLOCK_VALUES + 1)}, "values"),
+        ({"values": [1e38]}, "values"),
+        ({"values": None}, "values"),
+        ({"value": 1}, "values"),
+        ({"rate_hz": None}, "rate_hz"),
+        ({"rate_hz": 0}, "rate_hz"),
+        ({"rate_hz": 1e-9}, "rate_hz"),
+        ({"offsets_ms": [0, 20]}, "rate_hz"),
+        ({"rate_hz": None, "offsets_ms": [0]}, "offsets_ms"),
+        ({"rate_hz": None, "offsets_ms": [-1, 0]}, "offsets_ms"),
+    ],
+)
+def test_a_bad_block_is_named_and_its_neighbours_go_on(change, field):
+    events, (rejection,) = decode([BLOCK, BLOCK | change])
+    assert (len(events), rejection.field) == (1, field)
+
+
+def test_fields_that_are_not_ours_change_nothing():
+    assert decode([GOOD | {"unit": {"of": ["measure"]}}]) == decode(GOOD)
+
+
+def test_kafka_messages_stay_under_a_megabyte_and_lose_nothing():
+    name, chance = "\U0001f3e0" * 200, np.random.default_rng(0)
+    blocks = [
+        Block.uneven(chance.normal(0, 1e-20, (samples, 1)), np.full(samples, HOUR_MS))
+        for samples in [MAX_BLOCK_VALUES] * 3 + [49] * 700
+    ]
+    events = [(name, name, EARLIEST_MS + at, value) for at, value in enumerate([*blocks, *[name] * 700])]
+    messages = [value for _, value in messages_by_home(events)]
+    assert max(map(len, messages)) < 1_000_000
+    assert [event for message in messages for event in decode(message)[0]] == events
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        GOOD | {"sensor": "lat", "value": 48.85661, "time": "noon"},
+        {"values": [[48.85661, 2.35222]] * 500, "sensor": "gps"},
+        b'{"home": "a", "value": 48.85661',
+    ],
+)
+def test_a_rejection_quotes_no_coordinate(body):
+    (rejection,) = decode(body)[1]
+    assert "8566" not in repr(rejection) and rejection.text

@@ -1,15 +1,20 @@
 import gzip
+import io
+import zipfile
 from collections import Counter
 from datetime import UTC, datetime
+from typing import get_args, get_type_hints
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clan_cli.options import Data
 from clan_model import InputError
 from clan_model.times import to_ms
-from clan_training.readers import ReadOptions, read_recording
+from clan_training.readers import ReadOptions, read_recording, source
 from clan_training.recording import Label
 from clan_training.sensors import infer_layout
 
@@ -102,6 +107,7 @@ def test_any_moment_reads_back_in_any_spelling(tmp_path_factory, moment, spellin
         (with_times("soon", "later"), "such as 'soon'"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("time,sensor\n", "no rows"),
+        ("", "is empty"),
     ],
 )
 def test_an_unclear_file_gets_a_message_that_names_the_cause(read, text, message):
@@ -193,3 +199,102 @@ def test_public_recordings_load_whole_with_their_dirt(data, name, events, homes,
         activities,
     )
     assert Counter(sensor.kind for sensor in infer_layout(recording.events, "UTC").sensors) == kinds
+
+
+def values_of(read, *texts, **options):
+    rows = "".join(f"2025-01-13 07:15:0{at};power;{text}\n" for at, text in enumerate(texts))
+    return [event[3] for event in read("time;sensor;value\n" + rows, **options).events.tolist()]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("1.200", "-2,5", "1.234.567,25"),
+        ("1,200", "-2.5", "1,234,567.25"),
+        ("1 200", "\u22122,5", "1\u202f234\u202f567,25"),
+        ("1'200", "2.5-", "1'234'567.25"),
+        ("1200", "(2.5)", "1.23456725e6"),
+    ],
+)
+def test_a_files_other_numbers_settle_its_marks(read, texts):
+    assert values_of(read, *texts) == [1_200, -2.5, 1_234_567.25]
+
+
+def test_an_option_settles_a_mark_that_the_file_does_not(read):
+    assert [values_of(read, "1,234", decimal=mark) for mark in ("comma", "point")] == [[1.234], [1_234]]
+    assert values_of(read, "1.234", "192.168.100.200") == [1.234, "192.168.100.200"]
+
+
+@given(st.integers(-(10**11), 10**11), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_any_number_reads_back_with_any_marks(tmp_path_factory, hundredths, marks):
+    path, text = tmp_path_factory.getbasetemp() / "number.csv", f"{hundredths / 100:,.2f}"
+    path.write_text(f"time;sensor;value\n2025-01-13 07:15;power;{text.translate(str.maketrans(',.', marks))}\n")
+    assert read_recording([path], ReadOptions()).events.number[0] == hundredths / 100
+
+
+def test_a_name_that_the_service_would_refuse_is_left_out(read):
+    recording = read(CLEAN + "2025-01-13T07:15:02Z,a,do\x00or,ON\n" + CLEAN.partition("\n")[2])
+    assert "control character" in recording.notes[0] and len(recording.events) == 4
+
+
+def workbook(path, **sheets):
+    with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yyyy hh:mm"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for at, row in rows.items():
+                sheet.write_row(at - 1, 1, row)
+    return path
+
+
+def test_a_workbook_reads_like_csv_whatever_surrounds_its_tables(tmp_path):
+    moment = datetime.fromisoformat("2025-01-13T07:15")
+    path = workbook(
+        tmp_path / "book.xlsx",
+        Cover={1: ["Kept by the night shift"]},
+        Doors={2: ["Door log"], 4: ["Time", "Home", "Sensor", "Value"], 5: [moment, "a", "door", "ON"]},
+        Heat={1: ["Date", "Time", "Home", "heat"], 2: [moment.date(), moment.time().replace(second=1), "a", 21.5]},
+    )
+    recording = read_recording([path], ReadOptions())
+    assert recording.events.tolist() == EXPECTED
+    assert recording.notes == [f"{path}: passed over the sheets with no time column: Cover"]
+
+
+def test_a_workbooks_bad_row_is_named_by_its_sheet_and_row(tmp_path):
+    rows = {3: ["time", "sensor"], 4: ["soon", "door"]}
+    with pytest.raises(InputError, match=r"sheet Log: .*\(line 4\)"):
+        read_recording([workbook(tmp_path / "book.xlsx", Log=rows)], ReadOptions())
+
+
+def test_a_workbook_with_a_far_stray_cell_is_refused_unread(tmp_path):
+    rows = {1: ["time", "sensor"], 1_000_000: [None] * 9_000 + ["x"]}
+    with pytest.raises(InputError, match="stray cells"):
+        read_recording([workbook(tmp_path / "book.xlsx", Log=rows)], ReadOptions())
+
+
+@pytest.mark.parametrize("name", ["data.csv", "data.csv.gz", "data.xlsx", "data.npz", "data.zip"])
+def test_a_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch, name):
+    monkeypatch.setattr(source, "MAX_FILE_BYTES", 1_000)
+    text, archive = (CLEAN * 100).encode(), io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("member", text)
+    with pytest.raises(InputError, match="unpacked; split it"):
+        read({"data.csv": text, "data.csv.gz": gzip.compress(text)}.get(name, archive.getvalue()), name)
+
+
+@given(
+    st.binary() | st.text('time,sensor;\n"1.:T-\t ').map(str.encode),
+    st.sampled_from(get_args(source.Format)),
+    st.sampled_from(["csv", "json", "xlsx", "npz", "zip", "gz"]),
+)
+def test_no_content_crashes_any_reader(tmp_path_factory, content, name, suffix):
+    path = tmp_path_factory.getbasetemp() / f"any.{suffix}"
+    path.write_bytes(content)
+    try:
+        outcome = read_recording([path], ReadOptions(name))
+    except InputError as error:
+        outcome = str(error)
+    assert str(path) in outcome if isinstance(outcome, str) else len(outcome.events)
+
+
+def test_the_command_offers_every_format():
+    assert get_type_hints(Data)["format"] == source.Format

@@ -54,7 +54,7 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     plain = text.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
     serial = pl.when(plain.is_between(*_SERIAL_DAYS)).then((plain - _SERIAL_OF_1970) * DAY_MS).round()
     naive = clock.select(pl.coalesce(pl.when(~pl.col("zoned")).then("wall"), serial.cast(pl.Int64))).to_series()
-    zoned = clock.select(pl.coalesce(pl.when("zoned").then("wall"), pl.when(naive.is_null()).then(_unix(plain))))
+    zoned = clock.select(pl.coalesce(pl.when("zoned").then("wall"), pl.when(naive.is_null()).then(_unix(text, plain))))
     source.zones_named.update(naive.is_null().filter(naive.is_not_null() | zoned.to_series().is_not_null()).unique())
     times = zoned.select(pl.coalesce(pl.first(), _localise(source, rows, naive)))
     rows = rows.with_columns(milliseconds=times.to_series())
@@ -65,10 +65,12 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.with_columns(pl.col("milliseconds").alias(column)).drop("milliseconds")
 
 
-def _unix(value: pl.Series) -> pl.Series:
+def _unix(text: pl.Series, value: pl.Series) -> pl.Series:
     """Seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
     per_ms = pl.when(value > 1e17).then(1e6).when(value > 1e14).then(1e3).when(value > 1e11).then(1.0).otherwise(1e-3)
-    return pl.select((value / per_ms + 1e-3).floor().cast(pl.Int64, strict=False)).to_series()
+    # A float cannot hold nanoseconds, so whole numbers are divided as they are.
+    whole = pl.when(per_ms >= 1).then(text.cast(pl.Int64, strict=False) // per_ms.cast(pl.Int64).clip(1))
+    return pl.select(pl.coalesce(whole, (value / per_ms + 1e-3).floor().cast(pl.Int64, strict=False))).to_series()
 
 
 def _read_date(text: str, formats: tuple[str, ...]) -> int | None:
