@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from clan_model.arrays import Flags
+from clan_model.arrays import Flags, Ints
 from clan_model.detector import Detector
 from clan_model.errors import InputError
-from clan_model.events import Events, name_key
+from clan_model.events import Events, is_heartbeat, name_key
 
 
 class Catalogue:
@@ -25,6 +25,8 @@ class Catalogue:
 
     def models_for(self, home: str, sensor: str) -> list[Detector]:
         knowing = self._knowing.get(name_key(sensor), [])
+        if not knowing and is_heartbeat(sensor):
+            knowing = [detector for detector in self.detectors.values() if detector.layout.modality == "ambient"]
         return [detector for detector in knowing if home in detector.homes] or knowing
 
     def zone_for(self, home: str, sensor: str) -> ZoneInfo:
@@ -34,12 +36,18 @@ class Catalogue:
     def route(self, events: Events) -> dict[str, Flags]:
         """For each model, which of the events are its own."""
         sensors = len(events.sensor.names)
+        by_sensor = [self.models_for("", name) for name in events.sensor.names]
+        if all(len(models) < 2 for models in by_sensor):  # Then the home makes no difference.
+            return self._masks(by_sensor, events.sensor.codes)
         pairs, pair_of = np.unique(events.home.codes * sensors + events.sensor.codes, return_inverse=True)
         chosen = [
             self.models_for(events.home.names[pair // sensors], events.sensor.names[pair % sensors])
             for pair in pairs.tolist()
         ]
+        return self._masks(chosen, pair_of)
+
+    def _masks(self, chosen: list[list[Detector]], choice_of: Ints) -> dict[str, Flags]:
         return {
-            name: np.array([detector in models for models in chosen], bool)[pair_of]
+            name: np.array([detector in models for models in chosen], bool)[choice_of]
             for name, detector in self.detectors.items()
         }

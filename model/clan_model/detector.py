@@ -1,6 +1,7 @@
 """A bundle, ready to score windows on a device."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -9,8 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from clan_model.arrays import Floats
-from clan_model.bundle import Bundle
+from clan_model.arrays import Floats, Ints
+from clan_model.bundle import KNOWN, Bundle
 from clan_model.errors import InputError
 from clan_model.layout import MAX_WINDOW_VALUE
 
@@ -40,9 +41,14 @@ class Scores:
     confidence: Floats
     blame: Floats
     """Windows x sensor channels: each one's part in the score, negative where less active than usual."""
+    embedding: Floats
+    distance: Floats
+    """From the embedding to the bank."""
+    nearest: Ints
+    """The bank's nearest row."""
 
     def __getitem__(self, rows: slice) -> "Scores":
-        return Scores(self.novelty[rows], self.activity[rows], self.confidence[rows], self.blame[rows])
+        return Scores(*(column[rows] for column in vars(self).values()))
 
 
 class Detector:
@@ -51,6 +57,8 @@ class Detector:
         self.name, self.version, self.layout = manifest.name, manifest.version, manifest.layout
         self.homes = frozenset(manifest.training.homes)
         self.shape = (len(self.layout.channels), self.layout.steps)
+        self.length = timedelta(milliseconds=self.layout.window.length_ms)
+        self._known = bundle.weights[KNOWN]
         self.device = choose_device(device)
         self.network = bundle.network().to(self.device)
         self._activities: tuple[str | None, ...] = manifest.activities or (None,)
@@ -82,17 +90,24 @@ class Detector:
         """
         array = self.check(windows)
         tile = _TILE[self.device.type]
-        table = np.empty((len(array), 3 + len(self.layout.sensor_channels)), np.float32)
+        tables = []
         with torch.inference_mode():
-            for start in range(0, len(array), tile):
+            for start in range(0, max(len(array), 1), tile):
                 rows = array[start : start + tile]
-                batch = np.zeros((tile if exact else len(rows), *self.shape), np.float32)
+                batch = np.zeros((tile if exact else max(len(rows), 1), *self.shape), np.float32)
                 batch[: len(rows)] = rows
-                table[start : start + tile] = self._score_tile(torch.from_numpy(batch))[: len(rows)]
-        activity = [self._activities[index] for index in table[:, 1].astype(int).tolist()]
-        return Scores(table[:, 0] / self.manifest.calibration.threshold, activity, table[:, 2], table[:, 3:])
+                tables.append(self._score_tile(torch.from_numpy(batch))[: len(rows)])
+        table, blamed = np.concatenate(tables), 5 + len(self.layout.sensor_channels)
+        score, activity, confidence, distance, nearest = table[:, :5].T
+        names = [self._activities[index] for index in activity.astype(int).tolist()]
+        novelty = score / self.manifest.calibration.threshold
+        return Scores(novelty, names, confidence, table[:, 5:blamed], table[:, blamed:], distance, nearest.astype(int))
+
+    def known(self, row: int) -> Floats:
+        """The window behind a row of the bank; all NaN where the bundle keeps none."""
+        return self._known[row].float().numpy() if 0 <= row < len(self._known) else np.full(self.shape, np.nan)
 
     def _score_tile(self, batch: torch.Tensor) -> Floats:
-        score, logits, blame, *_ = self.network(batch.to(self.device))
+        score, logits, blame, embedding, distance, nearest = self.network(batch.to(self.device))
         confidence, activity = logits.softmax(1).max(1) if logits.shape[1] else (score * 0, score * 0)
-        return torch.column_stack([score, activity, confidence, blame]).cpu().numpy()
+        return torch.column_stack([score, activity, confidence, distance, nearest, blame, embedding]).cpu().numpy()

@@ -1,22 +1,28 @@
 """The one engine behind every door: events in; results, alerts and rejections out."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from clan_model.arrays import Floats, Ints, group_rows
+from clan_model.alerts import Author, Desk
+from clan_model.arrays import Ints, group_rows
+from clan_model.batches import Batch, Run
 from clan_model.catalogue import Catalogue
 from clan_model.clock import Timing
-from clan_model.detector import Detector, Scores
+from clan_model.detector import Detector
 from clan_model.eventlog import EventLog
 from clan_model.events import Event, Events
-from clan_model.homes import Home, Track
-from clan_model.messages import Alert, Cause, Rejection, Result
-from clan_model.readings import read_events
+from clan_model.homes import Home
+from clan_model.memory import Memory, Score
+from clan_model.messages import Cause, Rejection
+from clan_model.observer import Observer, Scored
+from clan_model.outages import FACILITY, Census, Pulse, censuses
+from clan_model.output import Output
+from clan_model.readings import Readings, read_events
 from clan_model.rejections import reject
-from clan_model.results import describe
-from clan_model.windows import Signals, grid_offset_ms
+from clan_model.tracks import Track
+from clan_model.windows import grid_offset_ms
 
 BATCH_WINDOWS = 1_024
 MAX_HOMES = 20_000
@@ -24,25 +30,7 @@ MAX_UNKNOWN_SENSORS = 50
 """Per home. Further names are counted together."""
 
 _FEED_EVENTS = 20_000
-
-Score = Callable[[Detector, Floats], Scores]
-
-
-@dataclass
-class Output:
-    results: list[Result] = field(default_factory=list)
-    alerts: list[Alert] = field(default_factory=list)
-    rejections: list[Rejection] = field(default_factory=list)
-    changed: set[str] = field(default_factory=set)
-    """The homes whose state must be saved."""
-
-
-@dataclass
-class _Cut:
-    """Windows that await their scores: a run of each track's, one after another."""
-
-    arrays: list[Floats] = field(default_factory=list)
-    runs: list[tuple[Track, Ints, list[int]]] = field(default_factory=list)
+_FEED_BLOCKS = 1_000
 
 
 class Engine:
@@ -58,7 +46,7 @@ class Engine:
         self.catalogue = catalogue
         self._timing, self._score, self._max_homes = timing, score, max_homes
         self._due: dict[str, dict[str, Track]] = {}
-        self._cuts: dict[str, _Cut] = {}
+        self._batches: dict[str, Batch] = {}
         self._room = BATCH_WINDOWS
         self._output = Output()
 
@@ -75,7 +63,7 @@ class Engine:
                 self._note_if_due(detector, track)
 
     def use(self, catalogue: Catalogue) -> None:
-        """Changes models, straight after a `collect`. Histories and open alerts carry over."""
+        """Changes models, straight after a `collect`. Histories, lessons and open alerts carry over."""
         self.catalogue, self._due = catalogue, {}
         for home in self.homes.values():
             self.restore(home)
@@ -85,15 +73,26 @@ class Engine:
         for name in names:
             self.homes.pop(name, None)
 
+    def home(self, name: str) -> Home | None:
+        """The home, to be changed and then saved. None if it is new and there is no room."""
+        if name not in self.homes:
+            if len(self.homes) - (FACILITY in self.homes) >= self._max_homes and name != FACILITY:
+                return None
+            self.homes[name] = Home(name)
+        self._output.changed.add(name)
+        return self.homes[name]
+
     def feed(self, events: Events, now_ms: int) -> list[Rejection]:
         """Takes events in their order of arrival, at the wall time `now_ms`. Returns what it refused."""
         earlier = len(self._output.rejections)
         unknown = np.ones(len(events), bool)
         for model, own in self.catalogue.route(events).items():
-            unknown &= ~own
-            self._feed_model(self.catalogue.detectors[model], events.take(own), now_ms)
-        for event in events.take(unknown).tolist():
-            self._reject("unknown_sensor", event)
+            if own.any():
+                unknown &= ~own
+                self._feed_model(self.catalogue.detectors[model], events.take(own), now_ms)
+        if unknown.any():
+            for event in events.take(unknown).tolist():
+                self._reject("unknown_sensor", event)
         for code in np.unique(events.home.codes).tolist():
             if home := self.homes.get(events.home.names[code]):
                 home.heard_ms = now_ms
@@ -110,65 +109,76 @@ class Engine:
                     self._note_if_due(detector, track)
         self._cut_due()
 
+    def census(self, time_ms: int, heard: int, announce: bool = True) -> None:
+        """Takes how many of the whole facility's homes were heard lately. Of several engines, one announces."""
+        facility = self.home(FACILITY)
+        assert facility
+        facility.census, facility.heard_ms = facility.census or Census(), time_ms
+        zone: ZoneInfo = next(iter(self.catalogue.detectors.values())).layout.zone
+        desk = Desk(Author(FACILITY, None, zone, "", ""), facility.open, [], self._output.alerts if announce else [])
+        facility.census.count(time_ms, heard, desk)
+
     def collect(self) -> Output:
         """Scores one batch of windows, and hands over all output since the last call."""
         self._cut_due()
-        output = self._output
-        for model, cut in self._cuts.items():
-            detector = self.catalogue.detectors[model]
-            windows = [
-                (track.home, end, revision)
-                for track, ends, revisions in cut.runs
-                for end, revision in zip(ends.tolist(), revisions, strict=True)
-            ]
-            results = describe(detector, self._score(detector, np.concatenate(cut.arrays)), windows)
-            output.results += results
-            at = 0
-            for track, ends, _ in cut.runs:
-                own, at = results[at : at + len(ends)], at + len(ends)
-                track.latest = own[-1]
-                output.alerts += track.watch.advance(ends, own, detector.manifest.alert_rule, detector.layout)
-        self._output, self._cuts, self._room = Output(), {}, BATCH_WINDOWS
+        output, facility = self._output, self.homes.get(FACILITY)
+        outages = facility.census.spans if facility and facility.census else []
+        for batch in self._batches.values():
+            scored, first = Scored(batch, self._score), 0
+            for run in batch.runs:
+                Observer(run, scored, outages, output).observe(first)
+                first += len(run.ends)
+        self._output, self._batches, self._room = Output(), {}, BATCH_WINDOWS
         return output
 
     def run(self, events: Events, now_ms: int) -> Iterator[Output]:
-        """Streams a whole recording."""
-        for start in range(0, len(events), _FEED_EVENTS):
-            self.feed(events.take(slice(start, start + _FEED_EVENTS)), now_ms)
+        """Streams a whole recording, in time order."""
+        pending = censuses(events.home.codes, events.time_ms)[::-1] if len(events.home.names) > 1 else []
+        size = _FEED_EVENTS if events.block is None else _FEED_BLOCKS
+        for start in range(0, len(events), size):
+            part = events.take(slice(start, start + size))
+            while pending and pending[-1][0] <= part.time_ms[-1]:
+                self.census(*pending.pop())
+            self.feed(part, now_ms)
             yield self.collect()
             while self.busy:
                 yield self.collect()
 
-    def _home(self, name: str) -> Home | None:
-        if name not in self.homes:
-            if len(self.homes) >= self._max_homes:
-                return None
-            self.homes[name] = Home(name)
-        self._output.changed.add(name)
-        return self.homes[name]
-
     def _feed_model(self, detector: Detector, events: Events, now_ms: int) -> None:
+        read = read_events(events, detector.layout)
+        for row in np.flatnonzero(read.refused).tolist():
+            self._reject("bad_value", events.take(slice(row, row + 1)).tolist()[0], read.expected(row))
+        heard = np.flatnonzero(~np.isnan(read.reading) | read.is_beat)
+        for code, group in group_rows(events.home.codes[heard]):
+            if home := self.home(events.home.names[code]):
+                self._feed_home(detector, home, read, heard[group], now_ms)
+            else:
+                self._output.rejections += [reject("limit", event) for event in events.take(heard[group]).tolist()]
+
+    def _feed_home(self, detector: Detector, home: Home, read: Readings, rows: Ints, now_ms: int) -> None:
         layout = detector.layout
-        read = read_events(events, layout)
-        for event in events.take(read.refused).tolist():
-            self._reject("bad_value", event, layout.sensors[layout.find(event[1])].expects)
-        usable = np.flatnonzero(~np.isnan(read.reading))
-        for code, group in group_rows(events.home.codes[usable]):
-            rows = usable[group]
-            if (home := self._home(events.home.names[code])) is None:
-                self._output.rejections += [reject("limit", event) for event in events.take(rows).tolist()]
-                continue
-            if (track := home.tracks.get(detector.name)) is None:
-                offset_ms, log = grid_offset_ms(home.name, layout.window), EventLog.empty(len(layout.sensors))
-                track = home.tracks[detector.name] = Track(home.name, offset_ms, layout.signatures, log)
-            readings = read.sensor[rows], events.time_ms[rows], read.reading[rows]
-            for cause, event in track.take(*readings, now_ms, self._timing, layout):
+        if (track := home.tracks.get(detector.name)) is None:
+            if read.is_beat[rows].all() and len(self.catalogue.models_for(home.name, "heartbeat")) > 1:
+                return  # It does not say which kit the home has.
+            offset_ms, log = grid_offset_ms(home.name, layout.window), EventLog.empty(len(layout.sensors))
+            track = home.tracks[detector.name] = Track(home.name, offset_ms, layout.signatures, log)
+            home.profile.memories[detector.name] = Memory(home.profile.is_reset or home.name not in detector.homes)
+            self._output.profiles.add(home.name)
+        if track.held:
+            read, track.held = read_events(Events.of(track.held + read.events.take(rows).tolist()), layout), []
+            rows = np.flatnonzero(~np.isnan(read.reading) | read.is_beat)
+        rows, refused = track.take(read, rows, now_ms, self._timing)
+        for cause, own in refused:
+            for event in read.events.take(own).tolist():
                 self._reject(cause, event)
-            self._note_if_due(detector, track)
+        if track.pulse or (read.has_beats and read.is_beat[rows].any()):
+            track.pulse = track.pulse or Pulse()
+            track.pulse.hear(read.events.time_ms[rows], read.is_beat[rows], home.desk(detector, self._output.alerts))
+        self._note_if_due(detector, track)
 
     def _reject(self, cause: Cause, event: Event, detail: str = "") -> None:
         self._output.rejections.append(reject(cause, event, detail))
-        if home := self._home(event[0]):
+        if home := self.home(event[0]):
             home.rejected[cause] = home.rejected.get(cause, 0) + 1
             if cause == "unknown_sensor":
                 counts = home.unknown_sensors
@@ -184,19 +194,13 @@ class Engine:
         for model, due in self._due.items():
             detector, runs = self.catalogue.detectors[model], []
             while due and self._room:
-                _, track = due.popitem()
+                name, track = due.popitem()
                 ends, revisions = track.close(self._room, detector.layout)
                 self._room -= len(ends)
                 self._note_if_due(detector, track)
-                self._output.changed.add(track.home)
-                if len(ends):
-                    runs.append((track, ends, revisions))
+                self._output.changed.add(name)
+                runs.append(Run(self.homes[name], track, ends, revisions, track.clock.closed_ms))
             if runs:
-                tracks, all_ends, _ = zip(*runs, strict=True)
-                log = np.repeat(np.arange(len(runs)), [len(ends) for ends in all_ends])
-                signals = Signals([track.log for track in tracks], detector.layout)
-                cut = self._cuts.setdefault(model, _Cut())
-                cut.arrays.append(signals.cut(log, np.concatenate(all_ends)))
-                cut.runs += runs
-                for track in tracks:
-                    track.prune(self._timing, detector.layout)
+                self._batches.setdefault(model, Batch(detector)).add(runs)
+                for run in runs:
+                    run.track.prune(self._timing, detector.layout)

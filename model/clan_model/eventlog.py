@@ -65,17 +65,23 @@ class EventLog(Struct):
         found: Flags = (self.key[last] == key) & ((self.reading[first] == reading) | (self.reading[last] == reading))
         return found
 
-    def forget_before(self, time_ms: int, binary_sensors: Flags) -> None:
-        """Drops older entries, and carries each sensor's last reading into its opening entry."""
+    def newest_ms(self) -> Ints:
+        """For each sensor."""
+        times = self.time_ms
+        return times[np.roll(times == 0, -1)]
+
+    def forget_before(self, time_ms: int, binary_sensors: Flags) -> int:
+        """Drops older entries, carrying each sensor's last reading into its opening entry. Gives the latest's time."""
         times = self.time_ms
         opening = times == 0
         keep = opening | (times >= time_ms)
         if keep.all():
-            return
+            return 0
         settled = settle_ties(self.key, self.reading, binary_sensors[self.sensor])
         reading = self.reading.copy()
         reading[opening] = settled[np.searchsorted(self.key, self.key[opening] + time_ms) - 1]
         self.key, self.reading = self.key[keep], reading[keep]
+        return int(times[~keep].max())
 
     def renumbered(self, new_index: Ints, sensors: int) -> "EventLog":
         """The log for another layout. `new_index` is -1 for sensors that it lacks."""

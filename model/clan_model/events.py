@@ -33,6 +33,11 @@ def name_key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
+def is_heartbeat(sensor: str) -> bool:
+    """`heartbeat`, or a name that ends in that word, says only that the hub is up."""
+    return name_key(sensor).endswith("heartbeat") and not sensor[: -len("heartbeat")][-1:].isalnum()
+
+
 def read_value(text: str) -> float | str | None:
     """Text as a number if it spells one, otherwise as a lower-case word."""
     word = name_key(text.strip())

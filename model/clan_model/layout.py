@@ -1,5 +1,6 @@
 """The sensors that a bundle knows, and the shape of its windows."""
 
+import re
 from functools import cached_property
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -18,6 +19,8 @@ SHORTEST_GAP_MS = 250
 """A wearable's samples may pause this long, or for two and a half of their periods, with no gap."""
 CLOCK_CHANNELS = ("clock.sin", "clock.cos")
 CONTEXT_COLUMNS = ("mean_far", "mean_near", "changes_window", "changes_recent", "recency")
+
+_FRONT_DOOR = re.compile(r"(?i)(front|main|house|flat|entrance|entry|exit|street|outer)[\W_]*door")
 
 SensorKind = Literal["binary", "numeric", "firing", "state"]
 
@@ -152,7 +155,7 @@ class Layout(Struct, frozen=True, dict=True):
     def sensor_channels(self) -> list[str]:
         return [channel for sensor in self.sensors for channel in sensor.channels]
 
-    @property
+    @cached_property
     def channels(self) -> list[str]:
         return [*self.sensor_channels, *CLOCK_CHANNELS * (self.modality != "wearable")]
 
@@ -163,6 +166,15 @@ class Layout(Struct, frozen=True, dict=True):
     @property
     def steps(self) -> int:
         return len(self.context) + self.window.fine_steps
+
+    @cached_property
+    def moving(self) -> frozenset[int]:
+        """The sensors whose changes show that someone is about."""
+        return frozenset(at for at, sensor in enumerate(self.sensors) if sensor.kind in ("binary", "firing"))
+
+    @cached_property
+    def front_doors(self) -> frozenset[int]:
+        return frozenset(at for at in self.moving if _FRONT_DOOR.search(self.sensors[at].name))
 
     @cached_property
     def longest_gaps_ms(self) -> Ints:

@@ -1,4 +1,4 @@
-"""What the engine publishes: results, alerts and rejections."""
+"""What the engine publishes, and what carers tell it."""
 
 import hashlib
 from datetime import datetime
@@ -7,6 +7,9 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 AlertState = Literal["open", "acknowledged", "resolved"]
+AlertKind = Literal["novel_activity", "inactivity", "sensor_silent", "outage", "routine_change"]
+Severity = Literal["warning", "urgent"]
+SilenceKind = Literal["visitors", "away"]
 Cause = Literal["malformed", "unknown_sensor", "bad_value", "late", "future", "limit"]
 
 
@@ -38,32 +41,73 @@ class Result(Struct, frozen=True, gc=False):
     is_novel: bool
     sensors: tuple[SensorShare, ...]
     revision: Annotated[int, Meta(description="Above 0 when delayed events reopened this window.")] = 0
+    ongoing: Annotated[str | None, Meta(description="On a stream: `activity`, smoothed into episodes.")] = None
+    ongoing_since: datetime | None = None
     unknown_sensors: Annotated[
         tuple[str, ...] | UnsetType, Meta(description="From `/score`: sensors whose events were passed over.")
     ] = UNSET
 
 
-class Alert(Struct, frozen=True):
-    """One change in the state of an unusual episode."""
+class Alert(Struct, frozen=True, kw_only=True):
+    """One change in the state of an episode."""
 
     id: Annotated[str, Meta(description="Names this message.")]
     alert: Annotated[str, Meta(description="Names the episode.")]
     home: str
+    ward: str | None = None
     model: str
     model_version: str
-    kind: Literal["novel_activity"]
+    kind: AlertKind
     state: AlertState
-    severity: Literal["warning", "urgent"]
+    severity: Severity
     start: datetime
-    end: datetime | None
+    end: datetime | None = None
     time: Annotated[datetime, Meta(description="The event time at which the episode reached this state.")]
-    novelty: Annotated[float, Meta(description="The episode's highest novelty so far.")]
-    closest_activity: str | None
-    sensors: tuple[SensorShare, ...]
+    novelty: Annotated[float | None, Meta(description="A novel episode's highest novelty so far.")] = None
+    closest_activity: str | None = None
+    sensors: tuple[SensorShare, ...] = ()
+    sensor: Annotated[str | None, Meta(description="The one that is silent.")] = None
     summary: str
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
+    group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
+    recurrences: Annotated[int, Meta(description="How many episodes of the group came before.")] = 0
     acknowledged_by: str | None = None
     acknowledged_at: datetime | None = None
+    outcome: Literal["dismissed", "taught"] | None = None
+    taught_as: str | None = None
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.end is None or (self.severity == "urgent" and self.acknowledged_at is None)
+
+
+class Silence(Struct, frozen=True):
+    """A time in which a home's odd days are expected. Only `away` excuses stillness."""
+
+    id: Annotated[str, Meta(description="Of the action that made it.")]
+    kind: SilenceKind
+    start: datetime
+    until: datetime
+    reason: str = ""
+
+
+class Action(Struct, frozen=True):
+    """Something that a carer did."""
+
+    id: str
+    home: str
+    kind: Literal["acknowledge", "dismiss", "teach", "silence", "undo", "configure", "reset"]
+    time: datetime
+    by: Annotated[str | None, Meta(description="The token's name.")]
+    alert: str | None = None
+    activity: str | None = None
+    silence: SilenceKind | None = None
+    until: datetime | None = None
+    reason: str = ""
+    settings: Annotated[dict[str, str | None], Meta(description="The ward or time zone that was set.")] = {}
+    undoes: str | None = None
+    undone: bool = False
+    alerts: Annotated[tuple[str, ...], Meta(description="The episodes that it settled.")] = ()
 
 
 class Rejection(Struct, frozen=True, omit_defaults=True):

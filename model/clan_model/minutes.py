@@ -10,7 +10,8 @@ import numpy as np
 from clan_model.arrays import Floats, Ints, concatenated_ranges
 from clan_model.eventlog import EventLog, joined, pack
 from clan_model.layout import MAX_WINDOW_VALUE, Layout
-from clan_model.windows import clock_rows
+from clan_model.times import local_ms
+from clan_model.windows import set_clock
 
 _FENCE = 3
 """Usual ranges beyond the usual range. Out there a reading is believed only if the next or last is too."""
@@ -38,7 +39,7 @@ class Minutes:
 
         windows = np.empty((len(end_ms), len(layout.channels), layout.steps), np.float32)
         windows[:, :sensors] = self._tamed(np.append(values, np.nan)[middle].reshape(borrowed.shape))
-        windows[:, sensors:] = clock_rows(end_ms, layout)[..., None]
+        set_clock(windows, slice(None), local_ms(end_ms, layout.zone), layout)
         return windows
 
     def _tamed(self, levels: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from clan_model.arrays import Flags, Floats, Ints
 from clan_model.eventlog import pack
-from clan_model.events import Events
+from clan_model.events import Events, is_heartbeat
 from clan_model.layout import Layout
 
 
@@ -19,6 +19,8 @@ class Readings:
     reading: Floats
     """NaN for an event that says nothing, and 0 for a block."""
     refused: Flags
+    is_beat: Flags
+    has_beats: bool
 
     @property
     def usable(self) -> Ints:
@@ -57,10 +59,11 @@ class Readings:
 def read_events(events: Events, layout: Layout) -> Readings:
     """Interprets each distinct pair of sensor and value once."""
     names, codes = events.sensor.names, events.sensor.codes
-    sensor = np.array([layout.find(name) for name in names], np.int64)[codes]
+    beats = np.array([layout.modality == "ambient" and is_heartbeat(name) for name in names], bool)
+    sensor = np.where(beats, -1, np.array([layout.find(name) for name in names], np.int64))[codes]
     reading = np.full(len(events), np.nan, np.float32)
     scalar = sensor >= 0
-    refused = ~scalar & np.array([layout.knows(name) for name in names], bool)[codes]
+    refused = ~scalar & (np.array([layout.knows(name) for name in names], bool) & ~beats)[codes]
     if events.block is not None:
         rows = np.flatnonzero(events.block.astype(bool) & (scalar | refused))
         pairs = zip(codes[rows].tolist(), events.block[rows].tolist(), strict=True)
@@ -78,4 +81,4 @@ def read_events(events: Events, layout: Layout) -> Readings:
         meanings = [layout.sensors[at].reading(event[3]) for at, event in distinct]
         reading[rows] = np.array(meanings, np.float32)[pair_of]
         refused[rows] = np.array([meaning is None for meaning in meanings], bool)[pair_of]
-    return Readings(events, layout, sensor, reading, refused)
+    return Readings(events, layout, sensor, reading, refused, beats[codes], bool(beats.any()))

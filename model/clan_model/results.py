@@ -1,13 +1,11 @@
 """Turns scores into results."""
 
-from collections.abc import Sequence
-from datetime import timedelta
-
 import numpy as np
 
 from clan_model.arrays import Floats
 from clan_model.detector import Detector, Scores
 from clan_model.messages import Result, SensorShare, content_id
+from clan_model.smoothing import Ongoing
 from clan_model.times import to_datetime
 
 _DIGITS = 5
@@ -15,32 +13,36 @@ _MOST_SENSORS = 3
 _LEAST_SHARE = 0.05
 
 
-def describe(detector: Detector, scores: Scores, windows: Sequence[tuple[str | None, int | None, int]]) -> list[Result]:
-    """`windows` gives each one's home, end and revision. One with no end is named by its scores."""
-    length = timedelta(milliseconds=detector.layout.window.length_ms)
-    model, version = detector.name, detector.version
-    results = []
-    columns = zip(windows, scores.novelty.tolist(), scores.activity, scores.confidence.tolist(), strict=True)
-    for row, ((home, end_ms, revision), exact, activity, confidence) in enumerate(columns):
-        end = None if end_ms is None else to_datetime(end_ms)
-        novelty = round(exact, _DIGITS)
-        results.append(
-            Result(
-                content_id(home, model, end_ms or (novelty, activity), revision),
-                home,
-                model,
-                version,
-                end and end - length,
-                end,
-                activity,
-                None if activity is None else round(confidence, _DIGITS),
-                novelty,
-                novelty >= 1,
-                _drivers(detector, scores.blame[row]) if novelty >= 1 else (),
-                revision,
-            )
-        )
-    return results
+def result_of(
+    detector: Detector,
+    home: str | None,
+    end_ms: int | None,
+    revision: int,
+    novelty: float,
+    activity: str | None,
+    confidence: float,
+    scores: Scores,
+    row: int,
+    ongoing: Ongoing | None = None,
+) -> Result:
+    """A window with no end is named by its scores."""
+    end, novelty = None if end_ms is None else to_datetime(end_ms), round(novelty, _DIGITS)
+    return Result(
+        content_id(home, detector.name, end_ms or (novelty, activity), revision),
+        home,
+        detector.name,
+        detector.version,
+        end and end - detector.length,
+        end,
+        activity,
+        None if activity is None else round(confidence, _DIGITS),
+        novelty,
+        novelty >= 1,
+        _drivers(detector, scores.blame[row]) if novelty >= 1 else (),
+        revision,
+        ongoing.activity if ongoing else None,
+        to_datetime(ongoing.since_ms) if ongoing and ongoing.activity else None,
+    )
 
 
 def _drivers(detector: Detector, blame: Floats) -> tuple[SensorShare, ...]:

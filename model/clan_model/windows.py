@@ -6,19 +6,22 @@ the same bits whatever is cut beside it.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from clan_model.arrays import Flags, Floats, Ints, concatenated_ranges
 from clan_model.eventlog import TIME_BITS, TIME_MASK, EventLog, joined, pack, settle_ties
-from clan_model.layout import CONTEXT_COLUMNS, Layout, WindowSpec
+from clan_model.layout import CLOCK_CHANNELS, CONTEXT_COLUMNS, Layout, WindowSpec
 from clan_model.times import DAY_MS, MINUTE_MS, SECOND_MS, local_ms
 
 MAX_SILENCE_MS = WindowSpec().silence_ms
 
 MAX_LEVEL = 20
 """A numeric reading is capped at this many times its usual range."""
+
+Times = TypeVar("Times", int, Ints)
 
 _UNIT = 1024
 _FIRING_MS = 5 * SECOND_MS
@@ -31,7 +34,7 @@ def grid_offset_ms(home: str, spec: WindowSpec) -> int:
     return zlib.crc32(home.encode()) * SECOND_MS % spec.hop_ms
 
 
-def next_on_grid(after_ms: Ints, offset_ms: int, spec: WindowSpec) -> Ints:
+def next_on_grid(after_ms: Times, offset_ms: int, spec: WindowSpec) -> Times:
     return after_ms + spec.hop_ms - (after_ms - offset_ms) % spec.hop_ms
 
 
@@ -52,10 +55,11 @@ def change_rate(changes: Floats, minutes: float) -> Floats:
     return rate
 
 
-def clock_rows(end_ms: Ints, layout: Layout) -> Floats:
-    """Windows x 2: the local time of day as a point on a circle."""
-    angle = local_ms(end_ms, layout.zone) % DAY_MS * (2 * np.pi / DAY_MS)
-    return np.stack([np.sin(angle), np.cos(angle)], 1)
+def set_clock(windows: Floats, rows: Ints | slice, time_of_day_ms: Ints, layout: Layout) -> None:
+    """Writes the local time into these windows, as a point on a circle."""
+    if layout.modality != "wearable":
+        angle = time_of_day_ms % DAY_MS * (2 * np.pi / DAY_MS)
+        windows[rows, -len(CLOCK_CHANNELS) :] = np.stack([np.sin(angle), np.cos(angle)], 1)[..., None]
 
 
 class Signals:
@@ -85,7 +89,7 @@ class Signals:
         changed: Flags = (times > 0) & ~numeric & (firing | (level != np.roll(level, 1)))
         self.key = pack(series, times)
         self.level = np.where(firing, 0, level)
-        self.changed = changed
+        self._uses = self.key[changed | ((times > 0) & numeric & (level != np.roll(level, 1)))]
         # The sum may wrap around. Only differences within a series are read, and those stay exact.
         area = np.concatenate([[0], self.level[:-1] * np.diff(self.key)])
         self._integral = np.cumsum(area + (firing & changed) * (_FIRING_MS * _UNIT))
@@ -124,5 +128,15 @@ class Signals:
         rows[..., 4] = np.where((self.level[last] > 0) & ~numeric[:, None], 1, recency)
         rows[..., len(CONTEXT_COLUMNS) :] = np.diff(integral[..., start:]) / (spec.step_ms * _UNIT)
         np.minimum(rows, MAX_LEVEL, out=rows)
-        windows[:, self._channels :] = clock_rows(end_ms, layout)[..., None]
+        set_clock(windows, slice(None), local_ms(end_ms, layout.zone), layout)
         return windows
+
+    def used(self, log: Ints, end_ms: Ints) -> Iterator[tuple[int, int]]:
+        """Each window with each sensor that changed in its last hop. The windows are in order."""
+        own, channel = np.divmod(self._uses >> TIME_BITS, self._channels)
+        when, ends = pack(own, self._uses & TIME_MASK), pack(log, end_ms)
+        row = np.searchsorted(ends, when, "right")
+        within = np.append(ends, np.iinfo(np.int64).max)[row] - when <= self._layout.window.hop_ms
+        sensors = len(self._layout.sensors)
+        pairs = np.unique(row[within] * sensors + self._layout.sensor_of_channel[channel[within]])
+        return zip((pairs // sensors).tolist(), (pairs % sensors).tolist(), strict=True)

@@ -1,0 +1,129 @@
+"""What one home has learnt for one model: its own bank rows, its threshold, and what carers have taught.
+
+A window's score is scaled by how much nearer it is to those rows than to the bundle's bank.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from clan_model.arrays import Floats
+from clan_model.detector import Detector, Scores
+from clan_model.diary import Day
+from clan_model.exemplars import Exemplar, as_windows
+
+Score = Callable[[Detector, Floats], Scores]
+Rows = NDArray[np.int16]
+"""Embeddings in fixed point, end to end."""
+
+OWN_ROWS = 96
+TAUGHT_ROWS = 512
+MAX_LESSONS = 100
+FLOOR = 0.7
+"""A home's rows lower no novelty below this, so most windows need no search of them."""
+
+_UNIT = 256
+_REACH = 0.7
+"""A taught window counts as this much nearer than it is, since an activity is taught from few episodes."""
+_GROUPS = 16
+_GROUP_ALERTS = 4
+_SAME_GROUP = 0.8
+
+
+def no_rows() -> Rows:
+    return np.zeros(0, np.int16)
+
+
+def as_rows(embeddings: Floats) -> Rows:
+    return np.rint(embeddings * _UNIT).clip(-32_767, 32_767).astype(np.int16).ravel()
+
+
+def _distances(rows: Rows, embedding: Floats) -> Floats:
+    gaps = rows.reshape(-1, len(embedding)) - embedding * np.float32(_UNIT)
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) / _UNIT)
+
+
+class Lesson(Struct, eq=False):
+    action: str
+    alert: str
+    activity: str | None
+    """None for an alert that was dismissed."""
+    exemplars: list[Exemplar]
+    rows: Rows = field(default_factory=no_rows)
+    """Empty until the exemplars have been through the model in use."""
+
+
+class Group(Struct, eq=False):
+    """Novel episodes that began alike."""
+
+    name: str
+    alerts: list[str]
+    rows: Rows
+    count: int = 1
+
+
+class Memory(Struct):
+    is_new: bool
+    """Whether the bundle knew nothing of this home's resident."""
+    version: str = ""
+    threshold: float = 1.0
+    """As a multiple of the bundle's."""
+    rows: Rows = field(default_factory=no_rows)
+    lessons: list[Lesson] = []
+    groups: list[Group] = []
+    days: list[Day] = []
+    days_seen: int = 0
+    routine_changed: bool = False
+
+    def adopt(self, detector: Detector, score: Score) -> bool:
+        """Brings it up to date with the model and the lessons, and says whether that changed anything."""
+        if retrained := self.version != detector.version:
+            self.version, self.threshold, self.rows, self.groups = detector.version, 1.0, no_rows(), []
+            for day in self.days:
+                day.windows, day.peaks = 0, []
+        stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
+        for lesson in stale:
+            lesson.rows = as_rows(score(detector, as_windows(lesson.exemplars, detector.layout)).embedding)
+        return retrained or bool(stale)
+
+    def judge(self, novelty: float, embedding: Floats, distance: float) -> tuple[float, Lesson | None, float]:
+        """Takes a novelty above the floor. Gives it for this home, with the lesson that explains it and how well."""
+        nearest, found = distance, None
+        if len(self.rows) > len(embedding):  # One row may be an oddity; two are a habit.
+            nearest = min(nearest, float(np.partition(_distances(self.rows, embedding), 1)[:2].mean()))
+        taught = distance
+        for lesson in self.lessons:
+            if (gap := _REACH * float(_distances(lesson.rows, embedding).min())) < taught:
+                taught, found = gap, lesson
+        own = max(FLOOR * self.threshold, novelty * min(nearest, taught) / distance)
+        return own, found if taught <= nearest and own < self.threshold else None, 1 - taught / distance
+
+    def keep(self, row: Rows) -> None:
+        self.rows = np.concatenate([self.rows[-(OWN_ROWS - 1) * len(row) :], row])
+
+    def learn(self, lesson: Lesson) -> None:
+        self.lessons = [*(old for old in self.lessons if old.alert != lesson.alert), lesson]
+        if len(self.lessons) > MAX_LESSONS:
+            names = [old.activity for old in self.lessons]
+            self.lessons.pop(names.index(None if None in names[:-1] else max(names, key=names.count)))
+        self.thin()
+
+    def thin(self) -> None:
+        while sum(len(lesson.exemplars) for lesson in self.lessons) > TAUGHT_ROWS:
+            longest = max(self.lessons, key=lambda lesson: len(lesson.exemplars))
+            longest.rows = longest.rows.reshape(len(longest.exemplars), -1)[::-2].ravel()
+            longest.exemplars = longest.exemplars[::-2]
+
+    def group_of(self, embedding: Floats, distance: float) -> Group | None:
+        gaps = [float(_distances(group.rows, embedding).min()) for group in self.groups]
+        return self.groups[int(np.argmin(gaps))] if gaps and min(gaps) < _SAME_GROUP * distance else None
+
+    def file(self, alert: str, embedding: Floats, group: Group | None) -> None:
+        row = as_rows(embedding)
+        if group:
+            self.groups.remove(group)
+            rows = np.concatenate([group.rows[-(_GROUP_ALERTS - 1) * len(row) :], row])
+            group = Group(group.name, [*group.alerts[1 - _GROUP_ALERTS :], alert], rows, group.count + 1)
+        self.groups = [*self.groups[1 - _GROUPS :], group or Group(alert, [alert], row)]

@@ -1,0 +1,221 @@
+"""Takes one home through its scored windows in order: results, alerts, and what it learns from them.
+
+It learns as each window passes, so how windows are batched changes nothing.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clan_model.alerts import Span
+from clan_model.arrays import Floats
+from clan_model.batches import Batch, Run
+from clan_model.budget import LEARNING_DAYS, STRETCH_WINDOWS, follow_budget, note_peak
+from clan_model.detector import Scores
+from clan_model.diary import KEPT_DAYS, QUARTERS, Day, lived_in
+from clan_model.exemplars import Evidence, Exemplar
+from clan_model.memory import FLOOR, Lesson, Score, as_rows
+from clan_model.messages import Result
+from clan_model.output import Output
+from clan_model.results import result_of
+from clan_model.routines import check_routine, check_sensors
+from clan_model.times import DAY_MS, HOUR_MS, to_ms
+
+_SETTLING_MS = 2 * HOUR_MS
+"""A window joins the home's rows only if nothing is flagged within this time of it."""
+_DENSE_EVIDENCE = 32
+"""After this many of an episode's windows, ever fewer are kept."""
+NO_SCORES = Scores(np.zeros(0), [], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
+_QUARTER_MS = DAY_MS // len(QUARTERS)
+
+
+class Scored:
+    """A batch with its scores, as lists, which are quicker to read one at a time."""
+
+    def __init__(self, batch: Batch, score: Score) -> None:
+        self.batch, self.score = batch, score
+        self.windows: Floats = np.concatenate([np.zeros((0, *batch.detector.shape), np.float32), *batch.arrays])
+        self.scores: Scores = score(batch.detector, self.windows) if len(self.windows) else NO_SCORES
+        self.novelty: list[float] = self.scores.novelty.tolist()
+        self.confidence: list[float] = self.scores.confidence.tolist()
+
+
+class Observer:
+    def __init__(self, run: Run, scored: Scored, outages: Sequence[Span], output: Output) -> None:
+        self._run, self._scored, self._outages, self._output = run, scored, outages, output
+        self._detector = detector = scored.batch.detector
+        self._home, self._track = run.home, run.track
+        self._memory = run.home.profile.memories[detector.name]
+        self._desk = run.home.desk(detector, output.alerts)
+        if self._memory.version != detector.version:
+            self._track.candidate, self._track.peak = None, (0, 0.0)
+            self._track.today.windows, self._track.today.peaks = 0, []
+        if self._memory.adopt(detector, scored.score):
+            output.profiles.add(run.home.name)
+        # The bank has seen the days that it was trained on, so their scores say nothing about other days.
+        self._fresh_ms = 0 if self._memory.is_new else to_ms(detector.manifest.training.end)
+
+    def observe(self, first: int) -> None:
+        """The run's windows are the batch's from row `first` on."""
+        track, memory, desk, detector, scored = self._track, self._memory, self._desk, self._detector, self._scored
+        batch, scores, watch, ongoing = scored.batch, scored.scores, track.watch, track.ongoing
+        rule, layout, hop_ms = detector.manifest.alert_rule, detector.layout, detector.layout.window.hop_ms
+        ends = self._run.ends.tolist()
+        if ends:
+            watch.begin_at(ends[0], desk, hop_ms)
+            track.first_ms = track.first_ms or ends[0]
+        for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first):
+            local_ms = batch.local_ms[row] - 1
+            if local_ms // DAY_MS > track.today.number:
+                self._turn_day(local_ms, end_ms)
+            if row in batch.used and end_ms > track.stillness.moved_ms:
+                self._note_use(batch.used[row], end_ms, local_ms)
+            silenced = bool(desk.silences) and layout.modality != "wearable" and desk.is_silenced(end_ms)
+
+            score, activity, confidence = scored.novelty[row], scores.activity[row], scored.confidence[row]
+            lesson = None
+            if score > FLOOR * memory.threshold:
+                score, lesson, likeness = memory.judge(score, scores.embedding[row], float(scores.distance[row]))
+                if lesson and lesson.activity:
+                    activity, confidence = lesson.activity, likeness
+            if track.following:
+                self._follow(lesson, row)
+            ongoing.take(activity, confidence, end_ms, lesson is not None)
+            novelty = score / memory.threshold
+            result = result_of(detector, track.home, end_ms, revision, novelty, activity, confidence, scores, row, ongoing)
+            self._output.results.append(result)
+            track.latest = result
+
+            if silenced:
+                track.today.ordinary = False
+            elif result.novelty >= rule.release and self._may_alert(result, end_ms, row):
+                self._unusual(result, end_ms, row)
+            if not silenced and not revision and end_ms > self._fresh_ms and row not in batch.motionless:
+                self._learn(score, end_ms, row, lesson)
+        if ends:
+            watch.seen_ms = ends[-1]
+        if watch.tracker.is_open:
+            watch.pass_time(self._run.closed_ms, desk, rule, hop_ms)
+        if not watch.tracker.is_open:
+            track.last_unusual = None
+        if track.pulse:
+            track.pulse.check(self._run.closed_ms, desk)
+        self._check_stillness(self._run.closed_ms)
+
+    def _may_alert(self, result: Result, end_ms: int, row: int) -> bool:
+        """Not for a watch that lies still, nor for too little activity in a look-back that is yet to fill."""
+        layout = self._detector.layout
+        filling = layout.modality == "ambient" and end_ms < self._track.first_ms + layout.window.lookback_ms
+        too_little = any(part.direction == "less" for part in result.sensors[:1])
+        return row not in self._scored.batch.motionless and not (filling and too_little)
+
+    def _unusual(self, result: Result, end_ms: int, row: int) -> None:
+        track, memory, detector, scores = self._track, self._memory, self._detector, self._scored.scores
+        layout, watch, group = detector.layout, track.watch, None
+
+        def grouping() -> dict[str, object]:
+            nonlocal group
+            group = memory.group_of(scores.embedding[row], float(scores.distance[row]))
+            return {"group": group.name, "recurrences": group.count} if group else {}
+
+        peak = watch.unusual(result, end_ms, self._desk, detector.manifest.alert_rule, layout, grouping)
+        if (alert := self._desk.current("novel_activity")) is None:
+            return
+        track.last_unusual = observed = Exemplar.of(self._scored.windows[row], layout)
+        if not watch.shown:
+            memory.file(alert.alert, scores.embedding[row], group)
+            self._output.profiles.add(track.home)
+        if peak:
+            self._output.peaks[alert.alert] = alert
+            known = detector.known(int(scores.nearest[row]))
+            details = Exemplar.of(known, layout), result.activity, layout.window.step_ms, len(layout.context)
+            self._output.evidence.append(Evidence(track.home, alert.alert, 0, observed, *details))
+        if watch.shown % (1 << (watch.shown // _DENSE_EVIDENCE).bit_length()) == 0:
+            self._output.evidence.append(Evidence(track.home, alert.alert, end_ms, observed))
+        watch.shown += 1
+
+    def _follow(self, lesson: Lesson | None, row: int) -> None:
+        """An episode goes on changing after it is taught. Its lesson grows for as long as it explains it."""
+        if lesson is None or lesson.action != self._track.following:
+            self._track.following = None
+            return
+        lesson.exemplars.append(Exemplar.of(self._scored.windows[row], self._detector.layout))
+        lesson.rows = np.concatenate([lesson.rows, as_rows(self._scored.scores.embedding[row])])
+        self._memory.thin()
+        self._output.profiles.add(self._track.home)
+
+    def _learn(self, score: float, end_ms: int, row: int, lesson: Lesson | None) -> None:
+        track, memory, manifest = self._track, self._memory, self._detector.manifest
+        track.today.windows += 1
+        stretch = end_ms // (STRETCH_WINDOWS * manifest.layout.window.hop_ms)
+        if stretch != track.peak[0]:
+            note_peak(track.today, track.peak[1], manifest.calibration.alerts_per_day)
+        if stretch != track.peak[0] or score > track.peak[1]:
+            track.peak = stretch, score
+
+        if score >= memory.threshold or lesson:  # A lesson must leave nothing behind when it is undone.
+            track.candidate, track.flagged_ms = None, end_ms
+        elif track.candidate and end_ms - track.candidate[0] >= _SETTLING_MS:
+            memory.keep(track.candidate[2])
+            track.candidate = None
+            self._output.profiles.add(track.home)
+        elif (
+            score > (track.candidate[1] if track.candidate else FLOOR * memory.threshold)
+            and end_ms - track.flagged_ms >= _SETTLING_MS
+            and self._adapts
+        ):
+            track.candidate = end_ms, score, as_rows(self._scored.scores.embedding[row])
+
+    @property
+    def _adapts(self) -> bool:
+        """A bundle that was trained on this home alone knows it better than its first few days can."""
+        memory = self._memory
+        alone = not memory.is_new and len(self._detector.homes) == 1
+        return not alone or sum(day.windows > 0 for day in memory.days) >= LEARNING_DAYS
+
+    def _excuses(self) -> list[Span]:
+        """An outage of many homes excuses only those that it silenced."""
+        track = self._track
+        shared = [span for span in self._outages if track.stillness.moved_ms <= span[0]]
+        return [*shared, *(track.pulse.spans if track.pulse else ()), *self._desk.absences()]
+
+    def _check_stillness(self, time_ms: int) -> None:
+        track = self._track
+        if track.stillness.may_be_due(time_ms):
+            hub_is_up = bool(track.pulse and track.pulse.patience_ms)
+            track.stillness.check(time_ms, self._memory.days, self._desk, self._excuses(), hub_is_up)
+
+    def _note_use(self, sensors: list[int], end_ms: int, local_ms: int) -> None:
+        track, layout, desk = self._track, self._detector.layout, self._desk
+        moved = door = False
+        for at in sensors:
+            name = layout.sensors[at].name
+            track.today.use.setdefault(name, [0] * len(QUARTERS))[local_ms % DAY_MS // _QUARTER_MS] += 1
+            moved, door = moved or at in layout.moving, door or at in layout.front_doors
+            if desk.open:
+                desk.resolve("sensor_silent", end_ms, name)
+        if moved:
+            self._check_stillness(end_ms - layout.window.hop_ms)
+            excuses = self._excuses() if self._outages or track.pulse or desk.silences else ()
+            track.stillness.move(end_ms, local_ms % DAY_MS // HOUR_MS, door, track.today, desk, excuses)
+
+    def _turn_day(self, local_ms: int, end_ms: int) -> None:
+        track, memory, desk, manifest = self._track, self._memory, self._desk, self._detector.manifest
+        self._check_stillness(end_ms - manifest.layout.window.hop_ms)
+        ended, track.today = track.today, Day(local_ms // DAY_MS, ordinary=local_ms % DAY_MS < HOUR_MS)
+        self._home.silences[:] = [each for each in desk.silences if to_ms(each.until) > end_ms - DAY_MS]
+        if not ended.number:
+            return
+        outages = [*self._outages, *(track.pulse.spans if track.pulse else ())]
+        ended.ordinary &= not any(start < end_ms and end > end_ms - DAY_MS for start, end in outages)
+        memory.days = [*memory.days[1 - KEPT_DAYS :], ended]
+        memory.days_seen += 1
+        self._output.profiles.add(track.home)
+        layout = manifest.layout
+        if self._adapts:
+            budget = manifest.calibration.alerts_per_day
+            memory.threshold = follow_budget(memory.days, budget, layout.window.hop_ms, layout.modality)
+        if (days := lived_in(memory.days)) and days[-1] is ended:
+            check_sensors(days, [sensor.name for sensor in layout.sensors], end_ms, desk)
+            moving = [layout.sensors[at].name for at in sorted(layout.moving)]
+            memory.routine_changed = check_routine(days, moving, memory.routine_changed, end_ms, desk)
