@@ -26,7 +26,7 @@ def run_score(bundle: Path, data: Data, alerts: bool, device: str) -> None:
     detector = Detector.load(bundle, device)
     zone = data.zone(detector.layout.timezone)
     events = read(data, zone, with_history=True).events
-    if all(detector.layout.find(name) < 0 for name in events.sensor.names):
+    if not any(map(detector.layout.knows, events.sensor.names)):
         known = ", ".join(sensor.name for sensor in detector.layout.sensors)
         raise InputError(
             f"the bundle knows none of the data's sensors, such as {events.sensor.names[0]!r}; it has {known}"

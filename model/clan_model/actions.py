@@ -90,13 +90,18 @@ def settle(
 def silence(home: Home, action: Action) -> None:
     assert action.silence and action.until
     start = min(action.time, event_time(home, action.time))
-    home.silences[:] = [*home.silences[1 - MAX_SILENCES :], Silence(action.id, action.silence, start, action.until, action.reason)]
+    home.silences[:] = [
+        *home.silences[1 - MAX_SILENCES :],
+        Silence(action.id, action.silence, start, action.until, action.reason),
+    ]
 
 
 def undo(home: Home, undone: str, alerts: Sequence[Alert], action: Action) -> list[Alert]:
     """Takes back a lesson, which settled `alerts`, or ends a silence."""
     now = min(action.time, event_time(home, action.time))
-    home.silences[:] = [replace(each, until=min(each.until, now)) if each.id == undone else each for each in home.silences]
+    home.silences[:] = [
+        replace(each, until=min(each.until, now)) if each.id == undone else each for each in home.silences
+    ]
     for memory in home.profile.memories.values():
         memory.lessons = [lesson for lesson in memory.lessons if lesson.action != undone]
     return [
@@ -110,6 +115,12 @@ def close_all(home: Home, time: datetime) -> list[Alert]:
     """For a home that is leaving: whoever follows its alerts must not wait for their end for ever."""
     end = event_time(home, time)
     return [
-        replace(alert, id=content_id(alert.alert, "resolved"), state="resolved", end=max(end, alert.start), time=max(end, alert.time))
+        replace(
+            alert,
+            id=content_id(alert.alert, "resolved"),
+            state="resolved",
+            end=max(end, alert.start),
+            time=max(end, alert.time),
+        )
         for alert in home.open.values()
     ]

@@ -3,7 +3,6 @@
 The live engine, the calibration of the threshold and the evaluation all run this one rule.
 """
 
-from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np

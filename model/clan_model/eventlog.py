@@ -68,7 +68,7 @@ class EventLog(Struct):
     def newest_ms(self) -> Ints:
         """For each sensor."""
         times = self.time_ms
-        return times[np.roll(times == 0, -1)]
+        return times.compress(np.roll(times == 0, -1))
 
     def forget_before(self, time_ms: int, binary_sensors: Flags) -> int:
         """Drops older entries, carrying each sensor's last reading into its opening entry. Gives the latest's time."""

@@ -88,17 +88,26 @@ class Memory(Struct):
             lesson.rows = as_rows(score(detector, as_windows(lesson.exemplars, detector.layout)).embedding)
         return retrained or bool(stale)
 
-    def judge(self, novelty: float, embedding: Floats, distance: float) -> tuple[float, Lesson | None, float]:
-        """Takes a novelty above the floor. Gives it for this home, with the lesson that explains it and how well."""
-        nearest, found = distance, None
+    def judge(self, scores: Scores, row: int) -> tuple[float, str | None, float, Lesson | None]:
+        """A window's score, activity and confidence in this home, and the lesson that explains it."""
+        score, activity, confidence = scores.novelty.item(row), scores.activity[row], scores.confidence.item(row)
+        if score <= FLOOR * self.threshold:
+            return score, activity, confidence, None
+        embedding, found = scores.embedding[row], None
+        nearest = taught = distance = scores.distance.item(row)
         if len(self.rows) > len(embedding):  # One row may be an oddity; two are a habit.
             nearest = min(nearest, float(np.partition(_distances(self.rows, embedding), 1)[:2].mean()))
-        taught = distance
         for lesson in self.lessons:
             if (gap := _REACH * float(_distances(lesson.rows, embedding).min())) < taught:
                 taught, found = gap, lesson
-        own = max(FLOOR * self.threshold, novelty * min(nearest, taught) / distance)
-        return own, found if taught <= nearest and own < self.threshold else None, 1 - taught / distance
+        score = max(FLOOR * self.threshold, score * (min(nearest, taught) / distance))
+        if found is None or taught > nearest or score >= self.threshold:
+            return score, activity, confidence, None
+        return (
+            (score, found.activity, 1 - taught / distance, found)
+            if found.activity
+            else (score, activity, confidence, found)
+        )
 
     def keep(self, row: Rows) -> None:
         self.rows = np.concatenate([self.rows[-(OWN_ROWS - 1) * len(row) :], row])

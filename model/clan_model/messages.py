@@ -41,8 +41,8 @@ class Result(Struct, frozen=True, gc=False):
     is_novel: bool
     sensors: tuple[SensorShare, ...]
     revision: Annotated[int, Meta(description="Above 0 when delayed events reopened this window.")] = 0
-    ongoing: Annotated[str | None, Meta(description="On a stream: `activity`, smoothed into episodes.")] = None
-    ongoing_since: datetime | None = None
+    ongoing: Annotated[str | UnsetType | None, Meta(description="On a stream: `activity`, smoothed.")] = UNSET
+    ongoing_since: datetime | UnsetType | None = UNSET
     unknown_sensors: Annotated[
         tuple[str, ...] | UnsetType, Meta(description="From `/score`: sensors whose events were passed over.")
     ] = UNSET

@@ -1,6 +1,6 @@
 """Turns one home's results into `novel_activity` alerts that a carer can read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct, field

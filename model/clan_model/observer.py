@@ -30,14 +30,10 @@ _QUARTER_MS = DAY_MS // len(QUARTERS)
 
 
 class Scored:
-    """A batch with its scores, as lists, which are quicker to read one at a time."""
-
     def __init__(self, batch: Batch, score: Score) -> None:
         self.batch, self.score = batch, score
         self.windows: Floats = np.concatenate([np.zeros((0, *batch.detector.shape), np.float32), *batch.arrays])
         self.scores: Scores = score(batch.detector, self.windows) if len(self.windows) else NO_SCORES
-        self.novelty: list[float] = self.scores.novelty.tolist()
-        self.confidence: list[float] = self.scores.confidence.tolist()
 
 
 class Observer:
@@ -72,17 +68,14 @@ class Observer:
                 self._note_use(batch.used[row], end_ms, local_ms)
             silenced = bool(desk.silences) and layout.modality != "wearable" and desk.is_silenced(end_ms)
 
-            score, activity, confidence = scored.novelty[row], scores.activity[row], scored.confidence[row]
-            lesson = None
-            if score > FLOOR * memory.threshold:
-                score, lesson, likeness = memory.judge(score, scores.embedding[row], float(scores.distance[row]))
-                if lesson and lesson.activity:
-                    activity, confidence = lesson.activity, likeness
+            score, activity, confidence, lesson = memory.judge(scores, row)
             if track.following:
                 self._follow(lesson, row)
             ongoing.take(activity, confidence, end_ms, lesson is not None)
             novelty = score / memory.threshold
-            result = result_of(detector, track.home, end_ms, revision, novelty, activity, confidence, scores, row, ongoing)
+            result = result_of(
+                detector, track.home, end_ms, revision, novelty, activity, confidence, scores, row, ongoing
+            )
             self._output.results.append(result)
             track.latest = result
 
@@ -126,7 +119,7 @@ class Observer:
             memory.file(alert.alert, scores.embedding[row], group)
             self._output.profiles.add(track.home)
         if peak:
-            self._output.peaks[alert.alert] = alert
+            self._output.peaked.add(track.home)
             known = detector.known(int(scores.nearest[row]))
             details = Exemplar.of(known, layout), result.activity, layout.window.step_ms, len(layout.context)
             self._output.evidence.append(Evidence(track.home, alert.alert, 0, observed, *details))

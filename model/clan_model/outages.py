@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from clan_model.alerts import Desk, Span
 from clan_model.arrays import Flags, Ints
-from clan_model.events import name_key
 from clan_model.times import HOUR_MS, LATEST_MS, MINUTE_MS
 
 FACILITY = "(facility)"
@@ -102,7 +101,7 @@ class Census(Outages):
             self.expected = usual
         else:
             summary = (
-                f"Only {heard} of the usual {usual:.0f} homes have sent anything since {desk.when(time_ms - HEARD_MS)}. "
+                f"Only {heard} of the usual {usual:.0f} homes have been heard since {desk.when(time_ms - HEARD_MS)}. "
                 "The network or the power may be down, and the silent homes are not being watched."
             )
             self._begin(time_ms - HEARD_MS, time_ms, summary, desk)

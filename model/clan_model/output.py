@@ -11,8 +11,8 @@ class Output:
     results: list[Result] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
-    peaks: dict[str, Alert] = field(default_factory=dict)
-    """Open alerts that have a new most novel window. That is no change of state, so it is not published."""
+    peaked: set[str] = field(default_factory=set)
+    """Homes whose open alert has a new most novel window. That is no change of state, so it is not published."""
     evidence: list[Evidence] = field(default_factory=list)
     changed: set[str] = field(default_factory=set)
     """The homes whose state must be saved."""

@@ -1,6 +1,7 @@
 """Turns scores into results."""
 
 import numpy as np
+from msgspec import UNSET
 
 from clan_model.arrays import Floats
 from clan_model.detector import Detector, Scores
@@ -40,8 +41,8 @@ def result_of(
         novelty >= 1,
         _drivers(detector, scores.blame[row]) if novelty >= 1 else (),
         revision,
-        ongoing.activity if ongoing else None,
-        to_datetime(ongoing.since_ms) if ongoing and ongoing.activity else None,
+        ongoing.activity if ongoing else UNSET,
+        (to_datetime(ongoing.since_ms) if ongoing.activity else None) if ongoing else UNSET,
     )
 
 

@@ -50,8 +50,11 @@ def changes(days: list[Day], sensors: list[str], slack: float = 1.0) -> list[tup
     steady = (np.sign(new - old.mean(0)) == np.sign(significance)).sum(0) >= _RECENT_DAYS - 1
     was, now = before.mean(0), recent.mean(0)
     large = np.maximum(was, now) >= (_RATIO * np.minimum(was, now) + 1) * slack
-    found = (np.abs(significance) >= _SIGNIFICANCE * slack) & large & steady & recent.any((0, 2))[:, None]
-    cells = [(abs(significance[at]), sensors[at[0]], QUARTERS[at[1]], was[at], now[at]) for at in zip(*found.nonzero(), strict=True)]
+    found = (np.abs(significance) >= _SIGNIFICANCE * slack) & large & steady & (now.sum(1, keepdims=True) > 0)
+    cells = [
+        (abs(significance[at]), sensors[at[0]], QUARTERS[at[1]], was[at], now[at])
+        for at in zip(*found.nonzero(), strict=True)
+    ]
     return sorted(cells, reverse=True)
 
 

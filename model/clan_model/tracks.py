@@ -80,10 +80,10 @@ class Track(Struct):
             self.held = list(dict.fromkeys(read.events.take(rows[held]).tolist()))
             rows = rows[~future & ~held]
         before_ms = clock.newest_ms
-        late, buffered = clock.admit(time_ms[rows], now_ms, timing)
+        late, is_buffered = clock.admit(time_ms[rows], now_ms, timing)
         if len(self.log.key) >= MAX_LOGGED[layout.modality]:
             return rows[:0], [*refused, ("limit", rows)]
-        old, rows, buffered = rows[late], rows[~late], rows[buffered]
+        old, rows, buffered = rows[late], rows[~late], rows[is_buffered]
         key, reading, source = read.entries(rows[read.sensor[rows] >= 0])
         if timing.live or self.whole_ms:  # A repeat must reopen no window.
             fresh = ~self.log.holds(key, reading)
@@ -140,7 +140,9 @@ class Track(Struct):
         ends = window_ends(times[times > 0], clock.closed_ms, clock.watermark_ms, self.offset_ms, spec)
         ends, finished = ends[:limit], len(ends) <= limit
         revisions = [clock.revision if end <= clock.issued_ms else 0 for end in ends.tolist()]
-        clock.closed_ms = next_on_grid(clock.watermark_ms if finished else int(ends[-1]), self.offset_ms, spec) - spec.hop_ms
+        clock.closed_ms = (
+            next_on_grid(clock.watermark_ms if finished else int(ends[-1]), self.offset_ms, spec) - spec.hop_ms
+        )
         clock.issued_ms = int(ends.max(initial=clock.issued_ms))
         return ends, revisions
 

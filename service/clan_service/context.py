@@ -9,7 +9,7 @@ from clan_service.batcher import Batcher
 from clan_service.health import Health
 from clan_service.metrics import Metrics
 from clan_service.models import Models
-from clan_service.records import Command
+from clan_service.records import Command, Headcount
 from clan_service.settings import Settings
 from clan_service.stores.base import Store
 
@@ -29,6 +29,10 @@ class Stream(Protocol):
     @property
     def store(self) -> Store: ...
 
+    @property
+    def leads(self) -> bool:
+        """True in one process of a facility."""
+
     async def run(self) -> None:
         """Works until the service stops, and then finishes what it has begun."""
 
@@ -36,3 +40,5 @@ class Stream(Protocol):
         """Returns the rejections that are known by then."""
 
     async def command(self, command: Command) -> None: ...
+
+    async def broadcast(self, record: Headcount) -> None: ...

@@ -8,7 +8,7 @@ from clan_model.messages import Rejection
 from clan_service.context import Context
 from clan_service.errors import Overloaded, Unavailable
 from clan_service.health import cause_of
-from clan_service.records import Command, Delivery, Record, Tick
+from clan_service.records import Command, Delivery, Headcount, Record, Tick
 from clan_service.shard import Shard
 from clan_service.stores.sqlite import SqliteStore
 from clan_service.wall import now_ms
@@ -19,6 +19,8 @@ _TICK_MS = 250
 
 
 class EmbeddedStream:
+    leads = True
+
     def __init__(self, context: Context) -> None:
         self.store = SqliteStore(context.settings.state)
         self._context = context
@@ -31,6 +33,9 @@ class EmbeddedStream:
 
     async def command(self, command: Command) -> None:
         await self._submit(command, 1)
+
+    async def broadcast(self, record: Headcount) -> None:
+        await self._submit(record, 1)
 
     async def _submit(self, record: Record, size: int) -> list[Rejection]:
         if self._waiting + size > MAX_WAITING_EVENTS:
@@ -59,7 +64,7 @@ class EmbeddedStream:
 
     async def _serve(self) -> None:
         health = self._context.health
-        shard = Shard(self._context, self.store, await self.store.claim(0, await self.store.epoch(0) + 1))
+        shard = Shard(self._context, self.store, await self.store.claim(0, await self.store.epoch(0) + 1), leads=True)
         await shard.open()
         ticked_ms = 0
         while self._queue or not health.stopping.is_set():
@@ -75,6 +80,6 @@ class EmbeddedStream:
             del self._queue[:taken]
             health.report("stream")
             health.turned("stream")
-            self._context.metrics.homes.set(len(shard.engine.homes))
+            self._context.metrics.homes.set(shard.size)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._arrived.wait(), _TICK_MS / 1_000)

@@ -2,12 +2,16 @@
 
 | parts | value |
 | --- | --- |
-| state, shard, home | the engine's `Home` |
+| state, shard, home | the engine's `Home`, without its profile |
+| profile, home | its `Profile` |
 | view, home | `HomeView` |
-| timeline, home, hour | that hour's `Moment`s |
+| timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
 | alerts, home or nothing, time, id | an alert message |
-| current, its state, start, episode | an episode's latest message |
+| current, its state or `attention`, start, episode | an episode's latest message |
 | episode, episode | the same |
+| evidence, episode, window's end | `Evidence`; its most novel window has 0 |
+| actions, home or nothing, time, id | a carer's action |
+| action, id | the same |
 | expiry, shard, wall time, home, name | the keys to delete at that time |
 """
 

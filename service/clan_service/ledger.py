@@ -5,17 +5,21 @@ from typing import get_args
 
 import msgspec
 
+from clan_model.catalogue import Catalogue
+from clan_model.exemplars import Evidence
 from clan_model.homes import Home
-from clan_model.messages import Alert, AlertState, Result
-from clan_model.times import DAY_MS, HOUR_MS, to_ms
+from clan_model.messages import Action, Alert, AlertState, Result
+from clan_model.outages import FACILITY
+from clan_model.times import DAY_MS, HOUR_MS, LATEST_MS, to_ms
 from clan_service.keys import key, parts_of, under
 from clan_service.settings import Settings
 from clan_service.stores.base import Store, entries
 from clan_service.views import StoredMoment, view_of
 
+PAGE_WINDOWS = 60
 _STATES: tuple[AlertState, ...] = get_args(AlertState)
 
-read_moments = msgspec.msgpack.Decoder(list[StoredMoment]).decode
+_JSON = msgspec.json.Encoder()
 _read_keys = msgspec.msgpack.Decoder(list[str]).decode
 
 
@@ -32,37 +36,61 @@ class Ledger:
         changes, self._changes = self._changes, {}
         return changes
 
-    def save_homes(self, homes: Iterable[Home]) -> None:
+    def save_homes(self, homes: Iterable[Home], profiles: set[str]) -> None:
         for home in homes:
             self._changes[key("state", self._shard, home.name)] = home.dump()
-            self._changes[key("view", home.name)] = msgspec.json.encode(view_of(home))
+            if home.name != FACILITY or home.tracks:
+                self._changes[key("view", home.name)] = _JSON.encode(view_of(home))
+            if home.name in profiles:
+                self._changes[key("profile", home.name)] = home.profile.dump()
 
-    async def add_results(self, results: list[Result], now_ms: int) -> None:
-        hours: dict[tuple[str, int], list[StoredMoment]] = {}
+    async def add_results(self, results: list[Result], catalogue: Catalogue, now_ms: int) -> None:
+        spans_ms = {name: PAGE_WINDOWS * each.layout.window.hop_ms for name, each in catalogue.detectors.items()}
+        pages: dict[tuple[str, str, int], list[StoredMoment]] = {}
         for result in results:
             assert result.home is not None and result.end is not None
-            moment = StoredMoment(
-                result.id, result.model, result.end, result.activity, result.confidence, result.novelty
-            )
-            hours.setdefault((result.home, to_ms(result.end) // HOUR_MS), []).append(moment)
-        names = [key("timeline", *hour) for hour in hours]
-        for name, ((home, hour), fresh), stored in zip(names, hours.items(), await self._store.get(names), strict=True):
+            end_ms = int(result.end.timestamp()) * 1_000
+            ongoing = result.ongoing or None
+            moment = end_ms, result.revision, result.activity, result.confidence, result.novelty, ongoing
+            pages.setdefault((result.home, result.model, end_ms - end_ms % spans_ms[result.model]), []).append(moment)
+        names = [key("timeline", *page) for page in pages]
+        for name, (page, fresh), stored in zip(names, pages.items(), await self._store.get(names), strict=True):
             if stored is None:
-                self._expire(now_ms + self._timeline_ms, home, hour, [name])
-            # A revised window takes the place of its earlier result.
-            moments = {(moment.end, moment.model): moment for moment in [*read_moments(stored or b"\x90"), *fresh]}
-            self._changes[name] = msgspec.msgpack.encode([moments[at] for at in sorted(moments)])
+                self._expire(now_ms + self._timeline_ms, page[0], key(*page[1:]), [name])
+            self._changes[name] = (stored or b"") + _JSON.encode_lines(fresh)
 
-    def add_alerts(self, alerts: list[Alert], now_ms: int) -> None:
+    def add_alerts(self, alerts: Iterable[Alert], peaks: Iterable[Alert], now_ms: int) -> None:
+        """An open alert's new peak changes how it is shown, and adds no message."""
         for alert in alerts:
             order = key(_STATES.index(alert.state), alert.id)
             listed = [key("alerts", scope, to_ms(alert.time), order) for scope in ("", alert.home)]
-            current = {state: key("current", state, to_ms(alert.start), alert.alert) for state in _STATES}
-            kept = [*listed, current[alert.state], key("episode", alert.alert)]
-            self._changes |= dict.fromkeys(current.values()) | dict.fromkeys(kept, msgspec.json.encode(alert))
-            self._expire(now_ms + self.retention_ms, alert.home, alert.id, kept)
+            self._changes |= dict.fromkeys(listed, _JSON.encode(alert))
+            self._expire(now_ms + self.retention_ms, alert.home, alert.id, listed + self._show(alert))
+        for alert in peaks:
+            self._show(alert)
 
-    def _expire(self, due_ms: int, home: str, name: str | int, keys: list[str]) -> None:
+    def _show(self, alert: Alert) -> list[str]:
+        current = {state: key("current", state, to_ms(alert.start), alert.alert) for state in (*_STATES, "attention")}
+        kept = [current[alert.state], key("episode", alert.alert), *[current["attention"]] * alert.needs_attention]
+        self._changes |= dict.fromkeys(current.values()) | dict.fromkeys(kept, _JSON.encode(alert))
+        return kept
+
+    def add_evidence(self, evidence: Iterable[Evidence], now_ms: int) -> None:
+        episodes: dict[tuple[str, str], list[str]] = {}
+        for each in evidence:
+            episodes.setdefault((each.home, each.alert), []).append(name := key("evidence", each.alert, each.end_ms))
+            self._changes[name] = msgspec.msgpack.encode(each)
+        for (home, _), names in episodes.items():
+            self._expire(now_ms + self.retention_ms, home, max(names), names)
+
+    def add_action(self, action: Action, now_ms: int) -> None:
+        """What was taught can be undone for as long as the home is kept."""
+        names = [key("actions", scope, to_ms(action.time), action.id) for scope in ("", action.home)]
+        names.append(key("action", action.id))
+        self._changes |= dict.fromkeys(names, _JSON.encode(action))
+        self._expire(LATEST_MS if action.activity else now_ms + self.retention_ms, action.home, action.id, names)
+
+    def _expire(self, due_ms: int, home: str, name: str, keys: list[str]) -> None:
         self._changes[key("expiry", self._shard, due_ms, home, name)] = msgspec.msgpack.encode(keys)
 
     async def delete_expired(self, now_ms: int) -> None:
@@ -73,7 +101,7 @@ class Ledger:
 
     async def delete_homes(self, homes: set[str]) -> None:
         for home in homes:
-            self._changes |= dict.fromkeys([key("state", self._shard, home), key("view", home)])
+            self._changes |= dict.fromkeys([key("state", self._shard, home), key("view", home), key("profile", home)])
         async for name, listed in entries(self._store, *under("expiry", self._shard)):
             if parts_of(name)[3] in homes:
                 self._changes |= dict.fromkeys([name, *_read_keys(listed)])

@@ -1,22 +1,32 @@
-"""Reads homes and alerts from the store. Any worker can, whichever shards it owns."""
+"""Reads homes, alerts and actions from the store. Any worker can, whichever shards it owns."""
 
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.messages import Alert, AlertState
-from clan_model.times import HOUR_MS, to_ms
+from clan_model.exemplars import Evidence, Exemplar
+from clan_model.homes import Profile
+from clan_model.layout import CLOCK_CHANNELS
+from clan_model.messages import Action, Alert, AlertState, content_id
+from clan_model.times import SECOND_MS, to_datetime, to_ms
 from clan_service.errors import NotFound
 from clan_service.keys import key, parts_of, under
-from clan_service.ledger import read_moments
+from clan_service.ledger import PAGE_WINDOWS
 from clan_service.stores.base import Store, entries
-from clan_service.views import HomeDetail, HomeView, Moment
+from clan_service.views import HomeDetail, HomeView, Moment, StoredMoment, Taught
+from clan_service.wall import now_ms
 
+T = TypeVar("T", Alert, Action)
 Cursor = Annotated[str | None, Meta(description="Pass it as `cursor` for the next page; null on the last.")]
 
 _read_alert = msgspec.json.Decoder(Alert).decode
+_read_action = msgspec.json.Decoder(Action).decode
 _read_view = msgspec.json.Decoder(HomeView).decode
+_read_moments = msgspec.json.Decoder(StoredMoment).decode_lines
+_read_evidence = msgspec.msgpack.Decoder(Evidence).decode
 
 
 class HomePage(Struct):
@@ -29,48 +39,141 @@ class AlertPage(Struct):
     next: Cursor
 
 
+class ActionPage(Struct):
+    actions: list[Action]
+    next: Cursor
+
+
+class Picture(Struct):
+    """An episode's most novel window, beside the known window that is most like it."""
+
+    channels: list[str]
+    step_s: float
+    observed: list[list[float | None]]
+    known: list[list[float | None]]
+    known_activity: str | None
+
+
+class AlertDetail(Struct):
+    alert: Alert
+    evidence: Picture | None
+
+
+def _current(stored: bytes) -> HomeView:
+    view = _read_view(stored)
+    view.silences = [silence for silence in view.silences if to_ms(silence.until) > now_ms()]
+    return view
+
+
 async def list_homes(store: Store, cursor: str, limit: int) -> HomePage:
-    homes = [_read_view(view) for _, view in await store.scan(key("view", cursor), under("view")[1], limit + 1)]
+    homes = [_current(view) for _, view in await store.scan(key("view", cursor), under("view")[1], limit + 1)]
     return HomePage(homes[:limit], homes[limit - 1].home if len(homes) > limit else None)
 
 
+async def _one(store: Store, kind: str, name: str, otherwise: str) -> bytes:
+    (value,) = await store.get([key(kind, name)])
+    if value is None:
+        raise NotFound(otherwise)
+    return value
+
+
 async def find_view(store: Store, home: str) -> HomeView:
-    (view,) = await store.get([key("view", home)])
-    if view is None:
-        raise NotFound(f"home: no home is named {home!r}")
-    return _read_view(view)
+    return _current(await _one(store, "view", home, f"home: no home is named {home!r}"))
+
+
+async def find_profile(store: Store, home: str) -> Profile:
+    (stored,) = await store.get([key("profile", home)])
+    return Profile.load(stored) if stored else Profile()
 
 
 async def find_home(store: Store, home: str, before_ms: int, windows: int) -> HomeDetail:
-    """With its last `windows` results that end before `before_ms`."""
-    view, timeline = await find_view(store, home), list[Moment]()
-    above, below = under("timeline", home)[0], key("timeline", home, before_ms // HOUR_MS + 1)
-    while len(timeline) < windows and (hours := await store.scan(above, below, windows // 60 + 2, backwards=True)):
-        stored = [moment for _, hour in reversed(hours) for moment in read_moments(hour)]
-        timeline[:0] = [Moment(*msgspec.structs.astuple(moment)) for moment in stored if to_ms(moment.end) < before_ms]
-        below = hours[-1][0]
-    return HomeDetail(**msgspec.structs.asdict(view), timeline=timeline[-windows:])
+    """With each model's last `windows` results that end before `before_ms`."""
+    view, profile = await find_view(store, home), await find_profile(store, home)
+    timeline = [moment for model in view.models for moment in await _timeline(store, home, model, before_ms, windows)]
+    lessons = [lesson for memory in profile.memories.values() for lesson in memory.lessons]
+    return HomeDetail(
+        **msgspec.structs.asdict(view),
+        timeline=sorted(timeline, key=lambda moment: moment.end),
+        taught=[Taught(lesson.action, lesson.activity, lesson.alert) for lesson in lessons if lesson.activity],
+    )
+
+
+async def _timeline(store: Store, home: str, model: str, before_ms: int, windows: int) -> list[Moment]:
+    above, below = under("timeline", home, model)[0], key("timeline", home, model, before_ms)
+    found: dict[int, StoredMoment] = {}
+    while len(found) < windows and (pages := await store.scan(above, below, windows // PAGE_WINDOWS + 2, True)):
+        # A revised window comes later in its page, and so takes the place of its earlier result.
+        found |= {moment[0]: moment for _, page in pages for moment in _read_moments(page) if moment[0] < before_ms}
+        below = pages[-1][0]
+    return [
+        Moment(
+            content_id(home, model, end_ms, revision),
+            model,
+            to_datetime(end_ms),
+            activity,
+            confidence,
+            novelty,
+            ongoing,
+        )
+        for end_ms, revision, activity, confidence, novelty, ongoing in sorted(found.values())[-windows:]
+    ]
 
 
 async def find_alert(store: Store, alert: str) -> Alert:
     """The episode's latest message."""
-    (message,) = await store.get([key("episode", alert)])
-    if message is None:
-        raise NotFound(f"alert: no episode is named {alert!r}; use the `alert` field of its message")
-    return _read_alert(message)
+    hint = f"alert: no episode is named {alert!r}; use the `alert` field of its message"
+    return _read_alert(await _one(store, "episode", alert, hint))
 
 
-async def list_alerts(store: Store, home: str, state: AlertState | None, cursor: str, limit: int) -> AlertPage:
-    """Newest first: every message, or with `state` the latest message of each episode that is now in it."""
-    index = ("current", state) if state else ("alerts", home)
+async def find_alerts(store: Store, alerts: list[str]) -> list[Alert]:
+    """Those of them that are still kept."""
+    return [_read_alert(found) for found in await store.get([key("episode", alert) for alert in alerts]) if found]
+
+
+async def find_action(store: Store, action: str) -> Action:
+    return _read_action(await _one(store, "action", action, f"action: none has the id {action!r}"))
+
+
+async def find_exemplars(store: Store, alert: str) -> list[Exemplar]:
+    return [_read_evidence(each).observed async for _, each in entries(store, *under("evidence", alert))]
+
+
+async def describe_alert(store: Store, name: str) -> AlertDetail:
+    alert, (stored,) = await find_alert(store, name), await store.get([key("evidence", name, 0)])
+    if stored is None:
+        return AlertDetail(alert, None)
+    peak = _read_evidence(stored)
+    channels = [channel for channel in peak.observed.channels if channel not in CLOCK_CHANNELS]
+    observed, known = (
+        np.round(each.window[: len(channels), peak.context :].astype(float), 4).tolist()
+        for each in (peak.observed, peak.known or peak.observed)
+    )
+    return AlertDetail(alert, Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity))
+
+
+async def _page(
+    store: Store, index: tuple[str, str], read: Callable[[bytes], T], home: str, cursor: str, limit: int
+) -> tuple[list[T], str | None]:
     above, below = under(*index)
-    alerts: list[Alert] = []
-    async for name, message in entries(
-        store, above, key(*index, *cursor.split(".")) if cursor else below, backwards=True
-    ):
-        if (alert := _read_alert(message)).home == home or not home:
-            if len(alerts) == limit:
-                return AlertPage(alerts, cursor)
-            alerts.append(alert)
-            cursor = ".".join(parts_of(name)[2:])
-    return AlertPage(alerts, None)
+    found: list[T] = []
+    last = ""
+    start = key(*index, *cursor.split(".")) if cursor else below
+    async for name, stored in entries(store, above, start, backwards=True, page=limit + 1 if limit > 100 else 100):
+        if (each := read(stored)).home == home or not home:
+            if len(found) == limit:
+                return found, ".".join(parts_of(last)[2:])
+            found.append(each)
+            last = name
+    return found, None
+
+
+async def list_alerts(
+    store: Store, home: str, state: AlertState | None, cursor: str, limit: int, attention: bool = False
+) -> AlertPage:
+    """Newest first: every message, or the latest of each episode that is now in `state` or needs attention."""
+    index = ("current", "attention") if attention else ("current", state) if state else ("alerts", home)
+    return AlertPage(*await _page(store, index, _read_alert, home, cursor, limit))
+
+
+async def list_actions(store: Store, home: str, cursor: str, limit: int) -> ActionPage:
+    return ActionPage(*await _page(store, ("actions", home), _read_action, home, cursor, limit))

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from clan_model.events import Event
+from clan_model.messages import Action
 
 Source = tuple[int, int, int]
 """A partition of the events topic, a position that only grows along it, and the record's time stamp."""
@@ -27,11 +28,20 @@ class Tick(Struct, tag="tick.1", array_like=True):
     now_ms: int
 
 
-class Acknowledge(Struct, tag="acknowledge.1", array_like=True):
+class Headcount(Struct, tag="headcount.1", array_like=True):
+    """How many of the whole facility's homes have been heard lately. Every shard is told."""
+
     now_ms: int
-    home: str
-    alert: str
-    by: str | None
+    heard: int
+
+
+class Act(Struct, tag="act.1", array_like=True):
+    now_ms: int
+    action: Action
+
+    @property
+    def home(self) -> str:
+        return self.action.home
 
 
 class Forget(Struct, tag="forget.1", array_like=True):
@@ -39,8 +49,8 @@ class Forget(Struct, tag="forget.1", array_like=True):
     home: str
 
 
-Command = Acknowledge | Forget
-Record = Delivery | Tick | Command
+Command = Act | Forget
+Record = Delivery | Tick | Headcount | Command
 
 _DECODER: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
 decode_record = _DECODER.decode

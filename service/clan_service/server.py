@@ -11,7 +11,10 @@ import structlog
 import uvicorn
 
 from clan_model.errors import InputError
+from clan_model.outages import CENSUS_MS
+from clan_model.times import SECOND_MS
 from clan_service.batcher import Batcher
+from clan_service.census import take_censuses
 from clan_service.context import Context, Stream
 from clan_service.embedded import EmbeddedStream
 from clan_service.health import Health
@@ -71,6 +74,7 @@ async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[
     work = [
         asyncio.create_task(stream.run()),
         asyncio.create_task(models.watch(context.batcher, health, metrics)),
+        asyncio.create_task(take_censuses(context, stream, CENSUS_MS / SECOND_MS)),
     ]
     serving = asyncio.create_task(server.serve([listener]))
     log.info("listening", url=url, models=list(models.catalogue.detectors))

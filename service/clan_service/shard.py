@@ -11,29 +11,32 @@ The next owner begins at step 2, so a crash at any point repeats output byte for
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
 
-from clan_model.alerts import in_state
-from clan_model.engine import Engine, Output
+from clan_model.actions import close_all
+from clan_model.engine import Engine
 from clan_model.events import Event, Events
-from clan_model.homes import Home
-from clan_model.messages import Alert, Rejection, Result
+from clan_model.homes import Home, Profile
+from clan_model.messages import Action, Alert, Rejection, Result
+from clan_model.outages import FACILITY
+from clan_model.output import Output
 from clan_model.times import MINUTE_MS, to_datetime
+from clan_service.acting import carry_out
 from clan_service.context import Context
 from clan_service.errors import NotFound
-from clan_service.keys import under
+from clan_service.keys import key, parts_of, under
 from clan_service.ledger import Ledger
-from clan_service.queries import find_alert
-from clan_service.records import Acknowledge, Delivery, Forget, Record, Tick
-from clan_service.stores.base import Lease, Store, entries
+from clan_service.records import Act, Delivery, Forget, Headcount, Record, Tick
+from clan_service.stores.base import Lease, Store
 
 Outgoing = tuple[str, str, bytes]
 """The last word of a topic's name, a home, and a message."""
 Publish = Callable[[list[Outgoing]], Awaitable[None]]
 
+_PAGE = 200
 _read_pending = msgspec.msgpack.Decoder(list[Outgoing]).decode
 
 
@@ -41,10 +44,16 @@ class Shard:
     """After any error this object is stale: open a new one from the store."""
 
     def __init__(
-        self, context: Context, store: Store, lease: Lease, publish: Publish | None = None, published: int = 0
+        self,
+        context: Context,
+        store: Store,
+        lease: Lease,
+        leads: bool,
+        publish: Publish | None = None,
+        published: int = 0,
     ) -> None:
-        """Records before the offset `published` are replayed only to rebuild the store."""
-        self.lease = lease
+        """The one that `leads` speaks for the facility. Records before `published` only rebuild the store."""
+        self.lease, self.leads = lease, leads
         self._context, self._store, self._publish, self._published = context, store, publish, published
         settings = context.settings
         self.engine = Engine(
@@ -59,12 +68,18 @@ class Shard:
         """Between calls, the offset before which every record's output is on Kafka."""
         return max(self._published, self.lease.offset)
 
+    @property
+    def size(self) -> int:
+        return len(self.engine.homes) - (FACILITY in self.engine.homes)
+
     async def open(self) -> None:
         await self._publish_pending()
-        async for _, state in entries(self._store, *under("state", self.lease.shard)):
-            home = Home.load(state)
-            self.engine.restore(home)
-            self._now_ms = max(self._now_ms, home.heard_ms)
+        above, below = under("state", self.lease.shard)
+        while page := await self._store.scan(above, below, _PAGE):
+            above, names = page[-1][0], [key("profile", parts_of(name)[-1]) for name, _ in page]
+            for (_, state), profile in zip(page, await self._store.get(names), strict=True):
+                self.engine.restore(home := Home.load(state, profile))
+                self._now_ms = max(self._now_ms, home.heard_ms)
         await self._catch_up()
 
     async def apply(self, records: Iterable[tuple[int, Record]]) -> list[list[Rejection]]:
@@ -90,11 +105,12 @@ class Shard:
         if sweep or not isinstance(record, Tick):
             await self._checkpoint()  # These read the store, which must hold all that went before.
         self._offset = offset
-        if isinstance(record, Acknowledge):
-            with suppress(NotFound):
-                await self._acknowledge(record)
+        if isinstance(record, Act):
+            await self._act(record.action)
         elif isinstance(record, Forget):
-            await self._forget({record.home})
+            await self._save(Output(), await self._forget({record.home}))
+        elif isinstance(record, Headcount):
+            self.engine.census(record.now_ms, record.heard, self.leads)
         else:
             if sweep:
                 await self._sweep()
@@ -120,34 +136,36 @@ class Shard:
             homes[name].positions = positions[name]
         return refused
 
-    async def _acknowledge(self, record: Acknowledge) -> None:
-        alert = await find_alert(self._store, record.alert)
-        if alert.acknowledged_at or (home := self.engine.homes.get(alert.home)) is None:
+    async def _act(self, action: Action) -> None:
+        old, farewells = self.engine.homes.get(action.home), list[Alert]()
+        if old is None and action.kind != "configure":
             return
-        track = home.tracks[alert.model]
-        ongoing = track.watch.current if track.watch.current and track.watch.current.alert == alert.alert else None
-        message = in_state(
-            ongoing or alert,
-            "acknowledged",
-            time=to_datetime(track.watch.seen_ms),
-            acknowledged_by=record.by,
-            acknowledged_at=to_datetime(record.now_ms),
-        )
-        if ongoing:
-            track.watch.current = message
-        await self._save(Output(alerts=[message], changed={home.name}))
+        if old and action.kind == "reset":
+            farewells = await self._forget({old.name})
+            profile = Profile(old.profile.ward, old.profile.timezone, is_reset=True)
+            self.engine.restore(Home(old.name, profile, positions=old.positions))
+        if home := self.engine.home(action.home):
+            home.heard_ms = max(home.heard_ms, self._now_ms)
+            with suppress(NotFound):  # Its alert has expired, or its home has been reset, since it was asked for.
+                alerts, actions = await carry_out(action, home, self._store, self.engine.catalogue)
+                for each in actions:
+                    self._ledger.add_action(each, self._now_ms)
+                await self._save(
+                    Output(alerts=alerts, changed={home.name}, profiles={home.name}, peaked={home.name}), farewells
+                )
 
-    async def _forget(self, homes: set[str]) -> None:
-        self.engine.forget(homes)
-        await self._ledger.delete_homes(homes)
-        await self._save(Output())
+    async def _forget(self, names: set[str]) -> list[Alert]:
+        """Gives the messages that end their open alerts, which are to be published and not stored."""
+        homes = [self.engine.homes[name] for name in sorted(names & self.engine.homes.keys())]
+        self.engine.forget(names)
+        await self._ledger.delete_homes(names)
+        return [alert for home in homes for alert in close_all(home, to_datetime(self._now_ms))]
 
     async def _sweep(self) -> None:
         self._swept_ms, oldest_ms = self._now_ms, self._now_ms - self._ledger.retention_ms
         await self._ledger.delete_expired(self._now_ms)
         if gone := {home.name for home in self.engine.homes.values() if home.heard_ms < oldest_ms}:
-            self.engine.forget(gone)
-            await self._ledger.delete_homes(gone)
+            await self._save(Output(), await self._forget(gone))
 
     async def _catch_up(self) -> None:
         while self.engine.busy:
@@ -156,11 +174,15 @@ class Shard:
     async def _checkpoint(self) -> None:
         await self._save(await asyncio.to_thread(self.engine.collect))
 
-    async def _save(self, output: Output) -> None:
-        self._ledger.save_homes(self.engine.homes[name] for name in output.changed)
-        self._ledger.add_alerts(output.alerts, self._now_ms)
-        await self._ledger.add_results(output.results, self._now_ms)
-        changes = self._ledger.take()
+    async def _save(self, output: Output, farewells: Sequence[Alert] = ()) -> None:
+        ledger, homes = self._ledger, self.engine.homes
+        ledger.save_homes((homes[name] for name in output.changed if name in homes), output.profiles)
+        peaks = [alert for name in output.peaked for alert in homes[name].open.values()]
+        ledger.add_alerts(output.alerts, peaks, self._now_ms)
+        ledger.add_evidence(output.evidence, self._now_ms)
+        await ledger.add_results(output.results, self.engine.catalogue, self._now_ms)
+        output.alerts += farewells
+        changes = ledger.take()
         if not changes and not output.rejections and self._offset == self.lease.offset:
             return
         is_new = self._offset > self._published or not self._publish

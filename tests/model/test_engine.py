@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clan_model.detector import Scores
-from clan_model.engine import BATCH_WINDOWS, Output
+from clan_model.engine import BATCH_WINDOWS
 from clan_model.events import Events
 from clan_model.homes import Home
+from clan_model.output import Output
 from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
 from clan_training.examples import sliding_windows
 from clan_training.recording import Recording
@@ -28,17 +29,22 @@ def as_events(drawn):
     return sorted(rows, key=lambda row: row[2])
 
 
+def scores_of(novelty, blame):
+    ones = np.ones(len(novelty))
+    return Scores(novelty, [None] * len(novelty), novelty, blame, 9 * novelty[:, None], ones, ones.astype(int))
+
+
 def fingerprint(detector, windows):
     """In place of the model: a novelty that changes with any cell of the window, and often passes 1."""
     weights = np.random.default_rng(0).random(detector.shape)
     novelty = (windows.astype(float) * weights).sum((1, 2)) * 1_000 % 2
-    return Scores(novelty, [None] * len(windows), novelty, windows[:, :-2, 0])
+    return scores_of(novelty, windows[:, :-2, 0])
 
 
 def restored(engine, detector, **options):
     fresh = new_engine(detector, **options)
     for home in engine.homes.values():
-        fresh.restore(Home.load(home.dump()))
+        fresh.restore(Home.load(home.dump(), home.profile.dump()))
     return fresh
 
 
@@ -94,7 +100,7 @@ def test_planted_episodes_each_open_one_alert_and_resolve_it(detector, facility,
 def test_a_new_homes_empty_look_back_is_not_taken_for_too_little_activity(detector, sign, first_minute):
     def always_novel(_, windows):
         blame = np.full((len(windows), detector.shape[0] - 2), sign)
-        return Scores(np.full(len(windows), 2.0), [None] * len(windows), np.zeros(len(windows)), blame)
+        return scores_of(np.full(len(windows), 2.0), blame)
 
     engine = new_engine(detector, score=always_novel)
     engine.feed(Events.of(motion("a", START_MS, 70)), NOW_MS)
@@ -134,7 +140,7 @@ def test_a_late_event_is_rejected_whole_and_a_late_repeat_is_passed_over(detecto
     rows = motion("a", START_MS, 20)
     found = answers(detector, [*rows, rows[3], ("a", "hall.motion", START_MS + 5, "on")])
     assert by_id(found.results) == by_id(answers(detector, rows).results)
-    assert [(each.cause, each.sensor, each.value) for each in found.rejections] == [("late", "hall.motion", 1.0)]
+    assert [(each.cause, each.sensor, each.value) for each in found.rejections] == [("late", "hall.motion", "on")]
 
 
 @pytest.mark.parametrize("error_ms", [DAY_MS, 50 * 365 * DAY_MS])

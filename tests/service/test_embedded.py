@@ -92,9 +92,11 @@ def test_bundles_reload_without_dropping_a_request_or_an_open_alert(bundle, dete
 def test_several_bundles_each_get_the_homes_that_they_were_trained_on(bundle, tmp_path):
     first = Bundle.load(bundle)
     training = msgspec.structs.replace(first.manifest.training, homes=("annex",))
-    Bundle.of(msgspec.structs.replace(first.manifest, name="annex", training=training), first.network()).save(
-        tmp_path / "annex"
-    )
+    Bundle.of(
+        msgspec.structs.replace(first.manifest, name="annex", training=training),
+        first.network(),
+        first.weights["known"].float().numpy(),
+    ).save(tmp_path / "annex")
     with Service([bundle, tmp_path / "annex"], tmp_path, clock="event") as service:
         post(service.ready(), [row for home in ("annex", "flat-1", "new") for row in motion(home, START_MS, 3)])
         homes = {home["home"]: home["models"] for home in service.http.get("/homes").json()["homes"]}
@@ -111,7 +113,7 @@ async def test_history_is_deleted_when_its_retention_ends(bundle, watched, tmp_p
     metrics, store = Metrics(), SqliteStore(tmp_path)
     health = Health(metrics)
     context = Context(Settings.read(clock="event"), Models([bundle], "cpu"), Batcher(health, metrics), health, metrics)
-    shard = Shard(context, store, await store.claim(0, 1))
+    shard = Shard(context, store, await store.claim(0, 1), leads=True)
     await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a"))), (0, Tick(NOW_MS + days * DAY_MS))])
     await store.close()
     left = {

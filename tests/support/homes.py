@@ -4,8 +4,9 @@ import msgspec
 
 from clan_model.catalogue import Catalogue
 from clan_model.clock import Timing
-from clan_model.engine import Engine, Output
+from clan_model.engine import Engine
 from clan_model.events import Events
+from clan_model.output import Output
 from clan_model.times import DAY_MS
 from clan_service.wire import encode_events
 from clan_training.recipes import DefaultRecipe
@@ -22,6 +23,7 @@ def drain(engine, output=None):
         more = engine.collect()
         output.results += more.results
         output.alerts += more.alerts
+        output.evidence += more.evidence
         output.rejections += more.rejections
         if not engine.busy:
             return output

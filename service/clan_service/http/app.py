@@ -11,14 +11,15 @@ from starlette.types import ASGIApp
 
 from clan_service.context import Context, Stream
 from clan_service.http.access import DOCS_ASSETS
+from clan_service.http.action_routes import add_action_routes
 from clan_service.http.console_routes import add_console_routes
 from clan_service.http.event_routes import add_event_routes
 from clan_service.http.gate import Gate
 from clan_service.http.openapi import Documentation
 from clan_service.http.operations_routes import add_operations_routes
+from clan_service.http.query_routes import add_query_routes
 from clan_service.http.replies import STATUSES, refuse
 from clan_service.http.score_routes import add_score_routes
-from clan_service.http.stream_routes import add_stream_routes
 
 
 def build_app(context: Context, stream: Stream) -> ASGIApp:
@@ -31,8 +32,14 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
         redoc_url=None,
     )
     docs = Documentation()
-    add_score_routes(app, docs, context)
-    for add_routes in (add_event_routes, add_stream_routes, add_operations_routes, add_console_routes):
+    for add_routes in (
+        add_score_routes,
+        add_event_routes,
+        add_query_routes,
+        add_action_routes,
+        add_operations_routes,
+        add_console_routes,
+    ):
         add_routes(app, docs, context, stream)
     docs.complete(app, bool(context.settings.tokens))
 

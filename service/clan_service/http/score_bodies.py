@@ -11,12 +11,15 @@ from msgspec import Meta, Struct
 
 from clan_model.arrays import Floats
 from clan_model.catalogue import Catalogue
+from clan_model.cutting import cutter_of, has_data
 from clan_model.detector import Detector
 from clan_model.errors import InputError
-from clan_model.eventlog import EventLog, pack
-from clan_model.events import Event, Events
+from clan_model.eventlog import EventLog
+from clan_model.events import Event, Events, is_heartbeat
+from clan_model.gps import Speedometer
 from clan_model.readings import read_events
-from clan_model.windows import Signals, grid_offset_ms, next_on_grid
+from clan_model.times import SECOND_MS
+from clan_model.windows import grid_offset_ms, next_on_grid
 from clan_service.errors import NotFound
 from clan_service.wall import now_ms
 from clan_service.wire import (
@@ -25,6 +28,7 @@ from clan_service.wire import (
     Name,
     SensorEvent,
     Time,
+    ZoneFor,
     as_field_error,
     check_nesting,
     check_size,
@@ -39,7 +43,9 @@ MAX_WINDOWS = 1_024
 class WindowBody(Struct, forbid_unknown_fields=True):
     """Either `window` or `events`."""
 
-    window: Annotated[list[list[float]] | None, Meta(description="Channels x steps, as `/models` gives them.")] = None
+    window: Annotated[
+        list[list[float | None]] | None, Meta(description="Channels x steps, as `/models` gives them. null is missing.")
+    ] = None
     events: Annotated[list[SensorEvent], Meta(min_length=1, max_length=MAX_EVENTS)] | None = None
     model: Name | None = None
     home: Name | None = None
@@ -58,7 +64,10 @@ class Asked:
     window: Floats
     """1 x channels x steps."""
     home: str | None
+    """Whose own bank and threshold to use."""
     end_ms: int | None
+    sender: str | None = None
+    """The home of the events, if it was cut from events."""
     unknown_sensors: tuple[str, ...] = ()
 
 
@@ -101,12 +110,14 @@ def _read(body: WindowBody, catalogue: Catalogue) -> Asked:
     return Asked(detector, detector.check(_as_array(body.window)), home, _end_ms(body, detector))
 
 
-def _as_array(window: list[list[float]]) -> Floats:
+def _as_array(window: list[list[float | None]]) -> Floats:
     """1 x rows x columns. Packing the rows takes a third of the time that NumPy takes to walk them."""
     try:
         row = struct.Struct(f"{len(window[0])}d")
         return np.frombuffer(b"".join(starmap(row.pack, window))).reshape(1, len(window), -1)
     except (struct.error, IndexError, ValueError):
+        if window and all(len(each) == len(window[0]) for each in window):
+            return np.array([window], np.float64)
         raise FieldError("window", "expected rows of numbers, of equal length") from None
 
 
@@ -126,32 +137,40 @@ def _end_ms(body: WindowBody, detector: Detector) -> int | None:
 
 
 def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, catalogue: Catalogue) -> Asked:
-    sensors = {(event.home.strip(), event.sensor.strip()) for event in sent}
-    knowing = {detector.name: detector for pair in sensors for detector in catalogue.models_for(*pair)}
-    detector = _choose(body, list(knowing.values()), catalogue)
-    layout, now = detector.layout, now_ms()
-    rows: list[Event] = []
-    for at, event in enumerate(sent):
-        try:
-            rows.append(read_event(event, lambda *_: layout.zone, now))
-        except FieldError as error:
-            raise InputError(f"events[{at}].{error}") from None
-    events = Events.of(rows)
+    def read(zone_for: ZoneFor) -> list[Event]:
+        rows, now = [], now_ms()
+        for at, event in enumerate(sent):
+            try:
+                rows.append(read_event(event, zone_for, now))
+            except FieldError as error:
+                raise InputError(f"events[{at}].{error}") from None
+        return Speedometer().convert(rows)
+
+    named = catalogue.detectors.get(body.model or "")
+    events = Events.of(read((lambda *_: named.layout.zone) if named else catalogue.zone_for))
     if len(events.home.names) > 1:
         raise FieldError("events", "must all be of one home; send several homes as `windows`")
-    read = read_events(events, layout)
-    if read.refused.any():
-        at = int(read.refused.argmax())
-        raise FieldError(f"events[{at}].value", f"expected {layout.sensors[read.sensor[at]].expects}")
-    unknown = tuple(name for name in events.sensor.names if layout.find(name) < 0)
-    if len(unknown) == len(events.sensor.names):
+    sender, sensors = events.home.names[0], [name for name in events.sensor.names if not is_heartbeat(name)]
+    knowing = {detector.name: detector for name in sensors for detector in catalogue.models_for(sender, name)}
+    detector = _choose(body, list(knowing.values()), catalogue)
+    layout = detector.layout
+    readings = read_events(events, layout)
+    if readings.refused.any():
+        at = int(readings.refused.argmax())
+        raise FieldError(f"events[{at}].value", f"expected {readings.expected(at)}")
+    unknown = tuple(name for name in sensors if not layout.knows(name))
+    if len(unknown) == len(sensors):
         raise FieldError("events[0].sensor", f"model {detector.name!r} knows none of these sensors; see /models")
 
-    home, usable = home or events.home.names[0], ~np.isnan(read.reading)
     log = EventLog.empty(len(layout.sensors))
-    log.add(pack(read.sensor[usable], events.time_ms[usable]), read.reading[usable])
-    last_ms = events.time_ms[read.sensor >= 0].max(keepdims=True)
-    end_ms = _end_ms(body, detector) or int(
-        next_on_grid(last_ms, grid_offset_ms(home, layout.window), layout.window)[0]
+    log.add(*readings.entries(readings.usable)[:2])
+    last_ms = int(max(events.time_ms[readings.sensor >= 0].max(), log.time_ms.max()))
+    end_ms = _end_ms(body, detector) or (
+        last_ms + layout.window.step_ms
+        if layout.modality == "wearable"
+        else next_on_grid(last_ms, grid_offset_ms(home or sender, layout.window), layout.window)
     )
-    return Asked(detector, Signals([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms])), home, end_ms, unknown)
+    window = cutter_of([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms]))
+    if not has_data(window, layout).all():
+        raise FieldError("events", f"do not fill a window of {layout.window.length_ms / SECOND_MS:g} s, or are frozen")
+    return Asked(detector, window, home, end_ms, sender, unknown)

@@ -10,14 +10,20 @@ from msgspec.structs import replace
 
 from clan_model.bundle import Calibration
 from clan_model.detector import Detector
-from clan_model.layout import CONTEXT_COLUMNS, Sensor, WindowSpec
+from clan_model.layout import Sensor, WindowSpec
+from clan_model.memory import Memory
 from clan_model.messages import Result
-from clan_model.results import describe
-from clan_service.context import Context
+from clan_model.results import result_of
+from clan_model.times import local_ms
+from clan_model.windows import set_clock
+from clan_service.context import Context, Stream
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_bodies import Asked, ScoreBody, read_score_body
+from clan_service.queries import find_profile
+
+_NO_MEMORY = Memory(is_new=True)
 
 
 class Results(Struct):
@@ -55,17 +61,30 @@ def example_events(detector: Detector) -> list[dict[str, object]]:
     ]
 
 
-def add_score_routes(app: FastAPI, docs: Documentation, context: Context) -> None:
+def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     models, first = context.models, next(iter(context.models.catalogue.detectors.values()))
 
     async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
+        memories: dict[str | None, Memory] = {}
+        for home in {each.home for each in asked if each.home}:
+            profile = await find_profile(stream.store, home)
+            for each in asked:
+                if each.home == home and each.sender and each.end_ms and profile.timezone:
+                    local = local_ms(np.array([each.end_ms]), profile.zone(detector))
+                    set_clock(each.window, slice(None), local, detector.layout)
+            if memory := profile.memories.get(detector.name):
+                await asyncio.to_thread(memory.adopt, detector, context.batcher.score_from_thread)
+                memories[home] = memory
         windows = asked[0].window if len(asked) == 1 else np.concatenate([each.window for each in asked])
-        scores = await context.batcher.score(detector, windows)
-        results = describe(detector, scores, [(each.home, each.end_ms, 0) for each in asked])
-        for at, each in enumerate(asked):
+        scores, results = await context.batcher.score(detector, windows), []
+        for row, each in enumerate(asked):
+            memory = memories.get(each.home) or _NO_MEMORY
+            score, activity, confidence, _ = memory.judge(scores, row)
+            verdict = score / memory.threshold, activity, confidence
+            results.append(result_of(detector, each.home or each.sender, each.end_ms, 0, *verdict, scores, row))
             if each.unknown_sensors:
                 context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
-                results[at] = replace(results[at], unknown_sensors=each.unknown_sensors)
+                results[-1] = replace(results[-1], unknown_sensors=each.unknown_sensors)
         return results
 
     examples: dict[str, object] = {
@@ -107,7 +126,7 @@ def _view(detector: Detector, reload_error: str | None) -> ModelView:
         manifest.modality,
         layout.channels,
         layout.steps,
-        CONTEXT_COLUMNS,
+        layout.context,
         manifest.activities,
         layout.sensors,
         layout.window,

@@ -10,7 +10,7 @@ from clan_service.errors import Overloaded, Unavailable
 from clan_service.kafka.broker import Broker, Send, client_options, connect
 from clan_service.kafka.router import Router
 from clan_service.kafka.worker import Worker
-from clan_service.records import Command, encode_record, shard_of
+from clan_service.records import Command, Headcount, encode_record, shard_of
 from clan_service.stores.redis import RedisStore
 from clan_service.wire import MAX_EVENTS, messages_by_home
 
@@ -22,6 +22,7 @@ class KafkaStream:
         self.store = RedisStore(redis_url, context.settings.prefix)
         self._context = context
         self._broker: Broker | None = None
+        self._worker: Worker | None = None
         self._waiting = 0
         client_options(context.settings)  # Bad certificates are an error at once, not an outage.
         for part in ("kafka", "redis", "router", "stream"):
@@ -46,6 +47,14 @@ class KafkaStream:
         broker = self._connected()
         await broker.send([Send("shards", None, encode_record(command), shard_of(command.home, broker.shards))])
 
+    @property
+    def leads(self) -> bool:
+        return self._worker is not None and self._worker.leads
+
+    async def broadcast(self, record: Headcount) -> None:
+        broker = self._connected()
+        await broker.send(Send("shards", None, encode_record(record), shard) for shard in range(broker.shards))
+
     async def run(self) -> None:
         await asyncio.gather(
             self._probe("redis", self.store.ping), self._context.health.keep_running("kafka", self._session)
@@ -55,10 +64,11 @@ class KafkaStream:
     async def _session(self) -> None:
         context = self._context
         async with connect(context.settings) as self._broker:
+            self._worker = Worker(context, self._broker, self.store)
             await asyncio.gather(
                 self._probe("kafka", self._broker.ping),
                 context.health.keep_running("router", Router(context, self._broker).session),
-                context.health.keep_running("stream", Worker(context, self._broker, self.store).session),
+                context.health.keep_running("stream", self._worker.session),
             )
 
     async def _probe(self, part: str, ping: Callable[[], Awaitable[None]]) -> None:

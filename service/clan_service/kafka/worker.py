@@ -8,12 +8,13 @@ import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from clan_model.errors import InputError
+from clan_model.outages import FACILITY
 from clan_service.context import Context
 from clan_service.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.kafka.broker import Broker
 from clan_service.kafka.membership import join
 from clan_service.kafka.router import publishable
-from clan_service.records import Record, decode_record
+from clan_service.records import Record, decode_record, shard_of
 from clan_service.shard import Outgoing, Shard
 from clan_service.stores.redis import RedisStore
 
@@ -23,6 +24,7 @@ log = structlog.get_logger(__name__)
 class Worker:
     def __init__(self, context: Context, broker: Broker, store: RedisStore) -> None:
         self._context, self._broker, self._store = context, broker, store
+        self.leads = False
 
     async def session(self) -> None:
         health, metrics = self._context.health, self._context.metrics
@@ -44,7 +46,8 @@ class Worker:
                             await back_up(self._broker, self._store, shard.lease)
                         backed_up = time.monotonic()
                     health.report("stream")
-                    metrics.homes.set(sum(len(shard.engine.homes) for shard in shards.values()))
+                    self.leads = any(shard.leads for shard in shards.values())
+                    metrics.homes.set(sum(shard.size for shard in shards.values()))
                     metrics.lag.labels("shards").set(sum(count or 0 for count in (await membership.unread()).values()))
 
     async def _take_over(self, consumer: AIOKafkaConsumer) -> dict[TopicPartition, Shard]:
@@ -58,7 +61,10 @@ class Worker:
             lease = await self._store.claim(partition.partition, epoch)
             if lease.offset < 0:
                 await rebuild(self._broker, self._store, lease)
-            shard = shards[partition] = Shard(self._context, self._store, lease, self._publish, published[partition])
+            leads = lease.shard == shard_of(FACILITY, self._broker.shards)
+            shard = shards[partition] = Shard(
+                self._context, self._store, lease, leads, self._publish, published[partition]
+            )
             await shard.open()
             consumer.seek(partition, lease.offset)
             log.info("shard claimed", shard=lease.shard, epoch=epoch, offset=lease.offset)

@@ -47,9 +47,13 @@ def check_format(found: int, where: str) -> None:
         raise InputError(f"{where} has store format {found}, newer than this release's {FORMAT_VERSION}")
 
 
-async def entries(store: Store, above: str, below: str, backwards: bool = False) -> AsyncIterator[tuple[str, bytes]]:
+async def entries(
+    store: Store, above: str, below: str, backwards: bool = False, page: int = _PAGE
+) -> AsyncIterator[tuple[str, bytes]]:
     """All that lie between two keys, read a page at a time."""
-    while page := await store.scan(above, below, _PAGE, backwards):
-        for entry in page:
+    while found := await store.scan(above, below, page, backwards):
+        for entry in found:
             yield entry
-        above, below = (above, page[-1][0]) if backwards else (page[-1][0], below)
+        if len(found) < page:
+            return
+        above, below = (above, found[-1][0]) if backwards else (found[-1][0], below)

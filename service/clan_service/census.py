@@ -1,0 +1,36 @@
+"""Counts the homes that have been heard lately, since no one shard can see that many have fallen silent."""
+
+from contextlib import suppress
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from clan_model.errors import ClanError
+from clan_model.outages import HEARD_MS
+from clan_model.times import to_datetime
+from clan_service.context import Context, Stream
+from clan_service.keys import under
+from clan_service.records import Headcount
+from clan_service.stores.base import Store, entries
+from clan_service.wall import now_ms
+
+
+class _Heard(Struct, gc=False):
+    last_event: datetime | None
+
+
+_read = msgspec.json.Decoder(_Heard).decode
+
+
+async def count_heard(store: Store, time_ms: int) -> Headcount:
+    since = to_datetime(time_ms - HEARD_MS)
+    times = [_read(view).last_event async for _, view in entries(store, *under("view"))]
+    return Headcount(time_ms, sum(time is not None and time >= since for time in times))
+
+
+async def take_censuses(context: Context, stream: Stream, every_s: float) -> None:
+    while context.settings.timing.live and await context.health.pause(every_s):
+        if stream.leads and not context.health.problems:
+            with suppress(ClanError):  # The stream reports its own failures, and the next census is soon.
+                await stream.broadcast(await count_heard(stream.store, now_ms()))

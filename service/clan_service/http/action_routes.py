@@ -1,0 +1,177 @@
+"""The routes by which carers act on alerts and homes."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from clan_model.errors import InputError
+from clan_model.messages import Action, Alert, SilenceKind
+from clan_model.times import DAY_MS, to_datetime, zone_named
+from clan_service import queries, wire
+from clan_service.context import Context, Stream
+from clan_service.errors import NotFound
+from clan_service.http.gate import body_of, caller_of
+from clan_service.http.openapi import Documentation
+from clan_service.http.parameters import Name
+from clan_service.http.replies import Problem, reply
+from clan_service.records import Act, Forget
+from clan_service.views import HomeView
+from clan_service.wall import now_ms
+from clan_service.wire import FieldError, as_field_error, read_name, read_time
+
+T = TypeVar("T")
+
+MAX_SILENCE_DAYS = 90
+_POLLS = 100
+_POLL_S = 0.05
+_QUEUED = "The action is durable, and will be carried out when its shard has caught up."
+
+
+class TeachBody(Struct, forbid_unknown_fields=True):
+    activity: wire.Name
+
+
+class SilenceBody(Struct, forbid_unknown_fields=True):
+    home: wire.Name
+    kind: Annotated[SilenceKind, Meta(description="Only `away` also silences `inactivity`.")]
+    until: wire.Time
+    reason: Annotated[str, Meta(max_length=500)] = ""
+
+
+class HomeBody(Struct, forbid_unknown_fields=True):
+    """A field that is left out stays as it is, and null clears one."""
+
+    ward: wire.Name | UnsetType | None = UNSET
+    timezone: Annotated[wire.Name, Meta(description="An IANA name, such as Europe/London.")] | UnsetType | None = UNSET
+
+
+class Deleted(Struct):
+    home: str
+
+
+def _body(request: Request, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body_of(request), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise as_field_error(error) from None
+
+
+async def _exists(found: Awaitable[object]) -> bool:
+    try:
+        await found
+    except NotFound:
+        return False
+    return True
+
+
+async def _answer(done: Callable[[], Awaitable[bool]], answer: Callable[[], Awaitable[object]]) -> Response:
+    """A command is durable at once, but with Kafka the shard's owner applies it a moment later."""
+    for _ in range(_POLLS):
+        if await done():
+            return reply(await answer())
+        await asyncio.sleep(_POLL_S)
+    return reply(Problem(_QUEUED), 202)
+
+
+def add_action_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
+    store = stream.store
+
+    def route(meaning: str, kind: type, body: type | None = None) -> dict[str, Any]:
+        return docs.route({200: (meaning, kind), 202: (_QUEUED, Problem)}, body)
+
+    async def act(request: Request, answer: Callable[[str], Awaitable[object]], **fields: Any) -> Response:
+        action = Action(secrets.token_hex(12), time=to_datetime(now_ms()), by=caller_of(request), **fields)
+        await stream.command(Act(now_ms(), action))
+        return await _answer(lambda: _exists(queries.find_action(store, action.id)), lambda: answer(action.id))
+
+    async def act_on(request: Request, alert: Alert, **fields: Any) -> Response:
+        return await act(
+            request, lambda _: queries.find_alert(store, alert.alert), home=alert.home, alert=alert.alert, **fields
+        )
+
+    def recorded(action: str) -> Awaitable[Action]:
+        return queries.find_action(store, action)
+
+    @app.post("/alerts/{alert}/acknowledge", **route("The episode's latest message.", Alert))
+    async def acknowledge(alert: Name, request: Request) -> Response:
+        """Records that a carer has seen this episode. A second call changes nothing."""
+        found = await queries.find_alert(store, alert)
+        return reply(found) if found.acknowledged_at else await act_on(request, found, kind="acknowledge")
+
+    @app.post("/alerts/{alert}/dismiss", **route("The episode's latest message.", Alert))
+    async def dismiss(alert: Name, request: Request) -> Response:
+        """Ends a false alarm. A novel episode becomes usual for this home; other kinds will alert again."""
+        found = await queries.find_alert(store, alert)
+        return reply(found) if found.outcome else await act_on(request, found, kind="dismiss")
+
+    @app.post("/alerts/{alert}/teach", **route("The episode's latest message.", Alert, TeachBody))
+    async def teach(alert: Name, request: Request) -> Response:
+        """Makes this episode, and the earlier ones of its group, a known activity of its home."""
+        found = await queries.find_alert(store, alert)
+        activity = read_name("activity", _body(request, TeachBody).activity)
+        if found.kind != "novel_activity":
+            raise FieldError("alert", f"only a novel_activity can be taught, and this is {found.kind}")
+        if found.taught_as == activity:
+            return reply(found)
+        return await act_on(request, found, kind="teach", activity=activity)
+
+    @app.post("/silences", **route("The action. Undo it to end the silence early.", Action, SilenceBody))
+    async def silence(request: Request) -> Response:
+        """Expects odd days in a home. Its watch and its hub's heartbeat still raise alerts."""
+        body, now = _body(request, SilenceBody), now_ms()
+        view = await queries.find_view(store, read_name("home", body.home))
+        bundles = context.models.catalogue.zone_for(view.home, "heartbeat")
+        until_ms = read_time("until", body.until, lambda: zone_named(view.timezone) if view.timezone else bundles, now)
+        if not now < until_ms <= now + MAX_SILENCE_DAYS * DAY_MS:
+            raise FieldError("until", f"must be in the next {MAX_SILENCE_DAYS} days")
+        details = {"silence": body.kind, "until": to_datetime(until_ms), "reason": body.reason}
+        return await act(request, recorded, home=view.home, kind="silence", **details)
+
+    @app.post("/actions/{action}/undo", **route("The action that was undone.", Action))
+    async def undo(action: Name, request: Request) -> Response:
+        """Takes back a teaching or a dismissal, or ends a silence."""
+        found = await recorded(action)
+        if found.kind not in ("teach", "dismiss", "silence"):
+            raise FieldError("action", f"only teach, dismiss and silence can be undone, and this is {found.kind}")
+        if found.undone:
+            return reply(found)
+        return await act(request, lambda _: recorded(action), home=found.home, kind="undo", undoes=action)
+
+    @app.patch("/homes/{home:path}", **route("The home.", HomeView, HomeBody))
+    async def configure_home(home: Name, request: Request) -> Response:
+        """Sets a home's ward or time zone. The home need not have sent anything yet."""
+        home, given = read_name("home", home), msgspec.to_builtins(_body(request, HomeBody))
+        settings = {field: value and read_name(field, value) for field, value in given.items()}
+        if zone := settings.get("timezone"):
+            try:
+                zone_named(zone)
+            except InputError as error:
+                raise FieldError("timezone", str(error)) from None
+        return await act(
+            request, lambda _: queries.find_view(store, home), home=home, kind="configure", settings=settings
+        )
+
+    @app.post("/homes/{home:path}/reset", **route("The home, which is learning again.", HomeView))
+    async def reset_home(home: Name, request: Request) -> Response:
+        """For a new resident: deletes all that is known of the last one, and keeps the ward and time zone."""
+        await queries.find_view(store, home)
+        return await act(request, lambda _: queries.find_view(store, home), home=home, kind="reset")
+
+    @app.delete("/homes/{home:path}", **route("The home's data is gone.", Deleted))
+    async def delete_home(home: Name) -> Response:
+        """Deletes the home's state, timeline, alerts and actions. A later event starts it afresh."""
+        await queries.find_view(store, home)
+        await stream.command(Forget(now_ms(), home))
+
+        async def is_gone() -> bool:
+            return not await _exists(queries.find_view(store, home))
+
+        async def deleted() -> Deleted:
+            return Deleted(home)
+
+        return await _answer(is_gone, deleted)
