@@ -133,7 +133,8 @@ class Engine:
 
     def run(self, events: Events, now_ms: int) -> Iterator[Output]:
         """Streams a whole recording, in time order."""
-        pending = censuses(events.home.codes, events.time_ms)[::-1] if len(events.home.names) > 1 else []
+        several = len(events) and np.ptp(events.home.codes)
+        pending = censuses(events.home.codes, events.time_ms)[::-1] if several else []
         size = _FEED_EVENTS if events.block is None else _FEED_BLOCKS
         for start in range(0, len(events), size):
             part = events.take(slice(start, start + size))

@@ -1,13 +1,13 @@
 """`outage`: a hub's heartbeat is lost, or many homes fall silent together."""
 
-from statistics import median
+from statistics import median_high
 
 import numpy as np
 from msgspec import Struct
 
 from clan_model.alerts import Desk, Span
 from clan_model.arrays import Flags, Ints
-from clan_model.times import HOUR_MS, LATEST_MS, MINUTE_MS
+from clan_model.times import HOUR_MS, LATEST_MS, MINUTE_MS, to_datetime
 
 FACILITY = "(facility)"
 """The home that an outage of many homes is reported for."""
@@ -19,6 +19,7 @@ _BEATS = 5
 _LEAST_PATIENCE_MS = 5 * MINUTE_MS
 _KEPT_SPANS = 8
 _LEAST_HOMES = 4
+_DAYTIME = range(9, 20)
 _WEEK_HOURS = 7 * 24
 
 
@@ -83,25 +84,29 @@ class Census(Outages):
 
     fewest: dict[int, int] = {}
     """By the hour since 1970."""
-    expected: float = 0.0
+    expected: int = 0
     """How many were expected as the present shortfall began."""
 
     def count(self, time_ms: int, heard: int, desk: Desk) -> None:
         hour = time_ms // HOUR_MS
-        earlier = [self.fewest[at] for at in range(hour - 24, hour - _WEEK_HOURS - 1, -24) if at in self.fewest]
-        usual = median(earlier) if earlier else max(self.fewest.get(hour - back, 0) for back in (1, 2))
+        self.fewest = {at: count for at, count in self.fewest.items() if at >= hour - _WEEK_HOURS}
+        self.fewest[hour] = min(heard, self.fewest.get(hour, heard))
+        if earlier := [self.fewest[at] for at in range(hour - 24, hour - _WEEK_HOURS - 1, -24) if at in self.fewest]:
+            usual = median_high(earlier)
+        else:  # On the first day, going to bed would look like an outage.
+            is_day = to_datetime(time_ms).astimezone(desk.author.zone).hour in _DAYTIME
+            usual = is_day * max(self.fewest.get(hour - back, 0) for back in (1, 2))
         if self.ongoing:
             if heard >= max(2, min(usual or self.expected, self.expected) / 2):
                 self._end(time_ms, desk)
                 self.expected = 0
         elif usual < _LEAST_HOMES or heard > usual / 5:
-            self.fewest = {at: count for at, count in self.fewest.items() if at >= hour - _WEEK_HOURS}
-            self.fewest[hour], self.expected = min(heard, self.fewest.get(hour, heard)), 0
+            self.expected = 0
         elif not self.expected:  # One census may have found a worker still catching up.
             self.expected = usual
         else:
             summary = (
-                f"Only {heard} of the usual {usual:.0f} homes have been heard since {desk.when(time_ms - HEARD_MS)}. "
+                f"Only {heard} of the usual {usual} homes have been heard since {desk.when(time_ms - HEARD_MS)}. "
                 "The network or the power may be down, and the silent homes are not being watched."
             )
             self._begin(time_ms - HEARD_MS, time_ms, summary, desk)

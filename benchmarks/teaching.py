@@ -1,0 +1,138 @@
+"""What teaching a held-out activity removes, and what it costs the others."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.detection import HELD_OUT
+from benchmarks.measuring import row
+from benchmarks.streaming import of_homes, recording, trained
+from clan_model import Detector, actions
+from clan_model.catalogue import Catalogue
+from clan_model.clock import Timing
+from clan_model.engine import Engine
+from clan_model.events import Events
+from clan_model.exemplars import Exemplar
+from clan_model.memory import Score
+from clan_model.messages import Action, Alert
+from clan_model.times import DAY_MS, LATEST_MS, MINUTE_MS, SECOND_MS, to_ms
+from clan_training.evaluation.catching import ALLOWANCE_MS, SHORTEST_EPISODE_MS
+from clan_training.recording import Label
+
+LESSONS = 3
+_STEP_MS = 120 * MINUTE_MS
+
+
+def attended(
+    detector: Detector, events: Events, name: Callable[[Alert], str | None], score: Score, step_ms: int = _STEP_MS
+) -> list[Alert]:
+    """Streams the events past a carer, who teaches an alert once it has resolved if `name` gives it a name."""
+    engine, opened = Engine(Catalogue([detector]), Timing(), score), []
+    evidence: dict[str, list[Exemplar]] = {}
+    for rows in np.split(np.arange(len(events)), np.flatnonzero(np.diff(events.time_ms // step_ms)) + 1):
+        for output in engine.run(events.take(rows), LATEST_MS):
+            for each in output.evidence:
+                evidence.setdefault(each.alert, []).append(each.observed)
+            for alert in (alert for alert in output.alerts if alert.kind == "novel_activity"):
+                if alert.state == "open":
+                    opened.append(alert)
+                elif activity := name(alert):
+                    action = Action(alert.alert, alert.home, "teach", alert.time, None, activity=activity)
+                    actions.settle(engine.homes[alert.home], [alert], evidence[alert.alert], action, engine.catalogue)
+    return opened
+
+
+def episode_of(alert: Alert, episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> Label | None:
+    start_ms = to_ms(alert.start)
+    own = (
+        each for each in episodes if each.home == alert.home and each.start_ms <= start_ms <= each.end_ms + allowance_ms
+    )
+    return next(own, None)
+
+
+def remembering() -> Score:
+    """The same batches come in each run over the same events, so the network sees each once."""
+    kept = {}
+
+    def score(detector: Detector, windows: np.ndarray):
+        if (name := hash(windows.tobytes())) not in kept:
+            kept[name] = detector.score(windows)
+        return kept[name]
+
+    return score
+
+
+@dataclass
+class Teacher:
+    """Teaches the first three of these episodes that raise an alert."""
+
+    episodes: Sequence[Label]
+    allowance_ms: int = ALLOWANCE_MS
+
+    def __post_init__(self) -> None:
+        self.taught: dict[str, set[Label]] = {}
+        self.done_ms: dict[str, int] = {}
+
+    def __call__(self, alert: Alert) -> str | None:
+        taught = self.taught.setdefault(alert.home, set())
+        episode = episode_of(alert, self.episodes, self.allowance_ms)
+        if episode is None or (len(taught) == LESSONS and episode not in taught):
+            return None
+        taught.add(episode)
+        if len(taught) == LESSONS:
+            self.done_ms[alert.home] = max(episode.end_ms + self.allowance_ms, to_ms(alert.time))
+        return episode.activity
+
+
+def teach_pairs(name: str, first_day: int, last_day: int) -> np.ndarray:
+    """Each held-out activity is left out of training with the next, then taught, while the next must still alert.
+
+    Gives later alerts without and with teaching, and the other's episodes, caught without and with it.
+    """
+    whole, held_out = recording(name), HELD_OUT[name]
+    start_ms = int(whole.events.time_ms[0]) // DAY_MS * DAY_MS
+    days = whole.between(None, start_ms + first_day * DAY_MS)
+    test = whole.between(start_ms + first_day * DAY_MS, start_ms + last_day * DAY_MS)
+    counts = np.zeros(5, int)
+    for pair in zip(held_out, np.roll(held_out, 1).tolist(), strict=True):
+        detector, score = trained(days, *(each for each in pair if each in days.activities)), remembering()
+        before = attended(detector, test.events, lambda _: None, score)
+        for taught, other in (pair, pair[::-1]):
+            own = [label for label in test.labels if label.activity == taught]
+            others = [e for e in test.labels if e.activity == other and e.end_ms - e.start_ms >= SHORTEST_EPISODE_MS]
+            after = attended(detector, test.events, teacher := Teacher(own), score)
+            done_ms = min(teacher.done_ms.values(), default=LATEST_MS)
+            later = [
+                sum(to_ms(each.start) > done_ms and bool(episode_of(each, own)) for each in run)
+                for run in (before, after)
+            ]
+            caught = [len({episode_of(each, others) for each in run} - {None}) for run in (before, after)]
+            counts += [*later, *np.multiply([len(others), *caught], any(teacher.taught.values()))]
+    return counts
+
+
+def teaching() -> None:
+    row("data", "later alerts", "left after teaching", "other episodes", "caught", "caught after teaching")
+    for name in HELD_OUT:
+        row(name, *teach_pairs(name, 20, 30))
+
+
+def falls() -> None:
+    """Each daily activity in turn is left out of training, and taught to each held-out person who it alerts for."""
+    whole = recording("weda_fall")
+    people = np.random.default_rng(0).permutation(sorted(whole.events.home.names)).tolist()
+    unseen, seen = of_homes(whole, people[:8]), of_homes(whole, people[8:])
+    fall_names = [activity for activity in whole.activities if activity.startswith("Fall")]
+    fell = [label for label in unseen.labels if label.activity in fall_names]
+    counts = np.zeros(4, int)
+    for activity in sorted(set(whole.activities) - set(fall_names)):
+        detector, score = trained(seen, activity, *fall_names), remembering()
+        teacher = Teacher([label for label in unseen.labels if label.activity == activity], 3 * SECOND_MS)
+        after = attended(detector, unseen.events, teacher, score, 5 * MINUTE_MS)
+        before = attended(detector, unseen.events, lambda _: None, score, 5 * MINUTE_MS)
+        theirs = [label for label in fell if teacher.taught.get(label.home)]
+        caught = [len({episode_of(each, theirs, 3 * SECOND_MS) for each in run} - {None}) for run in (before, after)]
+        counts += [sum(map(len, teacher.taught.values())), len(theirs), *caught]
+    row("episodes taught", "falls of those people", "alerted", "alerted after teaching")
+    row(*counts)

@@ -1,0 +1,272 @@
+"""What a home learns, and the alerts that need no model: stillness, silent sensors, outages, changed routines."""
+
+import random
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from clan_model import actions
+from clan_model.budget import BOUNDS
+from clan_model.detector import Scores
+from clan_model.events import Events
+from clan_model.homes import Home
+from clan_model.memory import MAX_LESSONS, OWN_ROWS, TAUGHT_ROWS, Lesson, Memory
+from clan_model.messages import Action
+from clan_model.outages import CENSUS_MS, FACILITY, HEARD_MS, censuses
+from clan_model.output import Output
+from clan_model.smoothing import Ongoing
+from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
+from tests.support.homes import NOW_MS, START_MS, by_id, drain, new_engine
+
+SIMULATED_CHANNELS = 13
+
+
+def scores_of(novelty, embedding=None):
+    ones = np.ones(len(novelty), np.float32)
+    embedding = np.zeros((len(novelty), 2), np.float32) if embedding is None else embedding
+    return Scores(
+        novelty * ones,
+        [None] * len(ones),
+        ones,
+        np.ones((len(ones), SIMULATED_CHANNELS)),
+        embedding,
+        ones,
+        ones.astype(int),
+    )
+
+
+def calm(_, windows):
+    return scores_of(np.full(len(windows), 0.1))
+
+
+def at(day, hour):
+    return START_MS + day * DAY_MS + round(hour * HOUR_MS)
+
+
+def use(sensor, time_ms, home="a"):
+    return [(home, sensor, time_ms, "on"), (home, sensor, time_ms + 3_000, "off")]
+
+
+def days(count, home="a", trips=lambda day: 1):
+    """Up from 07:00 to 22:00 and in the kitchen and the lounge by turns, with trips to the bathroom at night."""
+    rows = []
+    for day in range(count):
+        for trip in range(trips(day)):
+            rows += [
+                row
+                for minute in range(3)
+                for row in use("bathroom.motion", at(day, 1 + trip) + minute * MINUTE_MS, home)
+            ]
+        for turn in range(45):
+            rows += use(("kitchen.motion", "lounge.motion")[turn % 2], at(day, 7 + turn / 3), home)
+    return rows
+
+
+def without(rows, start_ms, end_ms, sensor=None):
+    return [row for row in rows if not (start_ms <= row[2] < end_ms and sensor in (None, row[1]))]
+
+
+def run(detector, rows, engine=None, score=calm):
+    engine = engine or new_engine(detector, score=score)
+    engine.feed(Events.of(sorted(rows, key=lambda row: row[2])), NOW_MS)
+    return drain(engine)
+
+
+def changes(output):
+    return [(alert.kind, alert.state) for alert in output.alerts]
+
+
+def silence(engine, kind, until_ms):
+    action = Action("s", "a", "silence", to_datetime(NOW_MS), None, silence=kind, until=to_datetime(until_ms))
+    actions.silence(engine.homes["a"], action)
+
+
+def test_ordinary_days_and_nights_raise_nothing(detector):
+    assert not run(detector, days(16)).alerts
+
+
+@pytest.mark.parametrize(("day", "hours"), [(1, 5), (10, 4)])
+def test_stillness_by_day_raises_one_urgent_alert_that_says_the_hub_may_be_offline(detector, day, hours):
+    found = run(detector, without(days(day + 1), at(day, 10.1), at(day, 18)))
+    assert changes(found) == [("inactivity", "open"), ("inactivity", "resolved")]
+    alert = found.alerts[0]
+    assert to_ms(alert.start) == pytest.approx(at(day, 10 + hours), abs=2 * MINUTE_MS)
+    assert alert.severity == "urgent" and "hub may be offline" in alert.summary
+
+
+def test_leaving_by_the_front_door_is_no_stillness_but_coming_home_is(detector):
+    door = [("a", "hall.front_door", at(1, 10.05), None)]
+    rows = without(days(2), at(1, 10.1), at(1, 20)) + door
+    assert not run(detector, rows).alerts
+    assert changes(run(detector, [*rows, ("a", "hall.front_door", at(1, 12), None)]))[0] == ("inactivity", "open")
+
+
+def test_a_thermometer_is_no_sign_of_life(detector):
+    warmth = [("a", "kitchen.temperature", at(1, 10 + step / 6), 20.0 + step % 3) for step in range(48)]
+    assert changes(run(detector, without(days(2), at(1, 10.1), at(1, 18)) + warmth))[0] == ("inactivity", "open")
+
+
+@pytest.mark.parametrize(("kind", "alerts"), [("visitors", 2), ("away", 0)])
+def test_only_a_silence_that_says_away_excuses_stillness(detector, kind, alerts):
+    rows, engine = without(days(2), at(1, 10.1), at(1, 18)), new_engine(detector, score=calm)
+    run(detector, [row for row in rows if row[2] < at(1, 9)], engine)
+    silence(engine, kind, at(1, 17))
+    assert len(run(detector, [row for row in rows if row[2] >= at(1, 9)], engine).alerts) == alerts
+
+
+def test_a_resident_who_is_not_back_when_the_holiday_ends_is_missed(detector):
+    engine = new_engine(detector, live=True, score=calm)
+    engine.feed(Events.of(use("kitchen.motion", at(0, 10))), at(0, 10))
+    engine.tick(at(0, 11))
+    drain(engine)
+    silence(engine, "away", at(5, 12))
+    for hour, expected in ((12, []), (16.1, [("inactivity", "open")])):
+        engine.tick(at(5, hour))
+        assert changes(drain(engine)) == expected
+
+
+def beats(until_ms):
+    return [("a", "hub.heartbeat", time_ms, None) for time_ms in range(START_MS, until_ms, 10 * MINUTE_MS)]
+
+
+def test_a_lost_heartbeat_is_one_outage_and_no_inactivity(detector):
+    found = run(detector, without(days(2) + beats(at(1, 22)), at(1, 10.1), at(1, 18)))
+    assert changes(found) == [("outage", "open"), ("outage", "resolved")]
+    assert not found.rejections
+
+
+def test_stillness_under_a_heartbeat_does_not_blame_the_hub(detector):
+    found = run(detector, without(days(2), at(1, 10.1), at(2, 0)) + beats(at(1, 22)))
+    assert changes(found) == [("inactivity", "open")] and "hub" not in found.alerts[0].summary
+
+
+def test_a_heartbeat_that_is_switched_off_stops_excusing_stillness(detector):
+    busy = [row for step in range(150) for row in use("hall.motion", at(0, 12) + step * 4 * MINUTE_MS)]
+    found = run(detector, without(days(2), at(1, 10.1), at(1, 18)) + busy + beats(at(0, 12)))
+    assert changes(found) == [("inactivity", "open"), ("inactivity", "resolved")]
+
+
+def test_a_live_hub_that_stops_beating_is_reported_without_another_event(detector):
+    engine = new_engine(detector, live=True, score=calm)
+    for row in beats(at(0, 1)):
+        engine.feed(Events.of([row]), row[2])
+    engine.tick(at(0, 9))
+    assert changes(drain(engine)) == [("outage", "open")]
+
+
+def test_many_homes_falling_silent_are_one_outage_and_a_home_that_is_heard_is_still_watched(detector):
+    rows = [row for number in range(9) for row in without(days(3, f"h{number}"), at(2, 9.1), at(2, 20))]
+    rows += without(days(3), at(2, 12.1), at(2, 20))
+    outputs = new_engine(detector, score=calm).run(Events.of(sorted(rows, key=lambda row: row[2])), NOW_MS)
+    opened = [(alert.home, alert.kind) for output in outputs for alert in output.alerts if alert.state == "open"]
+    assert sorted(opened) == [(FACILITY, "outage"), ("a", "inactivity")]
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 400)), min_size=1, max_size=30))
+def test_a_recordings_censuses_count_the_homes_heard_in_the_last_hour(heard):
+    home, time_ms = np.array([(home, START_MS + minute * MINUTE_MS) for home, minute in heard]).T
+    for when_ms, count in censuses(home, time_ms):
+        assert when_ms % CENSUS_MS == 0
+        assert count == len(set(home[(time_ms < when_ms) & (time_ms >= when_ms - HEARD_MS)].tolist()))
+
+
+def test_a_sensor_that_stops_while_the_others_go_on_is_named(detector):
+    found = run(detector, without(days(13), at(9, 0), at(12, 0), "lounge.motion"))
+    assert [(alert.kind, alert.state, alert.sensor) for alert in found.alerts] == [
+        ("sensor_silent", state, "lounge.motion") for state in ("open", "resolved")
+    ]
+
+
+def test_a_holiday_silences_no_sensor(detector):
+    door = [("a", "hall.front_door", at(9, 10.05), None)]
+    assert not run(detector, without(days(15), at(9, 10.1), at(12, 20)) + door).alerts
+
+
+def test_more_trips_at_night_raise_one_routine_change_however_long_they_last(detector):
+    found = run(detector, days(45, trips=lambda day: 1 + 3 * (day >= 15)))
+    (opened,) = [alert for alert in found.alerts if alert.state == "open"]
+    assert (opened.kind, opened.sensors[0].sensor, opened.sensors[0].direction) == (
+        "routine_change",
+        "bathroom.motion",
+        "more",
+    )
+    assert "night" in opened.summary and opened.start < to_datetime(at(15, 0)) + timedelta(days=8)
+
+
+def restless(scale, chance=None):
+    """A score that is noise of this size, by default from the window alone, in an embedding that nothing is near."""
+
+    def score(detector, windows):
+        noise = (windows.astype(float) * np.random.default_rng(0).random(detector.shape)).sum((1, 2)) * 1e3 % 1
+        noise = chance.random(len(windows)) if chance else noise
+        return scores_of(
+            scale * (1 - np.log(1 - noise)) / 8, np.stack([noise * 100, noise * 1e6 % 100], 1).astype("f4")
+        )
+
+    return score
+
+
+@pytest.mark.parametrize("scale", [0.7, 2])
+def test_a_new_home_comes_to_its_budget_from_above_and_from_below(detector, scale):
+    engine = new_engine(detector, score=restless(scale, np.random.default_rng(0)))
+    found = run(detector, days(34), engine)
+    later = [alert for alert in found.alerts if alert.state == "open" and to_ms(alert.start) >= at(14, 0)]
+    assert 0.2 <= len(later) / 20 <= 1.2
+    assert (engine.homes["a"].profile.memories["flats"].threshold > 1) == (scale > 1)
+
+
+@pytest.mark.parametrize(("scale", "bound"), [(0.01, 0), (50, 1)])
+def test_the_threshold_stays_within_its_bounds(detector, scale, bound):
+    engine = new_engine(detector, score=restless(scale))
+    run(detector, days(5), engine)
+    assert engine.homes["a"].profile.memories["flats"].threshold == BOUNDS["ambient"][bound]
+
+
+def test_an_episode_that_nobody_has_dismissed_alerts_every_day(detector):
+    def nightly(_, windows):
+        busy = windows[:, detector.layout.channels.index("bathroom.motion"), 3] > 0
+        return scores_of(np.where(busy, 4, 0.8), np.stack([busy * 5, busy], 1).astype("f4"))
+
+    assert changes(run(detector, days(20), score=nightly)).count(("novel_activity", "open")) == 20
+
+
+@settings(max_examples=5)
+@given(st.integers())
+def test_what_a_home_learns_does_not_depend_on_batches_or_restarts(detector, seed):
+    rows, chance, score = without(days(4), at(2, 10), at(2, 18)), random.Random(seed), restless(1.3)
+    whole = new_engine(detector, score=score)
+    expected, found, engine = run(detector, rows, whole), Output(), new_engine(detector, score=score)
+    while rows:
+        size = chance.randint(1, 60)
+        engine.feed(Events.of(rows[:size]), NOW_MS)
+        rows, home = rows[size:], engine.homes["a"]
+        drain(engine, found)
+        engine = new_engine(detector, score=score)
+        engine.restore(Home.load(home.dump(), home.profile.dump()))
+    assert (by_id(found.results), by_id(found.alerts)) == (by_id(expected.results), by_id(expected.alerts))
+    assert engine.homes["a"].profile.dump() == whole.homes["a"].profile.dump()
+
+
+def test_a_homes_memory_is_bounded_and_keeps_every_name():
+    memory = Memory(is_new=True)
+    memory.learn(Lesson("first", "first", "Physiotherapy", [None] * 40))
+    for number in range(300):
+        memory.keep(np.zeros(5, np.int16))
+        memory.learn(Lesson(f"{number}", f"{number}", None, [None] * 40))
+    assert len(memory.rows) == 5 * OWN_ROWS and len(memory.lessons) == MAX_LESSONS
+    assert sum(len(lesson.exemplars) for lesson in memory.lessons) <= TAUGHT_ROWS
+    assert memory.lessons[0].activity == "Physiotherapy"
+
+
+@given(st.lists(st.tuples(st.sampled_from("xyz"), st.floats(0, 1)), min_size=2, max_size=50))
+def test_a_smoothed_label_never_changes_on_one_windows_word(windows):
+    ongoing, shown = Ongoing(), []
+    for minute, (activity, confidence) in enumerate(windows):
+        ongoing.take(activity, confidence, START_MS + minute * MINUTE_MS, taught=False)
+        shown.append(ongoing.activity)
+    switches = [minute for minute in range(1, len(shown)) if shown[minute] != shown[minute - 1]]
+    assert all(windows[minute][0] == shown[minute] for minute in switches)
+    assert (np.diff([0, *switches]) >= 2).all()
