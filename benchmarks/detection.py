@@ -14,7 +14,8 @@ from pathlib import Path
 from benchmarks.authors_split import plan_one_class
 from clan_cli.terminal import show_progress
 from clan_training.evaluation.day_protocols import NOTHING
-from clan_training.evaluation.protocols import Protocol, Study, baselines_for, evaluate, summarise
+from clan_training.evaluation.protocols import baselines_for, evaluate, summarise
+from clan_training.evaluation.study import Protocol, Study
 from clan_training.evaluation.table import as_table
 from clan_training.evaluation.trials import run_trials
 from clan_training.readers import ReadOptions, aras, read_recording

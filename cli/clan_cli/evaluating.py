@@ -8,7 +8,8 @@ from rich.table import Table
 from clan_cli.options import Data
 from clan_cli.reading import read
 from clan_cli.terminal import console, show_progress
-from clan_training.evaluation.protocols import Study, evaluate
+from clan_training.evaluation.protocols import evaluate
+from clan_training.evaluation.study import Study
 from clan_training.evaluation.table import as_table
 
 

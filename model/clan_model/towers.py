@@ -22,7 +22,8 @@ def fourier_basis(steps: int) -> Tensor:
 
 def power_spectrum(x: Tensor, basis: Tensor) -> Tensor:
     """Batch x channels x steps gives batch x channels x frequencies."""
-    return F.linear(x, basis).square_().unflatten(2, (2, -1)).sum(2)
+    power: Tensor = F.linear(x, basis).square_().unflatten(2, (2, -1)).sum(2)
+    return power
 
 
 class EncoderLayer(nn.Module):

@@ -7,8 +7,10 @@ from clan_model.times import DAY_MS, MINUTE_MS
 from clan_training.evaluation.catching import Truth
 from clan_training.evaluation.day_protocols import split_days
 from clan_training.evaluation.episode_protocols import split_episodes, usable_episodes
-from clan_training.evaluation.protocols import Study, baselines_for, evaluate, wilson_interval
+from clan_training.evaluation.protocols import baselines_for, evaluate, wilson_interval
+from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, run_trials, separation
+from clan_training.fitting import TrainOptions
 from clan_training.progress import quietly
 from clan_training.readers import ReadOptions, read_recording
 from clan_training.recording import Label
@@ -19,7 +21,7 @@ RULE = AlertRule(calm=2)
 
 @pytest.fixture(scope="module")
 def days(facility):
-    return split_days(facility.recording, "UTC", "forward")
+    return split_days(facility.recording, TrainOptions(), "forward")
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,7 @@ def truth(facility, days):
 
 
 def test_no_training_window_is_from_a_test_day(facility, days):
-    mirror = split_days(facility.recording, "UTC", "mirror")
+    mirror = split_days(facility.recording, TrainOptions(), "mirror")
     assert days.train.end_ms.max() <= START_MS + 4 * DAY_MS < days.test.end_ms.min()
     assert mirror.test.end_ms.max() <= START_MS + 2 * DAY_MS < mirror.train.end_ms.min()
 

@@ -1,6 +1,6 @@
 """Windows to learn from. They are cut on demand, so memory does not grow with the recording."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -46,12 +46,6 @@ class Examples:
         """The local day in which each window ends, counted from 1970."""
         return local_ms(self.end_ms - 1, self.layout.zone) // DAY_MS
 
-    @property
-    def moments(self) -> "Examples":
-        """The same, as if each ended at the moment that its label describes."""
-        lag_ms = self.layout.window.length_ms // 2 * (self.layout.modality == "wearable")
-        return replace(self, end_ms=self.end_ms - lag_ms)
-
     def take(self, rows: Ints | Flags) -> "Examples":
         return replace(
             self,
@@ -79,14 +73,19 @@ class Examples:
         labels = [label for label in recording.labels if label.activity in activities]
         return self.take(~self.touching(labels, self.layout.window.lookback_ms))
 
-    def labelled(self, labels: list[Label]) -> "Examples":
-        """Where labels overlap, the one that started last counts."""
-        own = sorted((label for label in labels if label.resident == 1), key=lambda label: label.start_ms)
-        rows, label = self.moments._overlaps(own, 1)
+    def label_of(self, labels: Sequence[Label]) -> Ints:
+        """Each window's place in `labels`, or -1. Where labels overlap, the one that started last counts."""
+        order = sorted(range(len(labels)), key=lambda at: labels[at].start_ms)
+        lag_ms = self.layout.window.length_ms // 2 * (self.layout.modality == "wearable")
+        rows, label = replace(self, end_ms=self.end_ms - lag_ms)._overlaps([labels[at] for at in order], 1)
         latest = np.full(len(self), -1)
         np.maximum.at(latest, rows, label)
+        return np.asarray(np.array([*order, -1])[latest])
+
+    def labelled(self, labels: list[Label]) -> "Examples":
+        own = [label for label in labels if label.resident == 1]
         index = {activity: at for at, activity in enumerate(self.activities)}
-        return replace(self, activity=np.array([*(index[label.activity] for label in own), -1])[latest])
+        return replace(self, activity=np.array([*(index[label.activity] for label in own), -1])[self.label_of(own)])
 
     def with_seen_activities(self) -> "Examples":
         """Forgets the names of activities that no example shows."""

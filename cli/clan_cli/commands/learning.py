@@ -84,11 +84,21 @@ def train(
 @o.reads_data
 def evaluate(
     data: o.Data,
-    protocol: Annotated[Literal["one-class", "multi-class", "stream", "labels"], Option()],
-    method: Annotated[list[str] | None, Option(help="A preset, an ablation or a baseline. Repeatable.")] = None,
+    protocol: Annotated[Literal["one-class", "multi-class", "stream", "open-set", "falls", "labels"], Option()],
+    method: Annotated[list[str] | None, Option(help="A preset, recogniser, ablation or baseline. Repeatable.")] = None,
     preset: Annotated[Literal["default", "paper"] | None, Option(help="The same as --method.")] = None,
     baselines: Annotated[bool, Option("--baselines", help="Add every baseline.")] = False,
-    activity: Annotated[list[str] | None, Option(help="Use only these activities. Repeatable.")] = None,
+    activity: Annotated[
+        list[str] | None, Option(help="Use only these; in `open-set` and `falls`, hold these out. Repeatable.")
+    ] = None,
+    modality: Modality = None,
+    window: Window = None,
+    split: Annotated[
+        Literal["days", "people", "random"] | None, Option(help="For `labels`. [default: people if they carry devices]")
+    ] = None,
+    label_share: Annotated[float, Option(help="For `labels`: train on this share of the labels.")] = 1.0,
+    outdoor: Outdoor = None,
+    apart: Annotated[str, Option(metavar="PATTERN", help="For `falls`: also show these people by themselves.")] = "",
     draws: Annotated[int | None, Option(min=1, help="Repeats with other seeds. [default: by protocol]")] = None,
     resume: Annotated[
         Path | None, Option(file_okay=False, help="Keep finished trials in this folder, and reuse them.")
@@ -101,13 +111,24 @@ def evaluate(
 ) -> None:
     """Measure detection or labelling on labelled recordings."""
     from clan_cli.evaluating import run_evaluate
-    from clan_training.evaluation.protocols import Study, baselines_for
+    from clan_training.evaluation.protocols import baselines_for
+    from clan_training.evaluation.study import Study
     from clan_training.fitting import TrainOptions
+    from clan_training.recipes import LabellerRecipe
 
     methods = [*filter(None, [preset]), *(method or ())] or ["default"]
     methods = list(dict.fromkeys(methods + baselines_for(protocol) * baselines))
-    options = TrainOptions(timezone=data.zone(), alerts_per_day=alerts_per_day, device=device, seed=seed)
-    run_evaluate(data, Study(protocol, methods, activity or (), draws, options, resume), as_json, report)
+    options = TrainOptions(
+        timezone=data.zone(),
+        alerts_per_day=alerts_per_day,
+        device=device,
+        seed=seed,
+        modality=modality,
+        window_ms=_to_ms(window),
+        labeller=LabellerRecipe(outdoor=tuple(outdoor or ())),
+    )
+    study = Study(protocol, methods, activity or (), draws, options, resume, split, label_share, apart)
+    run_evaluate(data, study, as_json, report)
 
 
 COMMANDS = (train, evaluate)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from clan_model.fronts.base import Inputs
 from clan_model.layout import Layout
 from clan_model.recognisers.base import Blueprint, Recogniser
 from clan_model.recognisers.forest import Forest, ForestSize
@@ -42,7 +43,7 @@ class Multiview(Recogniser):
 
         `hidden`, batch x references, keeps a training window from finding its own fold.
         """
-        inputs = self.front(windows)
+        inputs: Inputs = self.front(windows)
         steps, views = shortened(inputs.steps), []
         for view in range(self.front.rows):
             distances = warping_distances(steps[:, view, None], self.references[:, view, None])

@@ -1,23 +1,21 @@
-"""`stream` and `labels`: two thirds of the days train and calibrate, and the other third tests."""
+"""`stream`: two thirds of the days train and calibrate, and the other third tests."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, f1_score
 
 from clan_model.episodes import AlertRule
 from clan_model.errors import InputError
 from clan_model.times import DAY_MS, local_ms, zone_named
 from clan_training.calibration import calibrate, days_in, spans_at, timeline_of
 from clan_training.evaluation.catching import Truth, recall_figures
-from clan_training.evaluation.methods import LABELLERS, METHODS
+from clan_training.evaluation.methods import METHODS
+from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, separation
 from clan_training.examples import Examples, sliding_windows
-from clan_training.fitting import TrainOptions
+from clan_training.fitting import TrainOptions, layout_for
 from clan_training.recording import Recording
-from clan_training.sensors import infer_layout
 
 NOTHING = "(nothing held out)"
 SPLITS = ("forward", "mirror")
@@ -25,15 +23,15 @@ _LEAST_DAYS = 3
 
 
 @dataclass(frozen=True)
-class DaySplit:
+class TrainTest:
     train: Examples
     test: Examples
 
 
-def split_days(recording: Recording, timezone: str, split: str) -> DaySplit:
+def split_days(recording: Recording, options: TrainOptions, split: str) -> TrainTest:
     """`forward` tests on the last third of the days, `mirror` on the first."""
     times = recording.events.time_ms
-    day = local_ms(times, zone_named(timezone)) // DAY_MS
+    day = local_ms(times, zone_named(options.timezone)) // DAY_MS
     days = np.unique(day)
     if len(days) < _LEAST_DAYS:
         raise InputError(f"this protocol needs {_LEAST_DAYS} days of data or more, not {len(days)}")
@@ -41,12 +39,14 @@ def split_days(recording: Recording, timezone: str, split: str) -> DaySplit:
     test_days = days[-tested:] if split == "forward" else days[:tested]
     in_test = np.isin(day, test_days)
     training = replace(recording, events=recording.events.take(~in_test), residents=None)
-    layout = infer_layout(training.events, timezone)
+    layout = layout_for(training, options)
     everything = sliding_windows(recording, layout)
-    return DaySplit(sliding_windows(training, layout), everything.take(np.isin(everything.day, test_days)))
+    return TrainTest(sliding_windows(training, layout), everything.take(np.isin(everything.day, test_days)))
 
 
-def measure_stream(method: str, recording: Recording, days: DaySplit, activity: str, options: TrainOptions) -> Measured:
+def measure_stream(
+    method: str, recording: Recording, days: TrainTest, activity: str, options: TrainOptions
+) -> Measured:
     rule, test = AlertRule(), days.test
     train = days.train.without(recording, [activity]).with_seen_activities()
     scored = METHODS[method](train, test, options, True)
@@ -67,18 +67,16 @@ def measure_stream(method: str, recording: Recording, days: DaySplit, activity: 
     return Measured({"auroc": windows.figures["auroc"]} | episodes.figures, windows.curves | episodes.curves)
 
 
-def _can_hold_out(recording: Recording, days: DaySplit, activity: str) -> bool:
+def _can_hold_out(recording: Recording, days: TrainTest, activity: str) -> bool:
     """It must occur in the test days, and not so often that little is left to train on or to compare with."""
     share = days.test.touching([label for label in recording.labels if label.activity == activity]).mean()
     return bool(0 < share < 0.5) and len(days.train.without(recording, [activity])) >= len(days.train) / 5
 
 
-def plan_stream(
-    recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int, options: TrainOptions
-) -> list[Plan]:
-    plans = []
+def plan_stream(recording: Recording, study: Study) -> list[Plan]:
+    plans, options, activities = [], study.options, study.activities or recording.activities
     for split in SPLITS:
-        days = split_days(recording, options.timezone, split)
+        days = split_days(recording, options, split)
         shown = [activity for activity in activities if _can_hold_out(recording, days, activity)]
         plans += [
             Plan(
@@ -87,34 +85,8 @@ def plan_stream(
                 f"{split}, seed {seed}",
                 partial(measure_stream, method, recording, days, activity, replace(options, seed=seed)),
             )
-            for seed in range(options.seed, options.seed + draws)
+            for seed in study.seeds
             for activity in (NOTHING, *shown)
-            for method in methods
+            for method in study.methods
         ]
     return plans
-
-
-def measure_labels(method: str, days: DaySplit, options: TrainOptions) -> Measured:
-    train, test = days.train.with_seen_activities(), days.test.take(days.test.activity >= 0)
-    if not train.activities or not len(test):
-        raise InputError("this protocol needs labels in both the training days and the test days")
-    codes = np.array([test.activities.index(name) for name in train.activities])
-    predicted = codes[LABELLERS[method](train, test, options)]
-    confusion = confusion_matrix(test.activity, predicted, labels=np.arange(len(test.activities)))
-    macro_f1 = f1_score(test.activity, predicted, labels=np.unique(test.activity), average="macro")
-    figures = {
-        "accuracy": 100 * float((predicted == test.activity).mean()),
-        "macro_f1": 100 * float(macro_f1),
-    }
-    return Measured(figures, {"confusion": confusion.ravel().tolist()})
-
-
-def plan_labels(
-    recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int, options: TrainOptions
-) -> list[Plan]:
-    days = split_days(recording, options.timezone, "forward")
-    return [
-        Plan(method, "all", f"seed {seed}", partial(measure_labels, method, days, replace(options, seed=seed)))
-        for seed in range(options.seed, options.seed + draws)
-        for method in methods
-    ]

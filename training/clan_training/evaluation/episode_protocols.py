@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 from clan_model.errors import InputError
 from clan_training.evaluation.episodes import MORE_STEPS_THAN, Episode, cut_episodes, episode_examples
 from clan_training.evaluation.methods import METHODS
+from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, separation
 from clan_training.examples import Examples
 from clan_training.fitting import TrainOptions
@@ -53,16 +54,8 @@ def measure_known(
     return separation(~np.isin(test.activity, codes), METHODS[method](learnt, test, options, False).test)
 
 
-def plan_episodes(
-    recording: Recording,
-    activities: Sequence[str],
-    methods: Sequence[str],
-    draws: int,
-    options: TrainOptions,
-    *,
-    multi: bool,
-) -> list[Plan]:
-    episodes = usable_episodes(recording, activities)
+def plan_episodes(recording: Recording, study: Study, *, multi: bool) -> list[Plan]:
+    episodes, options = usable_episodes(recording, study.activities or recording.activities), study.options
     names = sorted({episode.label.activity for episode in episodes})
     split = cache(partial(split_episodes, recording, episodes, options.timezone))
 
@@ -70,11 +63,11 @@ def plan_episodes(
         return measure_known(method, *split(seed), known, replace(options, seed=seed))
 
     plans = []
-    for seed in range(options.seed, options.seed + draws):
+    for seed in study.seeds:
         half = sorted(np.random.default_rng(seed).permutation(names)[: len(names) // 2].tolist())
         plans += [
             Plan(method, ", ".join(known), f"seed {seed}", partial(measure, method, known, seed))
             for known in ([half] if multi else [[name] for name in names])
-            for method in methods
+            for method in study.methods
         ]
     return plans

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
+from numpy.typing import NDArray
+from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from clan_model.arrays import Floats, Ints
+from clan_model.arrays import Floats
 from clan_model.errors import InputError
-from clan_model.features import Splitter
+from clan_model.fronts import front_for
 from clan_model.layout import CLOCK_CHANNELS
 from clan_training.examples import Examples
 from clan_training.fitting import TrainOptions, fit
@@ -37,21 +38,28 @@ Method = Callable[[Examples, Examples, TrainOptions, bool], Scored]
 """Takes training and test examples, and whether a threshold will be wanted."""
 
 
-def plain_features(examples: Examples) -> Floats:
-    """The root of each sensor's mean over the last 10%, 40% and all of the window, and the time of day."""
-    clock, steps = len(CLOCK_CHANNELS), examples.layout.window.fine_steps
-    rows = []
-    for windows in examples.chunks():
+Features = Callable[[Floats], Floats]
+"""Of windows x channels x steps."""
+
+
+def plain_features(train: Examples) -> Features:
+    """The root of each ambient sensor's mean over the last 10%, 40% and all of the window, and the time of day."""
+    clock, steps = len(CLOCK_CHANNELS), train.layout.window.fine_steps
+
+    def features(windows: Floats) -> Floats:
         means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in (0.1, 0.4, 1)])
-        rows.append(np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2]))
-    return np.concatenate(rows)
+        return np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2])
+
+    return features if train.layout.modality == "ambient" else rich_features(train)
 
 
-def rich_features(examples: Examples) -> Floats:
+def rich_features(train: Examples) -> Features:
     """The hand-made features that the default preset reads, longer look-backs included."""
-    split = Splitter(examples.layout.window.fine_steps)
-    parts = [split(torch.from_numpy(windows)) for windows in examples.chunks()]
-    return torch.cat([torch.cat([part.plain.flatten(1), part.clock], 1) for part in parts]).numpy()
+    front, clock = front_for(train.layout), len(train.layout.sensor_channels)
+    front.adapt(torch.from_numpy(train.take(_sample(np.arange(len(train)), 0)).windows()))
+    return lambda windows: np.hstack(
+        [front(torch.from_numpy(windows)).plain.flatten(1).numpy(), windows[:, clock:, -1]]
+    )
 
 
 def _preset(recipe: Recipe, train: Examples, test: Examples, options: TrainOptions, calibrate: bool) -> Scored:
@@ -69,14 +77,15 @@ Outliers = Callable[[Floats, Floats, int], Floats]
 
 def _baseline(
     outliers: Outliers,
-    features: Callable[[Examples], Floats],
+    describe: Callable[[Examples], Features],
     train: Examples,
     test: Examples,
     options: TrainOptions,
     calibrate: bool,
 ) -> Scored:
-    known = features(train)
-    scores = outliers(known, features(test), options.seed)
+    features = describe(train)
+    known, asked = (np.concatenate([features(chunk) for chunk in examples.chunks()]) for examples in (train, test))
+    scores = outliers(known, asked, options.seed)
     if not calibrate:
         return Scored(scores)
     fold, unseen = train.day % _FOLDS, np.empty(len(train))
@@ -87,7 +96,7 @@ def _baseline(
     return Scored(scores - floor, train, unseen - floor)
 
 
-def _sample(rows: Floats, seed: int) -> Floats:
+def _sample(rows: NDArray[Any], seed: int) -> NDArray[Any]:
     return rows[np.random.default_rng(seed).permutation(len(rows))[:_SLOW_FIT_ROWS]]
 
 
@@ -151,19 +160,4 @@ METHODS: dict[str, Method] = {
     **{f"paper-{part}": partial(_preset, PaperRecipe(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
 }
-
-
-def _own_labels(train: Examples, test: Examples, options: TrainOptions) -> Ints:
-    return judge(fit(train, replace(options, recipe=_DEFAULT)).network, test)[1]
-
-
-def _extra_trees(train: Examples, test: Examples, options: TrainOptions) -> Ints:
-    labelled = train.take(train.activity >= 0)
-    trees = ExtraTreesClassifier(200, min_samples_leaf=2, class_weight="balanced", random_state=options.seed)
-    return np.asarray(trees.fit(rich_features(labelled), labelled.activity).predict(rich_features(test)))
-
-
-LABELLERS: dict[str, Callable[[Examples, Examples, TrainOptions], Ints]] = {
-    "default": _own_labels,
-    "extra-trees": _extra_trees,
-}
+AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-towers", "default-no-habits")

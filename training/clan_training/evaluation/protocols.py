@@ -2,57 +2,54 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from itertools import groupby
-from pathlib import Path
 from statistics import NormalDist, fmean, median, pstdev
-from typing import Literal
 
 from msgspec import Struct
 
 from clan_model.errors import InputError
+from clan_model.events import Modality
 from clan_model.messages import content_id
-from clan_training.evaluation.day_protocols import plan_labels, plan_stream
+from clan_training.evaluation.day_protocols import SPLITS, plan_stream
 from clan_training.evaluation.episode_protocols import plan_episodes
-from clan_training.evaluation.methods import BASELINES, LABELLERS, METHODS
+from clan_training.evaluation.falls import plan_falls
+from clan_training.evaluation.label_protocol import plan_labels
+from clan_training.evaluation.labellers import LABELLERS
+from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS
+from clan_training.evaluation.open_set import plan_open_set
+from clan_training.evaluation.study import Protocol, Study
 from clan_training.evaluation.trials import Plan, Trial, run_trials
-from clan_training.fitting import TrainOptions
+from clan_training.fitting import modality_of
+from clan_training.naming import activities_matching
 from clan_training.progress import Progress, quietly
-from clan_training.recipes import DefaultRecipe, PaperRecipe
+from clan_training.recipes import PaperRecipe
 from clan_training.recording import Recording
 
-Protocol = Literal["one-class", "multi-class", "stream", "labels"]
-
-_PLANNERS: dict[Protocol, Callable[[Recording, Sequence[str], Sequence[str], int, TrainOptions], list[Plan]]] = {
-    "one-class": partial(plan_episodes, multi=False),
-    "multi-class": partial(plan_episodes, multi=True),
-    "stream": plan_stream,
-    "labels": plan_labels,
+_PLANNERS: dict[Protocol, tuple[Callable[[Recording, Study], list[Plan]], tuple[Modality, ...]]] = {
+    "one-class": (partial(plan_episodes, multi=False), ("ambient",)),
+    "multi-class": (partial(plan_episodes, multi=True), ("ambient",)),
+    "stream": (plan_stream, ("ambient",)),
+    "open-set": (plan_open_set, ("wearable", "crowdsensing")),
+    "falls": (plan_falls, ("wearable",)),
+    "labels": (plan_labels, ("ambient", "wearable", "crowdsensing")),
 }
-_DRAWS: dict[Protocol, int] = {"one-class": 3, "multi-class": 5, "stream": 1, "labels": 3}
-_COUNTS = ("episodes", "caught", "caught_calibrated")
+_COUNTS = (
+    *("episodes", "caught", "caught_calibrated"),
+    *("falls", "falls_caught", "hours", "false_alerts", "hours_apart", "false_alerts_apart"),
+)
 
 
-@dataclass(frozen=True)
-class Study:
-    protocol: Protocol
-    methods: Sequence[str] = ("default",)
-    activities: Sequence[str] = ()
-    """The activities to take in turn. Empty means all."""
-    draws: int | None = None
-    options: TrainOptions = field(default_factory=TrainOptions)
-    resume: Path | None = None
-
-    @property
-    def model_options(self) -> TrainOptions:
-        """For a model like the first method."""
-        return replace(self.options, recipe=PaperRecipe()) if self.methods[0].startswith("paper") else self.options
+def methods_for(protocol: Protocol) -> list[str]:
+    if protocol == "open-set":
+        return [method for method in METHODS if method not in AMBIENT_ONLY]
+    return {"labels": list(LABELLERS), "falls": ["default"]}.get(protocol, list(METHODS))
 
 
 def baselines_for(protocol: Protocol) -> list[str]:
-    return ["extra-trees"] if protocol == "labels" else list(BASELINES)
+    return [method for method in methods_for(protocol) if method in (*BASELINES, "extra-trees")]
 
 
 class Row(Struct):
@@ -73,28 +70,25 @@ class Evaluation(Struct):
 def evaluate(recording: Recording, study: Study, progress: Progress = quietly) -> Evaluation:
     if not recording.labels:
         raise InputError("evaluation needs labels: an activity column, or --labels FILE")
-    offered = LABELLERS if study.protocol == "labels" else METHODS
+    offered, modality = methods_for(study.protocol), modality_of(recording, study.options)
     if unknown := [method for method in study.methods if method not in offered]:
         raise InputError(f"{study.protocol} has no method {unknown[0]!r}; choose from {', '.join(offered)}")
-    activities = recording.named(study.activities) or recording.activities
-    draws = study.draws or _DRAWS[study.protocol]
-    plans = _PLANNERS[study.protocol](recording, activities, study.methods, draws, study.options)
-    trials = run_trials(plans, study.resume, _fingerprint(recording, study, activities), progress)
+    plan, modalities = _PLANNERS[study.protocol]
+    if modality not in modalities:
+        fitting = ", ".join(name for name, (_, own) in _PLANNERS.items() if modality in own)
+        raise InputError(f"{study.protocol} is not for {modality} data; its protocols are {fitting}")
+    activities = activities_matching(recording, study.activities)
+    study = replace(study, activities=activities, options=replace(study.options, modality=modality))
+    trials = run_trials(plan(recording, study), study.resume, _fingerprint(recording, study), progress)
     return Evaluation(study.protocol, recording.activities, summarise(trials), trials)
 
 
-def _fingerprint(recording: Recording, study: Study, activities: Sequence[str]) -> str:
+def _fingerprint(recording: Recording, study: Study) -> str:
     events = recording.events
     columns = (events.home.codes, events.sensor.codes, events.time_ms, events.number, events.word.codes)
-    data = hashlib.sha256(b"".join(column.tobytes() for column in columns)).hexdigest()
-    settings = (
-        study.protocol,
-        activities,
-        study.options,
-        DefaultRecipe(),
-        PaperRecipe(),
-        version("clan-novelty"),
-    )
+    blocks = [] if events.block is None else [block.data for block in events.block if block]
+    data = hashlib.sha256(b"".join([*(column.tobytes() for column in columns), *blocks])).hexdigest()
+    settings = (replace(study, methods=(), draws=None, resume=None), PaperRecipe(), version("clan-novelty"))
     return content_id(data, events.word.names, recording.labels, settings)
 
 
@@ -104,7 +98,7 @@ def summarise(trials: Sequence[Trial]) -> list[Row]:
     for method in dict.fromkeys(trial.method for trial in trials):
         own = [trial for trial in trials if trial.method == method]
         splits = list(dict.fromkeys(_split(trial) for trial in own))
-        for split in splits + ["both"] * (len(splits) > 1):
+        for split in splits + ["both"] * (splits == list(SPLITS)):
             chosen = sorted((trial for trial in own if split in (_split(trial), "both")), key=_seed)
             draws = [_figures(list(group)) for _, group in groupby(chosen, _seed)]
             columns = {name: [draw[name] for draw in draws if name in draw] for draw in draws for name in draw}
@@ -135,6 +129,11 @@ def _figures(trials: Sequence[Trial]) -> dict[str, float]:
             "recall_high": 100 * high,
         }
         figures["recall_calibrated"] = 100 * figures.pop("caught_calibrated") / episodes
+    if falls := figures.get("falls"):
+        figures["fall_recall"] = 100 * figures["falls_caught"] / falls
+    for suffix in ("", "_apart"):
+        if hours := figures.get(f"hours{suffix}"):
+            figures[f"false_per_hour{suffix}"] = figures[f"false_alerts{suffix}"] / hours
     if delays := [delay for trial in trials for delay in trial.curves.get("delay_minutes", [])]:
         figures["delay_minutes"] = median(delays)
     return figures

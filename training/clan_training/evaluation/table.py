@@ -15,6 +15,14 @@ _HEADINGS = {
     "alerts_per_day": "Alerts a day, nothing held out",
     "accuracy": "Accuracy",
     "macro_f1": "Macro-F1",
+    "segment_accuracy": "Accuracy, segments",
+    "segment_macro_f1": "Macro-F1, segments",
+    "calibration_error": "Calibration error",
+    "training_seconds": "Training (core s)",
+    "windows_per_second": "Windows a core s",
+    "fall_recall": "Falls alerted in 3 s",
+    "false_per_hour": "False alerts an hour",
+    "false_per_hour_apart": "The same, for --apart",
 }
 
 
@@ -22,9 +30,16 @@ def _cell(row: Row, name: str) -> str:
     if name not in row.mean:
         return ""
     mean, digits = row.mean, 2 if "per_day" in name else 1
+    if "second" in name:
+        return f"{mean[name]:,.0f}"
     text = f"{mean[name]:.{digits}f}" + (f" ± {row.spread[name]:.{digits}f}" if name in row.spread else "")
     if name == "recall":
         text += f" ({mean['caught']:.0f}/{mean['episodes']:.0f}; {mean['recall_low']:.0f} to {mean['recall_high']:.0f})"
+    if name == "fall_recall":
+        text += f" ({mean['falls_caught']:.0f}/{mean['falls']:.0f})"
+    if name.startswith("false_per_hour"):
+        suffix = name.removeprefix("false_per_hour")
+        text += f" ({mean[f'false_alerts{suffix}']:.0f} in {mean[f'hours{suffix}']:.2f} h)"
     return text
 
 

@@ -1,0 +1,87 @@
+"""The recognisers, their ablations and the baselines for labels, behind one interface."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.ensemble import ExtraTreesClassifier
+from torch import Tensor
+
+from clan_model.arrays import Floats
+from clan_model.detector import choose_device
+from clan_model.fronts import front_for
+from clan_model.recognisers.multiview import MultiviewDesign
+from clan_model.recognisers.warping import neighbour_votes, shortened, warping_distances
+from clan_training.evaluation.methods import rich_features
+from clan_training.examples import Examples
+from clan_training.fitting import TrainOptions, fit, fit_labeller
+from clan_training.folds import sample_rows
+from clan_training.recognisers import LEARNERS
+from clan_training.recognisers.multiview import REFERENCES, drawn_rows
+
+Answer = Callable[[Floats], Tensor]
+"""Windows x channels x steps gives each activity's probability."""
+Labeller = Callable[[Examples, TrainOptions], Answer]
+
+_BATCH = 256
+
+
+def _in_batches(shares: Callable[[Tensor], Tensor], device: torch.device, windows: Floats) -> Tensor:
+    with torch.no_grad():
+        return torch.cat([shares(batch.to(device)).cpu() for batch in torch.from_numpy(windows).split(_BATCH)])
+
+
+def _own(train: Examples, options: TrainOptions, **changes: Any) -> Answer:
+    """The head cannot run without the novelty network, so its cost includes that."""
+    options = replace(options, labeller=replace(options.labeller, **changes))
+    fitted = fit(train, options) if options.labeller.name in ("head", "auto") else None
+    learnt = fit_labeller(train, fitted, options).learnt
+
+    def shares(windows: Tensor) -> Tensor:
+        if learnt:
+            logits: Tensor = learnt.recogniser(windows)
+        else:
+            assert fitted
+            logits = fitted.network(windows).logits
+        return logits.softmax(1)
+
+    return partial(_in_batches, shares, choose_device(options.device))
+
+
+def _extra_trees(train: Examples, options: TrainOptions) -> Answer:
+    labelled, features = train.take(train.activity >= 0), rich_features(train)
+    trees = ExtraTreesClassifier(200, min_samples_leaf=2, class_weight="balanced", random_state=options.seed)
+    trees.fit(np.concatenate([features(chunk) for chunk in labelled.chunks()]), labelled.activity)
+    return lambda windows: torch.from_numpy(trees.predict_proba(features(windows)))
+
+
+def _knn_dtw(train: Examples, options: TrainOptions) -> Answer:
+    """One warping of all channels together, with the references and neighbours that `multiview` gives each view."""
+    torch.manual_seed(options.seed)
+    sample, front = train.take(sample_rows(train, 30_000)), front_for(train.layout)
+    windows, activity = torch.from_numpy(sample.windows()), torch.from_numpy(sample.activity)
+    front.adapt(windows)
+    rows = drawn_rows(activity, REFERENCES, options.labeller.resample)
+    references, neighbours = shortened(front.sequence(windows[rows])[0]), MultiviewDesign(len(rows)).neighbours
+
+    def shares(batch: Tensor) -> Tensor:
+        distances = warping_distances(shortened(front.sequence(batch)[0]), references)
+        return neighbour_votes(distances, activity[rows], len(train.activities), neighbours)
+
+    return partial(_in_batches, shares, torch.device("cpu"))
+
+
+LABELLERS: dict[str, Labeller] = {
+    "default": _own,
+    "extra-trees": _extra_trees,
+    "knn-dtw": _knn_dtw,
+    **{name: partial(_own, name=name) for name in ("head", *LEARNERS, "auto")},
+    "transformer-no-pretraining": partial(_own, name="transformer", unlabelled=False),
+    "lstm-no-self-training": partial(_own, name="lstm", unlabelled=False),
+    "lstm-no-perturbations": partial(_own, name="lstm", adversarial=False),
+    "lstm-plain": partial(_own, name="lstm", unlabelled=False, adversarial=False),
+    "multiview-no-resampling": partial(_own, name="multiview", resample=False),
+}
