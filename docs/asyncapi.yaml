@@ -228,6 +228,15 @@ components:
           description: Above 0 when delayed events reopened this window.
           type: integer
           default: 0
+        ongoing:
+          description: 'On a stream: `activity`, smoothed.'
+          anyOf:
+          - type: string
+          - type: 'null'
+        ongoing_since:
+          anyOf:
+          - type: string
+          - type: 'null'
         unknown_sensors:
           description: 'From `/score`: sensors whose events were passed over.'
           type: array
@@ -264,7 +273,7 @@ components:
       - direction
     Alert:
       title: Alert
-      description: One change in the state of an unusual episode.
+      description: One change in the state of an episode.
       type: object
       properties:
         id:
@@ -275,13 +284,22 @@ components:
           type: string
         home:
           type: string
+        ward:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         model:
           type: string
         model_version:
           type: string
         kind:
           enum:
+          - inactivity
           - novel_activity
+          - outage
+          - routine_change
+          - sensor_silent
         state:
           enum:
           - acknowledged
@@ -297,32 +315,66 @@ components:
           anyOf:
           - type: string
           - type: 'null'
+          default: null
         time:
           description: The event time at which the episode reached this state.
           type: string
         novelty:
-          description: The episode's highest novelty so far.
-          type: number
+          description: A novel episode's highest novelty so far.
+          anyOf:
+          - type: number
+          - type: 'null'
+          default: null
         closest_activity:
           anyOf:
           - type: string
           - type: 'null'
+          default: null
         sensors:
           type: array
           items:
             $ref: '#/components/schemas/SensorShare'
+          default: []
+        sensor:
+          description: The one that is silent.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         summary:
           type: string
         delayed:
           description: Found in events that arrived after their time.
           type: boolean
           default: false
+        group:
+          description: Shared by novel episodes that are alike.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        recurrences:
+          description: How many episodes of the group came before.
+          type: integer
+          default: 0
         acknowledged_by:
           anyOf:
           - type: string
           - type: 'null'
           default: null
         acknowledged_at:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        outcome:
+          anyOf:
+          - enum:
+            - dismissed
+            - taught
+          - type: 'null'
+          default: null
+        taught_as:
           anyOf:
           - type: string
           - type: 'null'
@@ -337,11 +389,7 @@ components:
       - state
       - severity
       - start
-      - end
       - time
-      - novelty
-      - closest_activity
-      - sensors
       - summary
     Rejection:
       title: Rejection

@@ -1,0 +1,198 @@
+"""Runs the README's and the manual's fenced examples. `<!-- not run: REASON -->` on the line above one leaves it out.
+
+Each page's shell blocks run in order, in a folder with `events.csv`, `labels.csv`, `history.csv`, `recording.zip` and
+the bundle `home`. `clan serve` runs in the background, and takes the place of `127.0.0.1:8000`. A command that needs
+more than that (a placeholder in capitals, a broker, or the minutes of `evaluate` and `demo`) is not run: it has its
+options, or its target, checked.
+"""
+
+import importlib.util
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import jinja2
+import msgspec
+import numpy as np
+import polars as pl
+import pytest
+import typer.main
+import yaml
+
+from clan_cli.main import app
+from clan_model.messages import Alert, Result
+from clan_model.times import DAY_MS, to_datetime
+from clan_service.settings import Settings
+from clan_service.wire import decode_events
+from clan_training.readers import ReadOptions, read_recording
+from clan_training.simulation import simulate
+from tests.support import asyncapi
+from tests.support.exports import entity_states, phone_readings, write_history, write_phone_zip
+from tests.support.homes import START_MS
+from tests.support.processes import Service, environment
+
+ROOT = Path(__file__).parents[2]
+PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FENCE = re.compile(
+    r"^(?P<skip><!-- not run: [^\n]+ -->\n+)?```(?P<language>\w*)\n(?P<text>.*?)^```$", re.MULTILINE | re.DOTALL
+)
+PLACEHOLDER = re.compile(r"(?<![\w=])(?:[A-Z]{3,}\b(?![=_])|\$CLAN_)|=[A-Z]{3,}\b")
+
+
+class Example(NamedTuple):
+    page: str
+    text: str
+
+
+def examples(language):
+    return [
+        Example(page, found["text"])
+        for page, text in PAGES.items()
+        for found in FENCE.finditer(text)
+        if found["language"] == language and not found["skip"]
+    ]
+
+
+def each(language):
+    return pytest.mark.parametrize("example", examples(language), ids=lambda example: example.page)
+
+
+def commands(page):
+    """A command goes on until its quotes close and its line ends with no backslash."""
+    command = ""
+    for line in "".join(example.text for example in examples("sh") if example.page == page).splitlines():
+        command += line.removesuffix("\\")
+        try:
+            words = shlex.split(command, comments=True)
+        except ValueError:
+            continue
+        if not line.endswith("\\"):
+            yield from [(command, words)] * bool(words)
+            command = ""
+
+
+def runs_here(words, program):
+    if program[0] == "clan":
+        text = shlex.join(words)
+        return program[1] not in ("demo", "evaluate") and "kafka" not in text and not PLACEHOLDER.search(text)
+    return program[0] in ("curl", "export")
+
+
+def check_options(words):
+    name, *rest = words[1:]
+    known = typer.main.get_command(app)
+    known = known if name.startswith("-") else known.commands[name]
+    options = {option for parameter in known.params for option in (*parameter.opts, *parameter.secondary_opts)}
+    assert {word.partition("=")[0] for word in [name, *rest] if word.startswith("--")} <= options | {"--help"}, words
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory, bundle):
+    folder, recording = tmp_path_factory.mktemp("samples"), simulate(START_MS, days=3, flats=1).recording
+    events = [(to_datetime(time), home, sensor, str(value)) for home, sensor, time, value in recording.events.tolist()]
+    labels = [(to_datetime(label.start_ms), to_datetime(label.end_ms), label.activity) for label in recording.labels]
+    pl.DataFrame(events, ["time", "home", "sensor", "value"], orient="row").write_csv(folder / "events.csv")
+    pl.DataFrame(labels, ["start", "end", "activity"], orient="row").write_csv(folder / "labels.csv")
+    write_history(folder / "history.csv", entity_states(recording.between(None, START_MS + DAY_MS).events))
+    write_phone_zip(folder / "recording.zip", phone_readings(START_MS, 120))
+    shutil.copytree(bundle, folder / "home")
+    return folder
+
+
+@pytest.mark.parametrize("page", sorted({example.page for example in examples("sh")}))
+def test_a_pages_commands_run(page, samples, tmp_path):
+    folder, url = shutil.copytree(samples, tmp_path / "work"), None
+    env = environment() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
+    with ExitStack() as stack:
+        for text, words in commands(page):
+            plain = [word for word in words if not re.match(r"[A-Z_]+=", word)] or ["export"]
+            if plain[0] == "clan":
+                check_options(plain)
+            if plain[0] == "make":
+                subprocess.run(["make", "--dry-run", *plain[1:]], cwd=ROOT, check=True, capture_output=True)
+            elif plain[:2] == ["python", "-m"]:
+                assert importlib.util.find_spec(plain[2]), text
+            elif not runs_here(words, plain):
+                continue
+            elif plain[:2] == ["clan", "serve"]:
+                arguments = [folder / word if (folder / word).exists() else word for word in plain[2:]]
+                stack.close()
+                url = stack.enter_context(Service(arguments, tmp_path)).ready().url
+            elif url or not re.search("https?://", text.partition(" #")[0]):
+                command = re.sub(r"http://(127\.0\.0\.1|localhost):8000", url or "", text)
+                assert set(re.findall(r"https?://[\w.:-]+", command.partition(" #")[0])) <= {url}, text
+                done = subprocess.run(["bash", "-ec", command], cwd=folder, env=env, capture_output=True, text=True)
+                assert done.returncode == 0, (text, done.stdout, done.stderr)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_and_settings_in_the_text_exist(page):
+    prose = FENCE.sub("", PAGES[page])
+    for command in re.findall(r"`(clan [a-z][^`]*)`", prose):
+        check_options(command.split())
+    for row in re.findall(r"^\| (`CLAN_.*?) \|", prose, re.MULTILINE) if page == "service.md" else ():
+        assert {name.lower() for name in re.findall(r"CLAN_(\w+)", row)} <= {*Settings.model_fields, "bundles"}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    folder = ROOT if page == "README.md" else ROOT / "docs"
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        path = folder / (target or page)
+        assert path.exists(), target
+        headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+@each("csv")
+def test_a_table_is_read_with_no_row_left_out(example, samples, tmp_path):
+    (table := tmp_path / "table.csv").write_text(example.text)
+    is_labels = example.text.startswith("start,")
+    recording = read_recording(
+        [samples / "events.csv" if is_labels else table], ReadOptions(labels=table if is_labels else None)
+    )
+    assert len(recording.labels if is_labels else recording.events)
+    assert not [note for note in recording.notes if "left out" in note]
+
+
+@each("json")
+def test_a_message_fits_its_struct(example):
+    message = json.loads(example.text)
+    if "sensor" in message and "time" in message and "cause" not in message:
+        events, rejections = decode_events(example.text.encode(), lambda *_: ZoneInfo("UTC"), START_MS, example.page)
+        assert (len(events), rejections) == (1, [])
+    elif kind := Alert if "alert" in message else Result if "is_novel" in message else None:
+        assert message.keys() <= set(msgspec.convert(message, kind).__struct_fields__)
+
+
+@each("python")
+def test_python_runs(example, samples, detector, monkeypatch):
+    monkeypatch.chdir(samples)
+    exec(example.text, {"windows": np.zeros((2, *detector.shape), np.float32)})
+
+
+@each("yaml")
+def test_yaml_and_its_templates_parse(example):
+    assert isinstance(yaml.safe_load(example.text.replace("!secret ", "")), dict)
+    jinja2.Environment().parse(example.text if example.page == "integrations.md" else "")
+
+
+def test_home_assistants_rest_command_sends_an_event():
+    (text,) = [example.text for example in examples("yaml") if "rest_command:" in example.text]
+    template = yaml.safe_load(text.replace("!secret ", ""))["rest_command"]["clan_event"]["payload"]
+    body = jinja2.Template(template).render(sensor="binary_sensor.hall", time=START_MS / 1_000, value='"on"')
+    expected = [("flat-12", "binary_sensor.hall", START_MS, '"on"')]
+    assert decode_events(body.encode(), lambda *_: ZoneInfo("UTC"), START_MS, "body") == (expected, [])
+
+
+def test_the_asyncapi_document_agrees_with_the_message_structs():
+    written = yaml.safe_load((ROOT / "docs/asyncapi.yaml").read_text())
+    assert written == yaml.safe_load(asyncapi.text()), "run: python -m tests.support.asyncapi > docs/asyncapi.yaml"
