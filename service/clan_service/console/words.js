@@ -1,0 +1,58 @@
+// How things are named for carers.
+
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+export const FACILITY = "(facility)";
+
+export const KINDS = {
+  novel_activity: "Unusual activity",
+  inactivity: "No movement",
+  sensor_silent: "Sensor silent",
+  outage: "Outage",
+  routine_change: "Change of routine",
+};
+export const SILENCES = { visitors: "Visitors", away: "Away" };
+
+export const spaced = (name) => name.replaceAll("_", " ");
+export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
+export const gravity = (severity) => ["warning", "urgent"].indexOf(severity) + 1;
+export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+
+const formats = new Map();
+
+function formatter(options) {
+  return (time, zone) => {
+    const name = JSON.stringify([options, zone]);
+    if (!formats.has(name)) {
+      formats.set(name, new Intl.DateTimeFormat(undefined, { ...options, hourCycle: "h23", timeZone: zone ?? undefined }));
+    }
+    return formats.get(name).format(new Date(time));
+  };
+}
+
+const CLOCK = { hour: "2-digit", minute: "2-digit" };
+export const clock = formatter(CLOCK);
+export const dayAndClock = formatter({ weekday: "short", day: "numeric", month: "short", ...CLOCK });
+
+export function duration(ms) {
+  if (ms < MINUTE_MS) return "under a minute";
+  if (ms < HOUR_MS) return `${Math.floor(ms / MINUTE_MS)} min`;
+  return ms < 2 * DAY_MS ? `${Math.floor(ms / HOUR_MS)} h` : `${Math.floor(ms / DAY_MS)} days`;
+}
+
+export function ago(time) {
+  const ms = Date.now() - Date.parse(time);
+  return ms < MINUTE_MS ? "just now" : `${duration(ms)} ago`;
+}
+
+/** What has become of an alert. */
+export function standing(alert) {
+  if (alert.outcome === "taught") return `Taught as ${spaced(alert.taught_as)}`;
+  if (alert.outcome === "dismissed") return "False alarm";
+  const seen = alert.acknowledged_by ? `seen by ${alert.acknowledged_by}` : "seen";
+  return `${alert.end ? "Over" : "Going on"}, ${alert.acknowledged_at ? seen : "not yet seen"}`;
+}
+
+export const isWaiting = (alert) => !alert.acknowledged_at && !alert.outcome;
