@@ -1,6 +1,10 @@
-"""Prometheus metrics. No label takes its value from input, so their number is bounded."""
+"""The metrics of this process. No label takes its value from input, so their number is bounded."""
+
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from clan_model.messages import AlertState, Cause
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
@@ -38,3 +42,13 @@ class Metrics:
             registry=registry,
             buckets=(1, 4, 16, 64, 256, 1_024),
         )
+        # Prometheus sees no increase in a series that first appears at 1.
+        for metric, values in (
+            (self.alerts, get_args(AlertState)),
+            (self.rejected, get_args(Cause)),
+            (self.reloads, ("loaded", "refused")),
+            (self.restarts, ("stream", "router", "kafka")),
+            (self.lag, ("router", "shards")),
+        ):
+            for value in values:
+                metric.labels(value)

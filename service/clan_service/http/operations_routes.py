@@ -5,6 +5,7 @@ from fastapi.responses import PlainTextResponse
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
+from clan_service.care_metrics import CareMetrics
 from clan_service.context import Context, Stream
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
@@ -31,6 +32,11 @@ def add_operations_routes(app: FastAPI, docs: Documentation, context: Context, s
         """Fails while the stream, Kafka, Redis or the model's device does not work."""
         return verdict(context.health.problems)
 
+    care = CareMetrics(stream.store)
+
     @app.get("/metrics", response_class=PlainTextResponse, responses=docs.route({})["responses"])
     async def metrics() -> Response:
-        return Response(generate_latest(context.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        await care.read()
+        return Response(
+            generate_latest(context.metrics.registry) + generate_latest(care), media_type=CONTENT_TYPE_LATEST
+        )
