@@ -1,56 +1,138 @@
-"""`clan demo`."""
+"""`clan demo`: yesterday in a simulated facility, sped up, and then the present."""
 
 import asyncio
+import itertools
+import os
 import socket
+import sys
 import tempfile
+import webbrowser
+from collections.abc import AsyncIterator
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
 
 from clan_cli.terminal import console, show_progress
-from clan_cli.training import show_summary
 from clan_model.events import Events
-from clan_model.times import DAY_MS, to_datetime
+from clan_model.times import DAY_MS, HOUR_MS, SECOND_MS, to_datetime
 from clan_service.logs import configure_logs
 from clan_service.replay import replay
 from clan_service.server import running, until_signalled
 from clan_service.settings import Settings
 from clan_service.wall import now_ms
 from clan_training.fitting import TrainOptions, train
-from clan_training.simulation import simulate
+from clan_training.recipes import DefaultRecipe
+from clan_training.simulated_devices import simulate_kit, simulate_watch
+from clan_training.simulation import Facility, simulate
 
-_FLATS = 3
+_WARDS = {"flat-1": "East", "flat-2": "East", "flat-3": "West", "flat-4": "West", "flat-5": "East", "flat-6": "West"}
+_WEARER, _NEWCOMER = "flat-4", "flat-6"
 _TRAINING_DAYS = 10
+_WORN_MINUTES = 4
+_WORN_AT_MS, _SMOKE_AT_MS = 9 * HOUR_MS, 20 * HOUR_MS
 _ALERTS_PER_DAY = 0.25
+_QUICK = DefaultRecipe(tower_steps=30, selector_steps=5, head_steps=300, bank_rows=1_024, sample=8_000, days=30)
+"""Simulated signals are simple, and need a fraction of the usual training."""
 
 
-def run_demo(port: int, speed: float, stay: bool) -> None:
-    say = console().print
-    say(f"All data here is simulated: {_FLATS} flats, {_TRAINING_DAYS} ordinary days to learn from, then one to watch.")
-    watched_ms = (now_ms() // DAY_MS - 1) * DAY_MS
-    start_ms = watched_ms - _TRAINING_DAYS * DAY_MS
-    facility = simulate(start_ms, _TRAINING_DAYS + 1, _FLATS, plant_on_day=_TRAINING_DAYS)
-    options = TrainOptions("demo", alerts_per_day=_ALERTS_PER_DAY)
-    bundle = train(facility.recording.between(None, watched_ms), options, show_progress).bundle
-    show_summary(bundle.manifest)
-    say("\nPlanted in the watched day, and never seen in training:")
-    for label in facility.planted:
-        say(f"  {to_datetime(label.start_ms):%H:%M}  {label.home}  {label.activity.replace('_', ' ').lower()}")
+def _simulated(start_ms: int, days: int, seed: int = 0, plant: bool = False) -> dict[str, Facility]:
+    """By the name of the bundle. With `plant`, the last day has unusual episodes."""
+    flats = simulate(start_ms, days, len(_WARDS), seed, days - 1 if plant else None, spared=3)
+    midnights = range(start_ms, start_ms + days * DAY_MS, DAY_MS)
+    plan = [label for label in flats.recording.labels if label.home == _WEARER]
+    return {
+        "simulated-flats": flats,
+        "simulated-watch": simulate_watch(_WEARER, [ms + _WORN_AT_MS for ms in midnights], _WORN_MINUTES, seed, plant),
+        "simulated-air-kit": simulate_kit(plan, seed, midnights[-1] + _SMOKE_AT_MS if plant else None),
+    }
 
-    configure_logs("warning")
+
+class _Story:
+    """Ordinary days to learn from, then yesterday with its planted episodes, then ordinary days again."""
+
+    def __init__(self) -> None:
+        self.watched_ms = (now_ms() // DAY_MS - 1) * DAY_MS
+        self.parts = _simulated(self.watched_ms - _TRAINING_DAYS * DAY_MS, _TRAINING_DAYS + 1, plant=True)
+        console().print(
+            f"All data here is simulated: {len(_WARDS)} flats, a watch and an air-quality kit. "
+            f"{_NEWCOMER} is new, and the others have {_TRAINING_DAYS} ordinary days to learn from."
+        )
+
+    def train(self, folder: Path) -> list[Path]:
+        for name, part in self.parts.items():
+            past = part.recording.between(None, self.watched_ms)
+            homes = past.events.home
+            if _NEWCOMER in homes.names:
+                past = replace(past, events=past.events.take(homes.codes != homes.names.index(_NEWCOMER)))
+            options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, recipe=_QUICK)
+            bundle = train(past, options, show_progress).bundle
+            bundle.save(folder / name)
+            console().print(
+                f"Trained {name} ({bundle.manifest.layout.modality}): {', '.join(bundle.manifest.activities)}"
+            )
+        return [folder / name for name in self.parts]
+
+    async def stream(self, url: str, speed: float, stay: bool, token: str | None = None) -> AsyncIterator[None]:
+        """Yields after each batch that it sends."""
+        say = console().print
+        say("\nPlanted in yesterday, and never seen in training:")
+        planted = [label for part in self.parts.values() for label in part.planted]
+        for label in sorted(planted, key=lambda label: label.start_ms):
+            say(f"  {to_datetime(label.start_ms):%H:%M}  {label.home}  {label.activity.replace('_', ' ').lower()}")
+        say(f"\nStreaming it at {speed:g} times real time.\n")
+        async for _ in replay(_merged(self.parts, self.watched_ms), url, speed, token):
+            yield
+        say("\nThe simulated day is over." + " Catching up with the present; press Ctrl-C to stop." * stay)
+        for day_ms in itertools.count(self.watched_ms + DAY_MS, DAY_MS) if stay else ():
+            events = _merged(_simulated(day_ms, 1, seed=day_ms), day_ms)
+            while len(events):
+                await asyncio.sleep(max(0, int(events.time_ms[0]) - now_ms()) / SECOND_MS)
+                # A past stretch is sped up. One that the clock has only just reached is too short to be.
+                due = events.time_ms <= now_ms()
+                async for _ in replay(events.take(due), url, speed, token):
+                    yield
+                events = events.take(~due)
+
+
+def _merged(parts: dict[str, Facility], start_ms: int) -> Events:
+    rows = [row for part in parts.values() for row in part.recording.between(start_ms, None).events.tolist()]
+    return Events.of(sorted(rows, key=lambda row: row[2]))
+
+
+def save_bundles(folder: Path) -> None:
+    _Story().train(folder)
+
+
+def run_feed(url: str, speed: float, stay: bool, token: str | None) -> None:
+    async def feed() -> None:
+        async for _ in _Story().stream(url, speed, stay, token):
+            pass
+
+    asyncio.run(feed())
+
+
+def run_demo(port: int, speed: float, stay: bool, browser: bool) -> None:
+    story = _Story()
     with tempfile.TemporaryDirectory(prefix="clan-demo-") as scratch:
-        bundle.save(Path(scratch, "demo"))
+        bundles = story.train(Path(scratch))
+        configure_logs("warning")
         # Built without the environment, so that simulated alerts can never reach a real facility's Kafka.
         settings = Settings.model_construct(port=_free(port), state=Path(scratch, "state"), clock="event")
-        asyncio.run(
-            _watch(
-                Path(scratch, "demo"),
-                settings,
-                facility.recording.between(watched_ms, None).events,
-                speed,
-                stay,
-            )
-        )
+
+        async def serve() -> None:
+            async with running(bundles, settings) as url:
+                console().print(f"\nThe console is at {url}", style="bold")
+                # With no desktop, a text browser would take over the terminal.
+                if browser and (sys.platform == "darwin" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
+                    await asyncio.to_thread(webbrowser.open, url)
+                tasks = map(asyncio.create_task, [_narrate(url, story.stream(url, speed, stay)), until_signalled()])
+                done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                for task in pending:
+                    task.cancel()
+                done.pop().result()
+
+        asyncio.run(serve())
 
 
 def _free(port: int) -> int:
@@ -61,17 +143,17 @@ def _free(port: int) -> int:
     return port
 
 
-async def _watch(bundle: Path, settings: Settings, events: Events, speed: float, stay: bool) -> None:
-    say, shown = console().print, set[str]()
-    async with running([bundle], settings) as url, httpx.AsyncClient(base_url=url, trust_env=False) as client:
-        say(f"\nServing at {url} (see /docs, /homes and /alerts). Streaming the day at {speed:g} times real time.\n")
-        async for _ in replay(events, url, speed):
+async def _narrate(url: str, batches: AsyncIterator[None]) -> None:
+    """Gives each home its ward as it appears, and prints the alerts."""
+    say, shown, unplaced = console().print, set[str](), dict(_WARDS)
+    async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as client:
+        async for _ in batches:
+            for home, ward in list(unplaced.items()):
+                if (await client.patch(f"/homes/{home}", json={"ward": ward})).is_success:
+                    del unplaced[home]
             for alert in reversed((await client.get("/alerts")).json()["alerts"]):
                 if alert["id"] not in shown and alert["state"] == "open":
                     say(f"ALERT  {alert['summary']}", style="bold red")
                 elif alert["id"] not in shown:
                     say(f"{alert['state']} in {alert['home']} at {alert['time'][11:16]}", style="dim")
                 shown.add(alert["id"])
-        say("\nThe simulated day is over." + f" Still serving at {url}; press Ctrl-C to stop." * stay)
-        if stay:
-            await until_signalled()

@@ -60,8 +60,10 @@ class Facility:
     planted: list[Label]
 
 
-def simulate(start_ms: int, days: int, flats: int, seed: int = 0, plant_on_day: int | None = None) -> Facility:
-    """`start_ms` is a midnight. On day `plant_on_day`, counted from 0, each flat has one unusual episode."""
+def simulate(
+    start_ms: int, days: int, flats: int, seed: int = 0, plant_on_day: int | None = None, spared: int = 0
+) -> Facility:
+    """`start_ms` is a midnight. On day `plant_on_day`, from 0, all but the last `spared` flats do something unusual."""
     chance = random.Random(seed)
     events: list[Event] = []
     labels: list[Label] = []
@@ -69,7 +71,7 @@ def simulate(start_ms: int, days: int, flats: int, seed: int = 0, plant_on_day: 
     for number in range(flats):
         home, lateness = f"flat-{number + 1}", chance.uniform(-0.4, 0.4)
         plan = [label for day in range(days) for label in _day(home, start_ms + day * DAY_MS, lateness, chance)]
-        if plant_on_day is not None:
+        if plant_on_day is not None and number < flats - spared:
             name, (hour, minutes, _) = list(UNUSUAL.items())[number % len(UNUSUAL)]
             begins = start_ms + plant_on_day * DAY_MS + round(hour * HOUR_MS)
             planted.append(Label(home, begins, begins + minutes * MINUTE_MS, name))

@@ -12,13 +12,25 @@ def demo(
     speed: Annotated[float, Option(min=1, help="Simulated seconds for each real second.")] = 2_000,
     stay: Annotated[
         bool | None,
-        Option("--stay/--exit", help="Keep serving after the day has played. [default: stay in a terminal]"),
+        Option("--stay/--exit", help="After the day, catch up and go on in real time. [default: stay in a terminal]"),
     ] = None,
+    browser: Annotated[bool, Option(help="Open the console, when run from a terminal on a desktop.")] = True,
+    save: Annotated[Path | None, Option(metavar="FOLDER", help="Only train, and write the bundles here.")] = None,
+    to: Annotated[
+        str | None, Option(metavar="URL", help="Only stream, to a service with those bundles: http://… or kafka://…")
+    ] = None,
+    token: Annotated[str | None, Option(envvar="CLAN_TOKEN", help="For --to over HTTP.")] = None,
 ) -> None:
     """Train on a simulated facility, serve it, stream a day of it and show the alerts."""
-    from clan_cli.demo import run_demo
+    from clan_cli import demo
 
-    run_demo(port, speed, sys.stdin.isatty() if stay is None else stay)
+    stays = sys.stdin.isatty() if stay is None else stay
+    if save:
+        demo.save_bundles(save)
+    if to:
+        demo.run_feed(to, speed, stays, token)
+    if not save and not to:
+        demo.run_demo(port, speed, stays, browser and sys.stdin.isatty())
 
 
 def serve(
