@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install peers
 
 demo: .venv/installed
 	$(BIN)/clan demo
@@ -16,6 +16,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 install: .venv/installed
+
+# For benchmarks alone. They go in a folder of their own, since they need other versions of our libraries.
+peers: | $(BIN)/pip
+	$(BIN)/pip install --quiet --upgrade --target .peers litserve==0.2.19 quixstreams==3.28.1
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -112,5 +112,9 @@ class HomeClock(Struct):
         return min(self.closed_ms, self.silence_ms or self.newest_ms - timing.grace_ms)
 
     def idle_watermark_ms(self, now_ms: int, timing: Timing) -> int:
-        quiet_ms = now_ms - self.heard_ms
-        return self.newest_ms - timing.grace_ms + quiet_ms if quiet_ms >= timing.idle_ms else 0
+        """Wall time counts in whole seconds, so one tick on each second closes every window without delay."""
+        now_ms -= now_ms % SECOND_MS
+        if now_ms < self.heard_ms - self.heard_ms % SECOND_MS + timing.idle_ms:
+            return 0
+        lag_ms = self.heard_ms - self.newest_ms
+        return now_ms - (lag_ms - lag_ms % SECOND_MS) - timing.grace_ms

@@ -5,13 +5,15 @@ A window's score is scaled by how much nearer it is to those rows than to the bu
 
 from collections.abc import Callable
 
+import msgspec
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from clan_model.arrays import Floats
 from clan_model.detector import Detector, Scores
-from clan_model.diary import Day
+from clan_model.diary import KEPT_DAYS, Day
 from clan_model.exemplars import Exemplar, as_windows
 
 Score = Callable[[Detector, Floats], Scores]
@@ -30,6 +32,8 @@ _REACH = 0.7
 _GROUPS = 16
 _GROUP_ALERTS = 4
 _SAME_GROUP = 0.8
+
+_read_days = msgspec.msgpack.Decoder(list[Day]).decode
 
 
 def no_rows() -> Rows:
@@ -73,16 +77,27 @@ class Memory(Struct):
     rows: Rows = field(default_factory=no_rows)
     lessons: list[Lesson] = []
     groups: list[Group] = []
-    days: list[Day] = []
+    diary: bytes = b"\x90"
+    """The last days, encoded: as objects they would be most of a home's memory, and they are seldom read."""
+    days_scored: int = 0
+    """By the model in use."""
     days_seen: int = 0
     routine_changed: bool = False
+
+    def days(self) -> list[Day]:
+        return _read_days(self.diary)
+
+    def add_day(self, day: Day) -> list[Day]:
+        self.diary = msgspec.msgpack.encode(days := [*self.days()[1 - KEPT_DAYS :], day])
+        self.days_seen, self.days_scored = self.days_seen + 1, self.days_scored + (day.windows > 0)
+        return days
 
     def adopt(self, detector: Detector, score: Score) -> bool:
         """Brings it up to date with the model and the lessons, and says whether that changed anything."""
         if retrained := self.version != detector.version:
             self.version, self.threshold, self.rows, self.groups = detector.version, 1.0, no_rows(), []
-            for day in self.days:
-                day.windows, day.peaks = 0, []
+            self.days_scored = 0
+            self.diary = msgspec.msgpack.encode([replace(day, windows=0, peaks=[]) for day in self.days()])
         stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
         for lesson in stale:
             lesson.rows = as_rows(score(detector, as_windows(lesson.exemplars, detector.layout)).embedding)

@@ -164,7 +164,7 @@ class Observer:
         """A bundle that was trained on this home alone knows it better than its first few days can."""
         memory = self._memory
         alone = not memory.is_new and len(self._detector.homes) == 1
-        return not alone or sum(day.windows > 0 for day in memory.days) >= LEARNING_DAYS
+        return not alone or memory.days_scored >= LEARNING_DAYS
 
     def _excuses(self) -> list[Span]:
         """An outage of many homes excuses only those that it silenced."""
@@ -201,14 +201,13 @@ class Observer:
             return
         outages = [*self._outages, *(track.pulse.spans if track.pulse else ())]
         ended.ordinary &= not any(start < end_ms and end > end_ms - DAY_MS for start, end in outages)
-        memory.days = [*memory.days[1 - KEPT_DAYS :], ended]
-        memory.days_seen += 1
+        days = memory.add_day(ended)
         self._output.profiles.add(track.home)
         layout = manifest.layout
         if self._adapts:
             budget = manifest.calibration.alerts_per_day
-            memory.threshold = follow_budget(memory.days, budget, layout.window.hop_ms, layout.modality)
-        if (days := lived_in(memory.days)) and days[-1] is ended:
+            memory.threshold = follow_budget(days, budget, layout.window.hop_ms, layout.modality)
+        if (days := lived_in(days)) and days[-1] is ended:
             check_sensors(days, [sensor.name for sensor in layout.sensors], end_ms, desk)
             moving = [layout.sensors[at].name for at in sorted(layout.moving)]
             memory.routine_changed = check_routine(days, moving, memory.routine_changed, end_ms, desk)

@@ -3,7 +3,7 @@
 It has no budget and nothing can be taught to it. Only leaving, an absence or an outage excuses stillness.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from msgspec import Struct
@@ -66,8 +66,10 @@ class Stillness(Struct):
     def may_be_due(self, time_ms: int) -> bool:
         return time_ms - self.moved_ms >= (self.allowed_ms or SHORTEST_MS) and self.waiting
 
-    def check(self, time_ms: int, days: Sequence[Day], desk: Desk, excuses: Sequence[Span], hub_is_up: bool) -> None:
-        self.allowed_ms = self.allowed_ms or limit_ms(days, self.hour)
+    def check(
+        self, time_ms: int, days: Callable[[], list[Day]], desk: Desk, excuses: Sequence[Span], hub_is_up: bool
+    ) -> None:
+        self.allowed_ms = self.allowed_ms or limit_ms(days(), self.hour)
         due_ms = self.moved_ms + self.allowed_ms
         for start, end in sorted(excuses):
             if start < due_ms and end > self.moved_ms:

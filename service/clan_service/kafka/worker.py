@@ -41,9 +41,14 @@ class Worker:
                         shards = await self._take_over(membership.consumer)
                     elif records:
                         await _apply(membership.consumer, shards, records)
-                    if time.monotonic() - backed_up >= self._context.settings.backup_s or health.stopping.is_set():
+                    if health.stopping.is_set():
                         for shard in shards.values():
                             await back_up(self._broker, self._store, shard.lease)
+                    elif (time.monotonic() - backed_up) * len(shards) >= self._context.settings.backup_s:
+                        # One at a time, since the stream waits meanwhile.
+                        turn = next(iter(shards))
+                        shards[turn] = shards.pop(turn)
+                        await back_up(self._broker, self._store, shards[turn].lease)
                         backed_up = time.monotonic()
                     health.report("stream")
                     self.leads = any(shard.leads for shard in shards.values())
@@ -77,10 +82,16 @@ class Worker:
 async def _apply(
     consumer: AIOKafkaConsumer, shards: dict[TopicPartition, Shard], records: dict[TopicPartition, list[ConsumerRecord]]
 ) -> None:
-    for partition, own in records.items():
-        if (missed := own[0].offset - shards[partition].lease.offset) > 0:
-            log.error("records expired unread", shard=partition.partition, records=missed)
-        await shards[partition].apply([(record.offset + 1, _decode(record)) for record in own])
+    async def apply(shard: Shard, own: list[ConsumerRecord]) -> None:
+        if (missed := own[0].offset - shard.lease.offset) > 0:
+            log.error("records expired unread", shard=shard.lease.shard, records=missed)
+        await shard.apply([(record.offset + 1, _decode(record)) for record in own])
+
+    # Together, so that one shard's wait for the model, Redis or Kafka is another's turn. None is left half done.
+    work = [apply(shards[partition], own) for partition, own in records.items()]
+    for outcome in await asyncio.gather(*work, return_exceptions=True):
+        if outcome:
+            raise outcome
     # The group's offsets serve lag tools, and tell a rebuild what is already published.
     await consumer.commit({partition: shards[partition].published for partition in records})
 

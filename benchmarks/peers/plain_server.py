@@ -24,14 +24,10 @@ def serve(bundle: str, port: int) -> None:
     torch.set_num_threads(1)
     detector, app = Detector.load(bundle), FastAPI()
 
-    @app.post("/def")
-    def on_a_thread(body: Body) -> Answer:
+    @app.post("/score")
+    async def score(body: Body) -> Answer:
         scores = detector.score([body.window], exact=False)
         return Answer(novelty=scores.novelty[0], activity=scores.activity[0], confidence=scores.confidence[0])
-
-    @app.post("/async")
-    async def on_the_loop(body: Body) -> Answer:
-        return on_a_thread(body)
 
     uvicorn.run(app, host="127.0.0.1", port=port, access_log=False)
 
