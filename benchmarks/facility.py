@@ -35,11 +35,11 @@ def unseen_homes() -> list[tuple[str, Streamed]]:
     return streamed
 
 
-def day_novelty(streamed: Streamed) -> dict[int, float]:
-    """Each whole day's mean squared novelty, after the days of learning."""
+def day_novelty(streamed: Streamed, novelty: np.ndarray) -> dict[int, float]:
+    """Each whole day's mean, after the days of learning."""
     day = streamed.end_ms // DAY_MS
     return {
-        int(number): float(np.square(streamed.novelty[day == number]).mean())
+        int(number): float(novelty[day == number].mean())
         for number in np.unique(day)[LEARNING_DAYS:]
         if (day == number).sum() >= _WHOLE_DAY
     }
@@ -67,7 +67,7 @@ def _count_distances(home: str, days: Iterable[int]) -> list[float]:
     day, quarter = np.divmod(events.time_ms // (DAY_MS // 4), 4)
     counts = np.zeros((day.max() + 2 - day.min(), len(events.sensor.names) * 4))
     np.add.at(counts, (day - day.min(), events.sensor.codes * 4 + quarter), 1)
-    levels = np.log1p(counts)
+    levels = np.sqrt(counts)
     return [
         float(np.sort(np.linalg.norm(levels[:at] - levels[at], axis=1))[:3].mean())
         for at in (number - day.min() for number in days)
@@ -80,14 +80,18 @@ def homes() -> None:
     for name, chosen in (("16 unseen, one model of 40", streamed[:_UNSEEN]), ("all 56, each unseen", streamed)):
         rates = _rates(chosen)
         row(name, len(rates), (rates <= 2).sum(), *(f"{each:.2f}" for each in np.quantile(rates, [0.5, 0, 1])))
-    agitated, truth, ours, baseline = agitated_days(), [], [], []
-    for home, own in streamed:
-        days = day_novelty(own)
-        truth += [(home, day) in agitated for day in days]
-        ours += days.values()
-        baseline += _count_distances(home, days)
-    row("agitated days", "other days", "AUROC", "baseline")
-    row(sum(truth), len(truth) - sum(truth), *(f"{100 * roc_auc_score(truth, each):.1f}" for each in (ours, baseline)))
+    agitated = agitated_days()
+    row("homes", "agitated days", "other days", "AUROC, the bundle's novelty", "the home's own", "baseline")
+    for name, chosen in (("the 16", streamed[:_UNSEEN]), ("all 56", streamed)):
+        truth, shared, own, baseline = [], [], [], []
+        for home, each in chosen:
+            days = day_novelty(each, each.shared)
+            truth += [(home, day) in agitated for day in days]
+            shared += days.values()
+            own += day_novelty(each, each.novelty).values()
+            baseline += _count_distances(home, days)
+        figures = (f"{100 * roc_auc_score(truth, scores):.1f}" for scores in (shared, own, baseline))
+        row(name, sum(truth), len(truth) - sum(truth), *figures)
 
 
 if __name__ == "__main__":

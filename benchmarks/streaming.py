@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from benchmarks.measuring import data
-from clan_model import Detector
+from clan_model import Detector, Scores
 from clan_model.arrays import Floats, Ints
 from clan_model.catalogue import Catalogue
 from clan_model.clock import Timing
@@ -40,6 +40,8 @@ def trained(days: Recording, *exclude: str) -> Detector:
 class Streamed:
     end_ms: Ints
     novelty: Floats
+    shared: Floats
+    """The novelty before the home's own rows and threshold."""
     alerts: list[Alert]
 
     def opened(self, kind: AlertKind) -> list[Alert]:
@@ -47,9 +49,15 @@ class Streamed:
 
 
 def stream(detector: Detector, events: Events, score: Score = Detector.score) -> Streamed:
-    ends, novelty, alerts = [], [], []
-    for output in Engine(Catalogue([detector]), Timing(), score).run(events, LATEST_MS):
+    ends, novelty, shared, alerts = [], [], [], []
+
+    def noted(detector: Detector, windows: Floats) -> Scores:
+        scores = score(detector, windows)
+        shared.extend(scores.novelty.tolist())
+        return scores
+
+    for output in Engine(Catalogue([detector]), Timing(), noted).run(events, LATEST_MS):
         ends += [to_ms(result.end) for result in output.results]
         novelty += [result.novelty for result in output.results]
         alerts += output.alerts
-    return Streamed(np.array(ends, np.int64), np.array(novelty), alerts)
+    return Streamed(np.array(ends, np.int64), np.array(novelty), np.array(shared), alerts)

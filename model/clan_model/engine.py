@@ -163,6 +163,7 @@ class Engine:
                 return  # It does not say which kit the home has.
             offset_ms, log = grid_offset_ms(home.name, layout.window), EventLog.empty(len(layout.sensors))
             track = home.tracks[detector.name] = Track(home.name, offset_ms, layout.signatures, log)
+        if detector.name not in home.profile.memories:
             home.profile.memories[detector.name] = Memory(home.profile.is_reset or home.name not in detector.homes)
             self._output.profiles.add(home.name)
         if track.held:

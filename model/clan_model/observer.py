@@ -12,7 +12,7 @@ from clan_model.arrays import Floats
 from clan_model.batches import Batch, Run
 from clan_model.budget import LEARNING_DAYS, STRETCH_WINDOWS, follow_budget, note_peak
 from clan_model.detector import Scores
-from clan_model.diary import KEPT_DAYS, QUARTERS, Day, lived_in
+from clan_model.diary import QUARTERS, Day, lived_in
 from clan_model.exemplars import Evidence, Exemplar
 from clan_model.memory import FLOOR, Lesson, Score, as_rows
 from clan_model.messages import Result

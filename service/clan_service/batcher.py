@@ -56,8 +56,12 @@ class Batcher:
             size = sum(len(job.windows) for job in jobs)
             self._metrics.batch.observe(size)
             try:
-                async with asyncio.timeout(_PATIENCE_S):
-                    answers = await self._loop.run_in_executor(self._thread, list, _score_together(detector, jobs))
+                if size == 1 and not jobs[0].exact and detector.runtime.is_instant:
+                    answers = list(_score_together(detector, jobs))  # The way to the thread and back takes as long.
+                else:
+                    async with asyncio.timeout(_PATIENCE_S):
+                        work = _score_together(detector, jobs)
+                        answers = await self._loop.run_in_executor(self._thread, list, work)
             except Exception as error:
                 self._health.report("model", cause_of(error))
                 for job in jobs:
@@ -74,7 +78,7 @@ class Batcher:
 
 
 def _score_together(detector: Detector, jobs: list[_Job]) -> Iterator[Scores]:
-    scores = detector.score(np.concatenate([job.windows for job in jobs]), exact=any(job.exact for job in jobs))
+    scores = detector.score_checked(np.concatenate([job.windows for job in jobs]), any(job.exact for job in jobs))
     start = 0
     for job in jobs:
         yield scores[start : start + len(job.windows)]

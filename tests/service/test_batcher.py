@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clan_model import Detector
+from clan_model.bundle import Bundle
 from clan_service import health as health_module
 from clan_service.batcher import MAX_WAITING_WINDOWS, Batcher
 from clan_service.errors import Overloaded, Unavailable
@@ -39,7 +40,7 @@ async def test_a_full_queue_refuses_requests_and_never_the_stream(parts, detecto
 
 async def test_a_device_failure_fails_readiness_and_hangs_nothing(parts, bundle, detector):
     batcher, health, _ = parts
-    broken, window = Detector.load(bundle, "cpu"), np.zeros((1, *detector.shape), np.float32)
+    broken, window = Detector(Bundle.load(bundle), "cpu", traced=False), np.zeros((1, *detector.shape), np.float32)
     broken.network.to("meta")  # Its tensors are now on a device that cannot compute.
     with pytest.raises(Unavailable):
         await batcher.score(broken, window)

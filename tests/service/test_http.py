@@ -162,3 +162,12 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(service, tmp_path):
     )
     assert done.returncode == 0, done.stdout[-6_000:]
     assert "passed" in done.stdout
+
+
+def test_a_binary_body_gives_the_results_of_its_windows(service, detector):
+    windows = np.random.default_rng(0).random((3, *detector.shape), np.float32)
+    headers = {"Content-Type": "application/octet-stream"}
+    results = service.http.post("/score", content=windows.tobytes(), headers=headers).json()["results"]
+    assert [each["novelty"] for each in results] == pytest.approx(detector.score(windows).novelty, abs=1e-3)
+    short = service.http.post("/score", content=windows.tobytes()[:-1], headers=headers)
+    assert short.status_code == 422 and "float32" in short.json()["detail"]

@@ -1,6 +1,7 @@
 """Reads the body of `POST /score` into windows."""
 
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import starmap
 from typing import Annotated, Any
@@ -96,6 +97,18 @@ def read_score_body(data: bytes, catalogue: Catalogue) -> Asked | list[Asked]:
         except InputError as error:
             raise InputError(f"windows[{at}].{error}") from None
     return asked
+
+
+def read_binary_body(data: bytes, query: Mapping[str, str], catalogue: Catalogue) -> list[Asked]:
+    """Windows x channels x steps of little-endian float32. `model` and `home` come in the query."""
+    home = read_name("home", query["home"]) if "home" in query else None
+    detector = _choose(WindowBody(model=query.get("model")), [], catalogue)
+    count, rest = divmod(len(data), 4 * detector.shape[0] * detector.shape[1])
+    if rest or not 0 < count <= MAX_WINDOWS:
+        wanted = f"1 to {MAX_WINDOWS} windows of {detector.shape[0]} x {detector.shape[1]} float32"
+        raise FieldError("body", f"expected {wanted}, not {len(data)} bytes")
+    windows = detector.check(np.frombuffer(data, "<f4").reshape(count, *detector.shape))
+    return [Asked(detector, windows[at : at + 1], home, None) for at in range(count)]
 
 
 def _read(body: WindowBody, catalogue: Catalogue) -> Asked:

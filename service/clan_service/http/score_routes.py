@@ -20,7 +20,7 @@ from clan_service.context import Context, Stream
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
-from clan_service.http.score_bodies import Asked, ScoreBody, read_score_body
+from clan_service.http.score_bodies import Asked, ScoreBody, read_binary_body, read_score_body
 from clan_service.queries import find_profile
 
 _NO_MEMORY = Memory(is_new=True)
@@ -97,9 +97,15 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         **docs.route({200: ("A result, or one for each of `windows`.", (Result, Results))}, ScoreBody, examples),
     )
     async def score(request: Request) -> Response:
-        """Scores a window, or the window that the stream would cut from these events. Stores nothing."""
+        """Scores a window, or the window that the stream would cut from these events. Stores nothing.
+
+        An `application/octet-stream` body is windows of little-endian float32, and gives `results`.
+        """
         data = body_of(request)
-        if len(data) <= INLINE_BYTES:
+        asked: Asked | list[Asked]
+        if (b"content-type", b"application/octet-stream") in request.scope["headers"]:
+            asked = read_binary_body(data, request.query_params, models.catalogue)
+        elif len(data) <= INLINE_BYTES:
             asked = read_score_body(data, models.catalogue)
         else:
             asked = await asyncio.to_thread(read_score_body, data, models.catalogue)

@@ -1,0 +1,108 @@
+"""One worker with thousands of month-old homes, in real time."""
+
+import asyncio
+import random
+import subprocess
+import time
+import uuid
+from bisect import bisect_left
+from os import environ
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from benchmarks.measuring import cpu_seconds, resident_megabytes, row
+from benchmarks.speed.inputs import bundle_of
+from benchmarks.speed.seeding import month_old, seed
+from benchmarks.streaming import recording
+from clan_model import Detector
+from clan_model.clock import Timing
+from clan_model.homes import Home
+from clan_model.messages import Result
+from clan_model.times import MINUTE_MS, SECOND_MS, to_ms
+from clan_service.kafka.broker import Send, connect
+from clan_service.settings import KafkaSettings
+from clan_service.stores.redis import RedisStore
+from clan_service.wall import now_ms
+from clan_service.wire import encode_events
+from tests.support.processes import Redis, Service
+
+_EVENTS_A_MINUTE = 1.5
+"""Each home's; `casas_month` has 1.4."""
+_SETTLE_S, _MEASURED_S = 100, 180
+_SHARDS = 6
+
+
+async def _feed(settings: KafkaSettings, names: list[str], sent: dict[str, list[int]], seconds: int) -> None:
+    rows, chance, began = recording("casas_month").events.tolist(), random.Random(0), time.monotonic()
+    turn = dict.fromkeys(names, 0)
+    async with connect(settings) as broker:
+        for step in range(seconds * 10):
+            await asyncio.sleep(began + step / 10 - time.monotonic())
+            waking = (
+                names[step::300] if step < 300 else chance.choices(names, k=round(len(names) * _EVENTS_A_MINUTE / 600))
+            )
+            messages, now = [], now_ms()
+            for name in waking:
+                turn[name] += 1
+                _, sensor, _, value = rows[(hash(name) + turn[name]) % len(rows)]
+                sent.setdefault(name, []).append(now)
+                messages.append(Send("events", name.encode(), encode_events([(name, sensor, now, value)])))
+            await broker.send(messages)
+
+
+def may_close_ms(end_ms: int, sent: list[int]) -> int:
+    """The end of the grace period or, if the home had only just been heard, its next event or its idle timeout."""
+    timing = Timing()
+    due_ms = end_ms + timing.grace_ms
+    at = bisect_left(sent, due_ms)
+    idle_ms = sent[at - 1] // SECOND_MS * SECOND_MS + timing.idle_ms
+    return min([max(due_ms, idle_ms), *sent[at : at + 1]])
+
+
+def _run(bundle: Path, home: Home, count: int, folder: Path) -> None:
+    names, sent, prefix = [f"home-{at}" for at in range(count)], {}, f"fleet-{uuid.uuid4().hex[:8]}"
+    settings = KafkaSettings(kafka=environ["CLAN_TEST_KAFKA"], prefix=prefix)
+    folder.mkdir()
+    with Redis(folder) as redis:
+
+        async def fill() -> None:
+            store = RedisStore(redis.url, prefix)
+            for lease in await seed(store, names, _SHARDS, lambda name: Home(name, home.profile, heard_ms=now_ms())):
+                await store.backed_up(lease)
+            await store.close()
+
+        asyncio.run(fill())
+        with Service([bundle], folder, kafka=settings.kafka, redis=redis.url, prefix=prefix) as service:
+            service.ready()
+            began_ms, used_s = now_ms(), cpu_seconds(service.process.pid)
+            asyncio.run(_feed(settings, names, sent, _SETTLE_S + _MEASURED_S))
+            busy = (cpu_seconds(service.process.pid) - used_s) / (_SETTLE_S + _MEASURED_S)
+            megabytes, stopped_ms = resident_megabytes(service.process.pid, "VmHWM"), now_ms()
+    command = ["kcat", "-C", "-b", settings.kafka, "-t", f"{prefix}.activities", "-e", "-q", "-f", "%T %s\\n"]
+    delays = []
+    for line in subprocess.run(command, capture_output=True, check=True).stdout.splitlines():
+        stamp, body = line.split(b" ", 1)
+        result = msgspec.json.decode(body, type=Result)
+        if (
+            began_ms + _SETTLE_S * SECOND_MS
+            <= (due_ms := may_close_ms(to_ms(result.end), sent[result.home]))
+            < stopped_ms
+        ):
+            delays.append(int(stamp) - due_ms)
+    expected = count * _MEASURED_S * SECOND_MS // MINUTE_MS
+    row(
+        f"{count:,}",
+        f"{len(delays):,} of {expected:,}",
+        *np.quantile(delays, [0.5, 0.99, 1]).round(),
+        f"{megabytes:.0f}",
+        f"{busy:.0%}",
+    )
+
+
+def fleet(folder: Path) -> None:
+    home, _ = month_old(Detector.load(bundle := bundle_of("casas_month", folder)))
+    row("homes", "results", "median ms", "p99", "most", "peak MB", "of one core")
+    for count in (10_000, 1_000):
+        _run(bundle, home, count, folder / f"fleet-{count}")
