@@ -1,4 +1,4 @@
-"""LitServe around `Detector.score`. Arguments: bundle, port, largest batch, batch wait in seconds, `fast` or `plain`."""
+"""LitServe around `Detector.score`. Arguments: bundle, port, largest batch, its wait in seconds, `fast` or `plain`."""
 
 import sys
 

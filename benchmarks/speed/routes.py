@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -55,7 +56,7 @@ def routes(folder: Path) -> None:
         names, state = [f"home-{at}" for at in range(homes)], folder / f"routes-{homes}"
 
         async def fill(names=names, state=state, alerts=alerts) -> None:
-            (lease,) = await seed(store := SqliteStore(state), names, 1, lambda name: copy_of(home, name))
+            (lease,) = await seed(store := SqliteStore(state), names, 1, partial(copy_of, home))
             await seed_alerts(store, lease, names, alert, alerts)
             await store.close()
 

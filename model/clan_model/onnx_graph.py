@@ -41,9 +41,10 @@ _REWRITES: dict[Callable[..., Any], Callable[..., Tensor]] = {
     Tensor.unfold: _unfold,
     Tensor.sum: _sum,
     Tensor.copysign: lambda x, sign: torch.where(sign < 0, -x.abs(), x.abs()),
+    torch.atan2: lambda y, x: torch.atan2(y, torch.where(x == 0, 1e-20, x)),
     torch.searchsorted: lambda levels, x, right: (levels.unsqueeze(-2) <= x.unsqueeze(-1)).long().sum(-1),
 }
-"""For operations that ONNX lacks, or is slow at."""
+"""For operations that ONNX lacks, is slow at, or leaves undefined at 0."""
 
 
 class _Rewriting(TorchFunctionMode):

@@ -11,6 +11,7 @@ import clan_model
 from clan_model import BundleError, Detector, InputError
 from clan_model.bank import Bank
 from clan_model.bundle import Bundle
+from clan_model.runtimes import Tabulated
 from clan_training.examples import sliding_windows
 from clan_training.recording import Recording
 
@@ -32,6 +33,18 @@ def test_a_window_scores_the_same_bits_alone_and_in_any_batch(detector, windows,
     assert (some.confidence == whole.confidence[rows]).all()
     assert (some.blame == whole.blame[rows]).all()
     assert detector.score(windows[rows], exact=False).novelty == pytest.approx(some.novelty, abs=2e-4)
+
+
+def test_the_traced_graph_agrees_with_torch_on_real_blank_and_huge_windows(detector, bundle, windows):
+    odd = np.concatenate([windows, windows[:1] * 0, windows[:1] * 1e3, -windows[:1]])
+    traced, plain = detector.score(odd), Detector(Bundle.load(bundle), "cpu", traced=False).score(odd)
+    assert traced.novelty == pytest.approx(plain.novelty, rel=1e-4, abs=2e-4)
+    assert traced.activity == plain.activity
+
+
+def test_the_network_needs_no_value_on_the_host_so_a_gpu_can_capture_it(bundle, detector):
+    table = Tabulated(Bundle.load(bundle).network()).to("meta")
+    assert table(torch.zeros(4, *detector.shape, device="meta")).shape[0] == 4
 
 
 def test_scores_survive_saving_and_loading(detector, bundle, windows, tmp_path):
@@ -86,7 +99,8 @@ def test_a_damaged_or_newer_bundle_is_refused_with_the_reason(bundle, tmp_path, 
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_agrees_with_the_cpu(detector, bundle, windows):
-    assert Detector.load(bundle, "cuda").score(windows).novelty == pytest.approx(
-        detector.score(windows).novelty, abs=1e-3
-    )
+@pytest.mark.parametrize("traced", [True, False])
+@pytest.mark.parametrize(("count", "exact"), [(1, False), (100, False), (400, True)])
+def test_cuda_agrees_with_the_cpu(detector, bundle, windows, traced, count, exact):
+    found = Detector(Bundle.load(bundle), "cuda", traced).score(windows[:count], exact=exact)
+    assert found.novelty == pytest.approx(detector.score(windows[:count]).novelty, abs=1e-3)
