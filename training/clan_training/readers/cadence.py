@@ -41,5 +41,5 @@ def cadence_of(events: Events) -> Cadence:
 
 
 def _usual_step_ms(when: Ints) -> float:
-    steps: Ints = np.diff(np.unique(when))
+    steps = np.diff(np.unique(when)).astype(np.float64)
     return float(np.median(steps)) if len(steps) else np.inf
