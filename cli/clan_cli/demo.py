@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import httpx
+import torch
 
 from clan_cli.terminal import console, show_progress
 from clan_model.events import Events
@@ -60,6 +61,7 @@ class _Story:
         )
 
     def train(self, folder: Path) -> list[Path]:
+        torch.set_num_threads(1)  # Models this small gain little from more, and lose much on a busy machine.
         for name, part in self.parts.items():
             past = part.recording.between(None, self.watched_ms)
             homes = past.events.home

@@ -115,6 +115,14 @@ def test_the_keyboard_alone_finds_a_home_and_keeps_its_place_through_updates(pag
     expect(page.locator("#attention")).to_contain_text("seen by night-shift")
 
 
+def test_an_alert_that_is_over_and_acknowledged_stays_in_sight(page, service, watched):
+    post(service, renamed(watched, "flat-3", "handover")).raise_for_status()
+    episode = service.http.get("/alerts?home=handover&state=resolved").json()["alerts"][0]["alert"]
+    service.http.post(f"/alerts/{episode}/acknowledge").raise_for_status()
+    sign_in(page)
+    expect(page.locator(f'.earlier li[data-key="{episode}"]')).to_contain_text("Over, seen by test")
+
+
 def test_a_home_is_given_a_ward_and_silenced_and_a_bad_zone_is_explained(page, service):
     post(service, [("guest", "bedroom.bed", WATCHED_MS, "on")]).raise_for_status()
     sign_in(page)

@@ -54,7 +54,7 @@ def simulate_watch(home: str, starts_ms: Sequence[int], minutes: int, seed: int 
     for start_ms in starts_ms:
         names = list(itertools.islice(itertools.cycle(MOVEMENTS), bouts))
         if fall and start_ms == starts_ms[-1]:
-            names[names.index("Walk", bouts // 2) + 1] = "Fall"
+            names = [*names[: names.index("Walk", bouts // 2) + 1], "Fall", *names][:bouts]
         for bout, name in enumerate(names):
             begins = start_ms + bout * _BOUT_S * SECOND_MS
             labels.append(Label(home, begins, begins + _BOUT_S * SECOND_MS, name))

@@ -10,8 +10,8 @@ const MOST_EARLIER = 8;
 const WARD = "clan.ward";
 let sought = "";
 
-const worstAlert = (a, b) =>
-  isWaiting(b) - isWaiting(a) || gravity(b.severity) - gravity(a.severity) || Date.parse(b.start) - Date.parse(a.start);
+const newest = (a, b) => Date.parse(b.start) - Date.parse(a.start);
+const worstAlert = (a, b) => isWaiting(b) - isWaiting(a) || gravity(b.severity) - gravity(a.severity) || newest(a, b);
 
 // Ordinary homes go by name, so that they stay where the eye last found them.
 const worstHome = (a, b) =>
@@ -69,7 +69,9 @@ function limited(selector, items, draw) {
 }
 
 export async function facilityPage(attention) {
-  const [listed, over] = await Promise.all([getAll("homes"), get("alerts", { state: "resolved", limit: 100 })]);
+  const latest = ["resolved", "acknowledged"].map((state) => get("alerts", { state, limit: 100 }));
+  const [listed, ...pages] = await Promise.all([getAll("homes"), ...latest]);
+  const over = pages.flatMap(({ alerts }) => alerts).sort(newest);
   // An urgent episode that is over still marks its home until someone has seen it.
   const unanswered = new Set(attention.filter((alert) => isWaiting(alert) && alert.severity === "urgent").map(({ home }) => home));
   const every = listed.map((home) => (unanswered.has(home.home) ? { ...home, severity: "urgent" } : home));
@@ -81,7 +83,7 @@ export async function facilityPage(attention) {
   // No filter hides an urgent alert.
   const alerts = attention.filter((alert) => isInWard(alert) || alert.severity === "urgent");
   const shown = new Set(attention.map((alert) => alert.alert));
-  const earlier = over.alerts.filter((alert) => isInWard(alert) && !shown.has(alert.alert)).slice(0, MOST_EARLIER);
+  const earlier = over.filter((alert) => isInWard(alert) && !shown.has(alert.alert)).slice(0, MOST_EARLIER);
   const isSimulated = every.some(({ models }) => models.some((name) => name.startsWith("simulated-")));
   const waiting = alerts.filter(isWaiting).length;
   const headline = waiting ? `${counted(waiting, "alert")} to answer` : "No alerts to answer";
