@@ -1,5 +1,4 @@
 import asyncio
-import json
 import os
 import signal
 import subprocess
@@ -15,19 +14,8 @@ from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from clan_model.times import DAY_MS, HOUR_MS, to_ms
 from clan_service.wire import encode_events
 from tests.support.homes import START_MS, answers, assert_same, by_id, motion, post, renamed, timeline
-from tests.support.processes import OwnKafka, Process, Redis, Service, free_port, read_topic, wait_for, write_topic
-
-
-def published(cluster, topic, count):
-    def enough():
-        found = by_id([json.loads(line) for line in read_topic(cluster["kafka"], f"{cluster['prefix']}.{topic}")])
-        return len(found) >= count and found
-
-    return wait_for(enough, f"{count} messages on {topic}")
-
-
-def send(cluster, lines, *options):
-    write_topic(cluster["kafka"], f"{cluster['prefix']}.events", lines, *options)
+from tests.support.processes import OwnKafka, Process, Redis, Service, free_port, read_topic, wait_for
+from tests.support.topics import published, send
 
 
 def test_malformed_records_are_rejected_with_their_cause_and_stop_nothing(bundle, detector, cluster, tmp_path):
