@@ -1,7 +1,7 @@
 """What teaching a held-out activity removes, and what it costs the others."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -63,26 +63,14 @@ def remembering() -> Score:
     return score
 
 
-@dataclass
-class Teacher:
-    """Teaches the first three of these episodes that raise an alert."""
+def first_alerted(alerts: Sequence[Alert], episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> list[Label]:
+    """Each home's first three of these episodes that raised an alert."""
+    alerted = sorted({episode_of(alert, episodes, allowance_ms) for alert in alerts} - {None})
+    return [episode for _, own in groupby(alerted, lambda each: each.home) for episode in list(own)[:LESSONS]]
 
-    episodes: Sequence[Label]
-    allowance_ms: int = ALLOWANCE_MS
 
-    def __post_init__(self) -> None:
-        self.taught: dict[str, set[Label]] = {}
-        self.done_ms: dict[str, int] = {}
-
-    def __call__(self, alert: Alert) -> str | None:
-        taught = self.taught.setdefault(alert.home, set())
-        episode = episode_of(alert, self.episodes, self.allowance_ms)
-        if episode is None or (len(taught) == LESSONS and episode not in taught):
-            return None
-        taught.add(episode)
-        if len(taught) == LESSONS:
-            self.done_ms[alert.home] = max(episode.end_ms + self.allowance_ms, to_ms(alert.time))
-        return episode.activity
+def teacher(episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> Callable[[Alert], str | None]:
+    return lambda alert: (episode := episode_of(alert, episodes, allowance_ms)) and episode.activity
 
 
 def teach_pairs(name: str, first_day: int, last_day: int) -> np.ndarray:
@@ -101,14 +89,15 @@ def teach_pairs(name: str, first_day: int, last_day: int) -> np.ndarray:
         for taught, other in (pair, pair[::-1]):
             own = [label for label in test.labels if label.activity == taught]
             others = [e for e in test.labels if e.activity == other and e.end_ms - e.start_ms >= SHORTEST_EPISODE_MS]
-            after = attended(detector, test.events, teacher := Teacher(own), score)
-            done_ms = min(teacher.done_ms.values(), default=LATEST_MS)
+            if not (lessons := first_alerted(before, own)):
+                continue
+            after, done_ms = attended(detector, test.events, teacher(lessons), score), lessons[-1].end_ms + ALLOWANCE_MS
             later = [
                 sum(to_ms(each.start) > done_ms and bool(episode_of(each, own)) for each in run)
                 for run in (before, after)
             ]
             caught = [len({episode_of(each, others) for each in run} - {None}) for run in (before, after)]
-            counts += [*later, *np.multiply([len(others), *caught], any(teacher.taught.values()))]
+            counts += [*later, len(others), *caught]
     return counts
 
 
@@ -128,11 +117,15 @@ def falls() -> None:
     counts = np.zeros(4, int)
     for activity in sorted(set(whole.activities) - set(fall_names)):
         detector, score = trained(seen, activity, *fall_names), remembering()
-        teacher = Teacher([label for label in unseen.labels if label.activity == activity], 3 * SECOND_MS)
-        after = attended(detector, unseen.events, teacher, score, 5 * MINUTE_MS)
         before = attended(detector, unseen.events, lambda _: None, score, 5 * MINUTE_MS)
-        theirs = [label for label in fell if teacher.taught.get(label.home)]
+        lessons = first_alerted(before, [label for label in unseen.labels if label.activity == activity], 3 * SECOND_MS)
+        after = attended(detector, unseen.events, teacher(lessons, 3 * SECOND_MS), score, 5 * MINUTE_MS)
+        theirs = [
+            label
+            for label in fell
+            if any(lesson.home == label.home and lesson.end_ms < label.start_ms for lesson in lessons)
+        ]
         caught = [len({episode_of(each, theirs, 3 * SECOND_MS) for each in run} - {None}) for run in (before, after)]
-        counts += [sum(map(len, teacher.taught.values())), len(theirs), *caught]
+        counts += [len(lessons), len(theirs), *caught]
     row("episodes taught", "falls of those people", "alerted", "alerted after teaching")
     row(*counts)

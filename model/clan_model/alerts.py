@@ -61,11 +61,14 @@ class Desk:
     def update(self, alert: Alert) -> None:
         self.open[slot_of(alert.model, alert.kind, alert.sensor)] = alert
 
+    def name(self, kind: AlertKind, start_ms: int, sensor: str | None, revision: int) -> str:
+        return content_id(self.author.home, self.author.model, kind, sensor, start_ms, revision)
+
     def raise_alert(
         self, kind: AlertKind, start_ms: int, summary: str, sensor: str | None = None, revision: int = 0, **details: Any
     ) -> Alert:
         home, ward, _, model, version = self.author
-        episode, start = content_id(home, model, kind, sensor, start_ms, revision), to_datetime(start_ms)
+        episode, start = self.name(kind, start_ms, sensor, revision), to_datetime(start_ms)
         alert = Alert(
             id=content_id(episode, "open"),
             alert=episode,
@@ -81,7 +84,6 @@ class Desk:
             sensor=sensor,
             summary=summary,
             delayed=revision > 0,
-            group=episode if kind == "novel_activity" else None,
         )
         self.update(alert := replace(alert, **details))
         self.messages.append(alert)

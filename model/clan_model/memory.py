@@ -27,11 +27,15 @@ FLOOR = 0.7
 """A home's rows lower no novelty below this, so most windows need no search of them."""
 
 _UNIT = 256
-_REACH = 0.7
+_REACH = 0.55
 """A taught window counts as this much nearer than it is, since an activity is taught from few episodes."""
-_GROUPS = 16
+_GROUPS = 12
 _GROUP_ALERTS = 4
+_GROUP_ROWS = 6
 _SAME_GROUP = 0.8
+_SAME_EPISODE = 0.6
+_UNUSUAL = 0.9
+"""A lesson names only windows that would otherwise open or prolong an alert."""
 
 _read_days = msgspec.msgpack.Decoder(list[Day]).decode
 
@@ -49,6 +53,22 @@ def _distances(rows: Rows, embedding: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) / _UNIT)
 
 
+def marks(scores: Scores, rows: slice) -> Rows:
+    """Each window's embedding, and then the direction of its blame."""
+    blame = scores.blame[rows]
+    return as_rows(np.hstack([scores.embedding[rows], blame / np.linalg.norm(blame, axis=1, keepdims=True).clip(1e-9)]))
+
+
+def _unlikeness(marked: Rows, mark: Rows, size: int) -> float:
+    """The least distance to the marked windows, stretched where other sensors are to blame.
+
+    Two activities may be odd in many of the same ways, such as their hour, and differ in what is most odd.
+    """
+    table = marked.reshape(-1, len(mark))
+    agreement = table[:, size:] @ (mark[size:] / _UNIT**2)
+    return float((_distances(table[:, :size], mark[:size] / np.float32(_UNIT)) / agreement.clip(1e-3, 1)).min())
+
+
 class Lesson(Struct, eq=False):
     action: str
     alert: str
@@ -60,7 +80,7 @@ class Lesson(Struct, eq=False):
 
 
 class Group(Struct, eq=False):
-    """Novel episodes that began alike."""
+    """Novel episodes that are alike."""
 
     name: str
     alerts: list[str]
@@ -100,7 +120,7 @@ class Memory(Struct):
             self.diary = msgspec.msgpack.encode([replace(day, windows=0, peaks=[]) for day in self.days()])
         stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
         for lesson in stale:
-            lesson.rows = as_rows(score(detector, as_windows(lesson.exemplars, detector.layout)).embedding)
+            lesson.rows = marks(score(detector, as_windows(lesson.exemplars, detector.layout)), slice(None))
         return retrained or bool(stale)
 
     def judge(self, scores: Scores, row: int) -> tuple[float, str | None, float, Lesson | None]:
@@ -112,8 +132,10 @@ class Memory(Struct):
         nearest = taught = distance = scores.distance.item(row)
         if len(self.rows) > len(embedding):  # One row may be an oddity; two are a habit.
             nearest = min(nearest, float(np.partition(_distances(self.rows, embedding), 1)[:2].mean()))
-        for lesson in self.lessons:
-            if (gap := _REACH * float(_distances(lesson.rows, embedding).min())) < taught:
+        lessons = self.lessons if score >= _UNUSUAL * self.threshold else []
+        mark = marks(scores, slice(row, row + 1)) if lessons else self.rows
+        for lesson in lessons:
+            if (gap := _REACH * _unlikeness(lesson.rows, mark, len(embedding))) < taught:
                 taught, found = gap, lesson
         score = max(FLOOR * self.threshold, score * (min(nearest, taught) / distance))
         if found is None or taught > nearest or score >= self.threshold:
@@ -140,14 +162,31 @@ class Memory(Struct):
             longest.rows = longest.rows.reshape(len(longest.exemplars), -1)[::-2].ravel()
             longest.exemplars = longest.exemplars[::-2]
 
-    def group_of(self, embedding: Floats, distance: float) -> Group | None:
-        gaps = [float(_distances(group.rows, embedding).min()) for group in self.groups]
-        return self.groups[int(np.argmin(gaps))] if gaps and min(gaps) < _SAME_GROUP * distance else None
+    def follow(self, action: str, exemplar: Exemplar, scores: Scores, row: int) -> bool:
+        """Adds a window to the lesson that this action gave, if it goes on from that lesson's windows."""
+        lesson, mark = (
+            next((each for each in self.lessons if each.action == action), None),
+            marks(scores, slice(row, row + 1)),
+        )
+        if (
+            not lesson
+            or _unlikeness(lesson.rows, mark, scores.embedding.shape[1]) >= _SAME_EPISODE * scores.distance[row]
+        ):
+            return False
+        lesson.exemplars.append(exemplar)
+        lesson.rows = np.concatenate([lesson.rows, mark])
+        self.thin()
+        return True
 
-    def file(self, alert: str, embedding: Floats, group: Group | None) -> None:
-        row = as_rows(embedding)
-        if group:
-            self.groups.remove(group)
-            rows = np.concatenate([group.rows[-(_GROUP_ALERTS - 1) * len(row) :], row])
-            group = Group(group.name, [*group.alerts[1 - _GROUP_ALERTS :], alert], rows, group.count + 1)
-        self.groups = [*self.groups[1 - _GROUPS :], group or Group(alert, [alert], row)]
+    def file(self, alert: str, scores: Scores, row: int) -> Group:
+        """Takes an episode's first window and each new peak. It joins an earlier group as soon as one is alike."""
+        mark = marks(scores, slice(row, row + 1))
+        own = next((group for group in self.groups if alert in group.alerts), None) or Group(alert, [alert], no_rows())
+        self.groups = [group for group in self.groups if group is not own]
+        gaps = [_unlikeness(group.rows, mark, scores.embedding.shape[1]) for group in self.groups]
+        if own.count == 1 and gaps and min(gaps) < _SAME_GROUP * scores.distance[row]:
+            like = self.groups.pop(int(np.argmin(gaps)))
+            own = Group(like.name, [*like.alerts[1 - _GROUP_ALERTS :], alert], like.rows, like.count + 1)
+        own.rows = np.concatenate([own.rows[-(_GROUP_ROWS - 1) * len(mark) :], mark])
+        self.groups = [*self.groups[1 - _GROUPS :], own]
+        return own

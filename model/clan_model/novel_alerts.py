@@ -74,16 +74,18 @@ class NoveltyWatch(Struct):
         desk: Desk,
         rule: AlertRule,
         layout: Layout,
-        group: Callable[[], dict[str, Any]],
+        group: Callable[[str], dict[str, Any]],
     ) -> Alert | None:
         """Takes a window at or above the release level. Returns the alert, if it has a new peak."""
         self.pass_time(end_ms - 1, desk, rule, layout.window.hop_ms)
         change = self.tracker.unusual(end_ms, result.novelty)
         if change == "open":
             self.shown = 0
-            details = _details(result, desk.when(end_ms), layout.modality) | group()
+            details = _details(result, desk.when(end_ms), layout.modality)
+            details |= group(desk.name("novel_activity", end_ms, None, result.revision))
             return desk.raise_alert("novel_activity", end_ms, revision=result.revision, **details)
         if change == "peak" and (current := desk.current("novel_activity")):
-            desk.update(peak := replace(current, **_details(result, desk.when(to_ms(current.start)), layout.modality)))
+            details = _details(result, desk.when(to_ms(current.start)), layout.modality) | group(current.alert)
+            desk.update(peak := replace(current, **details))
             return peak
         return None

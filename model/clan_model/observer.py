@@ -68,9 +68,9 @@ class Observer:
                 self._note_use(batch.used[row], end_ms, local_ms)
             silenced = bool(desk.silences) and layout.modality != "wearable" and desk.is_silenced(end_ms)
 
-            score, activity, confidence, lesson = memory.judge(scores, row)
             if track.following:
-                self._follow(lesson, row)
+                self._follow(track.following, row)
+            score, activity, confidence, lesson = memory.judge(scores, row)
             ongoing.take(activity, confidence, end_ms, lesson is not None)
             novelty = score / memory.threshold
             result = result_of(
@@ -104,20 +104,17 @@ class Observer:
 
     def _unusual(self, result: Result, end_ms: int, row: int) -> None:
         track, memory, detector, scores = self._track, self._memory, self._detector, self._scored.scores
-        layout, watch, group = detector.layout, track.watch, None
+        layout, watch = detector.layout, track.watch
 
-        def grouping() -> dict[str, object]:
-            nonlocal group
-            group = memory.group_of(scores.embedding[row], float(scores.distance[row]))
-            return {"group": group.name, "recurrences": group.count} if group else {}
+        def grouping(alert: str) -> dict[str, object]:
+            self._output.profiles.add(track.home)
+            group = memory.file(alert, scores, row)
+            return {"group": group.name, "recurrences": group.count - 1}
 
         peak = watch.unusual(result, end_ms, self._desk, detector.manifest.alert_rule, layout, grouping)
         if (alert := self._desk.current("novel_activity")) is None:
             return
         track.last_unusual = observed = Exemplar.of(self._scored.windows[row], layout)
-        if not watch.shown:
-            memory.file(alert.alert, scores.embedding[row], group)
-            self._output.profiles.add(track.home)
         if peak:
             self._output.peaked.add(track.home)
             known = detector.known(int(scores.nearest[row]))
@@ -127,15 +124,16 @@ class Observer:
             self._output.evidence.append(Evidence(track.home, alert.alert, end_ms, observed))
         watch.shown += 1
 
-    def _follow(self, lesson: Lesson | None, row: int) -> None:
-        """An episode goes on changing after it is taught. Its lesson grows for as long as it explains it."""
-        if lesson is None or lesson.action != self._track.following:
+    def _follow(self, action: str, row: int) -> None:
+        """An episode goes on changing after it is taught, so its lesson grows until it ends or jumps."""
+        scored, memory = self._scored, self._memory
+        exemplar = Exemplar.of(scored.windows[row], self._detector.layout)
+        if scored.scores.novelty[row] > FLOOR * memory.threshold and memory.follow(
+            action, exemplar, scored.scores, row
+        ):
+            self._output.profiles.add(self._track.home)
+        else:
             self._track.following = None
-            return
-        lesson.exemplars.append(Exemplar.of(self._scored.windows[row], self._detector.layout))
-        lesson.rows = np.concatenate([lesson.rows, as_rows(self._scored.scores.embedding[row])])
-        self._memory.thin()
-        self._output.profiles.add(self._track.home)
 
     def _learn(self, score: float, end_ms: int, row: int, lesson: Lesson | None) -> None:
         track, memory, manifest = self._track, self._memory, self._detector.manifest
@@ -206,7 +204,7 @@ class Observer:
         layout = manifest.layout
         if self._adapts:
             budget = manifest.calibration.alerts_per_day
-            memory.threshold = follow_budget(days, budget, layout.window.hop_ms, layout.modality)
+            memory.threshold = follow_budget(memory.threshold, days, budget, layout.window.hop_ms, layout.modality)
         if (days := lived_in(days)) and days[-1] is ended:
             check_sensors(days, [sensor.name for sensor in layout.sensors], end_ms, desk)
             moving = [layout.sensors[at].name for at in sorted(layout.moving)]

@@ -221,7 +221,7 @@ def test_a_new_home_comes_to_its_budget_from_above_and_from_below(detector, scal
 @pytest.mark.parametrize(("scale", "bound"), [(0.01, 0), (50, 1)])
 def test_the_threshold_stays_within_its_bounds(detector, scale, bound):
     engine = new_engine(detector, score=restless(scale))
-    run(detector, days(5), engine)
+    run(detector, days(11), engine)
     assert engine.homes["a"].profile.memories["flats"].threshold == BOUNDS["ambient"][bound]
 
 

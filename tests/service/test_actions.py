@@ -77,7 +77,8 @@ def test_teaching_an_open_episode_names_it_and_ends_its_alert_from_the_next_wind
 def test_recurring_episodes_share_a_group_and_are_named_once(service, wandering):
     send(service, wandering("again") + wandering("again", 1))
     (first,), (second,) = (night_alerts(service, wandering, "again", day) for day in (0, 1))
-    assert (second["group"], second["recurrences"]) == (first["group"], 1)
+    latest = service.http.get(f"/alerts/{second['alert']}").json()["alert"]
+    assert (latest["group"], latest["recurrences"]) == (first["group"], 1)
     service.http.post(f"/alerts/{second['alert']}/teach", json={"activity": "Night walk"})
     assert service.http.get(f"/alerts/{first['alert']}").json()["alert"]["taught_as"] == "Night walk"
 
