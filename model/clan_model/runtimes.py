@@ -100,11 +100,11 @@ class Runtime:
     @classmethod
     def of(cls, network: nn.Module, device: torch.device, traced: bool) -> "Runtime":
         table = Tabulated(network).to(device).eval()
+        if not traced:
+            return cls(table, device, eager, (), 1_024 if device.type == "cuda" else 64)
         if device.type == "cuda":
-            return cls(table, device, *((cuda_graph, (1, 64, 1_024, 4_096)) if traced else (eager, ())), 1_024)
-        if traced:
-            return cls(table, device, onnx_runtime, (1, 16, 64), 64, torch.get_num_threads())
-        return cls(table, device, eager, (), 64)
+            return cls(table, device, cuda_graph, (1, 64, 1_024, 4_096), 1_024)
+        return cls(table, device, onnx_runtime, (1, 16, 64), 64, torch.get_num_threads())
 
     @property
     def is_instant(self) -> bool:

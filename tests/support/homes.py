@@ -66,7 +66,7 @@ def assert_same(found, expected):
     assert found.keys() == expected.keys()
     for name, message in found.items():
         for field, value in message.items():
-            if field in ("novelty", "confidence"):
+            if field in ("novelty", "confidence") and value is not None:
                 assert abs(value - expected[name][field]) < 1e-3
             elif field != "sensors":
                 assert value == expected[name][field]

@@ -45,11 +45,11 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     @asynccontextmanager
     async def batch(
-        self, *partitions: TopicPartition
+        self, *partitions: TopicPartition, wait_ms: int = _POLL_MS
     ) -> AsyncIterator[tuple[dict[TopicPartition, list[ConsumerRecord]], bool]]:
         """Records, and whether the assignment is new. In that case reading restarted at the group's offsets."""
         # `getmany` waits out a whole reassignment, which must hold up neither the lock nor a shutdown.
-        poll = asyncio.create_task(self.consumer.getmany(*partitions, timeout_ms=_POLL_MS))
+        poll = asyncio.create_task(self.consumer.getmany(*partitions, timeout_ms=min(wait_ms, _POLL_MS)))
         while not (await asyncio.wait([poll], timeout=1))[0] and not self._health.stopping.is_set():
             self._health.turned(self._part)
         records = {} if poll.cancel() else poll.result()

@@ -21,7 +21,7 @@ from clan_service.kafka.broker import Broker, Send
 from clan_service.kafka.membership import Membership, join
 from clan_service.kafka.merge import Merger, Row
 from clan_service.records import Delivery, Record, Tick, encode_record, shard_of
-from clan_service.shard import Outgoing, outgoing
+from clan_service.shard import outgoing
 from clan_service.sources.home_assistant import decode_state
 from clan_service.wall import now_ms
 from clan_service.wire import MAX_BODY_BYTES, batches, decode_events
@@ -29,10 +29,6 @@ from clan_service.wire import MAX_BODY_BYTES, batches, decode_events
 _TICK_MS = 1_000
 _DELIVERY_EVENTS = 4_000
 _PARTITION_BITS = 24
-
-
-def publishable(messages: list[Outgoing]) -> list[Send]:
-    return [Send(topic, home.encode() or None, body) for topic, home, body in messages]
 
 
 class Router:
@@ -55,7 +51,7 @@ class Router:
             while not health.stopping.is_set():
                 asked_ms = now_ms()
                 laggard = sorted(self._behind, key=lambda partition: self._reached_ms.get(partition, 0))[:1]
-                async with membership.batch(*laggard) as (records, fresh):
+                async with membership.batch(*laggard, wait_ms=_TICK_MS + 1 - asked_ms % _TICK_MS) as (records, fresh):
                     if fresh:
                         self._start_over()
                     if membership.joined:
@@ -71,12 +67,14 @@ class Router:
         caught_up = set(unread.values()) == {0}
         rejections = await asyncio.to_thread(self._read, records) if records else []
         shards = self._deliveries(self._merger.release(now_ms(), caught_up))
-        if caught_up and abs(asked_ms - self._ticked_ms) >= _TICK_MS:
-            self._ticked_ms = asked_ms
+        # Windows close on the second. After a pause of this process, having caught up is old news.
+        tick_ms = min(now_ms(), asked_ms + _TICK_MS)
+        if caught_up and tick_ms // _TICK_MS != self._ticked_ms // _TICK_MS:
+            self._ticked_ms = tick_ms
             for own in shards:
-                own.append(Tick(asked_ms))
+                own.append(Tick(tick_ms))
 
-        await self._broker.send(publishable(outgoing("rejected", rejections)))
+        await self._broker.publish(outgoing("rejected", rejections))
         for cause, count in Counter(rejection.cause for rejection in rejections).items():
             self._context.metrics.rejected.labels(cause).inc(count)
         # One record a shard at a time: if a later one landed and an earlier did not, the shard would

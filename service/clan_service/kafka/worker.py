@@ -13,9 +13,8 @@ from clan_service.context import Context
 from clan_service.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.kafka.broker import Broker
 from clan_service.kafka.membership import join
-from clan_service.kafka.router import publishable
 from clan_service.records import Record, decode_record, shard_of
-from clan_service.shard import Outgoing, Shard
+from clan_service.shard import Shard
 from clan_service.stores.redis import RedisStore
 
 log = structlog.get_logger(__name__)
@@ -68,15 +67,12 @@ class Worker:
                 await rebuild(self._broker, self._store, lease)
             leads = lease.shard == shard_of(FACILITY, self._broker.shards)
             shard = shards[partition] = Shard(
-                self._context, self._store, lease, leads, self._publish, published[partition]
+                self._context, self._store, lease, leads, self._broker.publish, published[partition]
             )
             await shard.open()
             consumer.seek(partition, lease.offset)
             log.info("shard claimed", shard=lease.shard, epoch=epoch, offset=lease.offset)
         return shards
-
-    async def _publish(self, messages: list[Outgoing]) -> None:
-        await self._broker.send(publishable(messages))
 
 
 async def _apply(
