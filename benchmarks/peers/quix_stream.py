@@ -1,8 +1,10 @@
-"""Quix Streams with our windows and model. Arguments: bundle, broker, topic prefix, state folder.
+"""Quix Streams with our windows and model. Arguments: bundle, broker, topic prefix, state folder, and a style.
 
-Quix's own windows emit nothing for silence and carry no state across a window's edge, so they cannot give
-the same windows. This keeps each home's readings as packed bytes in Quix's state, cuts with our code, and
-scores each checkpoint's windows in one batch. It raises no alerts, learns nothing and keeps no timeline.
+- `windows` is Quix as its manual teaches: hopping windows that collect their events. They carry no state across
+  a window's edge and emit nothing for an hour of silence, so they do less than ours.
+- `packed` is the quickest that we could make it: each home's readings as packed bytes in Quix's state.
+
+Both cut with our code and score each checkpoint's windows in one batch. Neither alerts, learns or keeps a timeline.
 """
 
 import struct
@@ -25,7 +27,7 @@ from clan_model.windows import grid_offset_ms, next_on_grid, window_ends
 ENTRY = np.dtype([("key", "<i8"), ("reading", "<f4")])
 _ENTRY, _END = struct.Struct("<qf"), struct.Struct("<q")
 
-bundle, broker, prefix, folder = sys.argv[1:]
+bundle, broker, prefix, folder, style = sys.argv[1:]
 torch.set_num_threads(1)
 detector = Detector.load(bundle, "cpu")
 layout, spec = detector.layout, detector.layout.window
@@ -74,6 +76,13 @@ def windows_of(event: dict, state: State) -> tuple | None:
     return event["home"], ends[shown], windows[shown]
 
 
+def collected(window: dict) -> tuple:
+    entries = np.frombuffer(b"".join(entries_of(each, seconds_to_ms(each["time"])) for each in window["value"]), ENTRY)
+    log, ends = EventLog.empty(len(SENSORS)), np.array([window["end"]])
+    log.add(entries["key"], entries["reading"])
+    return window["value"][0]["home"], ends, cutter_of([log], layout).cut(np.zeros_like(ends), ends)
+
+
 class Results(BatchingSink):
     def write(self, batch: SinkBatch) -> None:
         homes, ends, windows = zip(*(item.value for item in batch), strict=True)
@@ -90,6 +99,12 @@ app = Application(
     broker, consumer_group=prefix, auto_offset_reset="earliest", state_dir=folder, commit_interval=1, loglevel="INFO"
 )
 producer = app.get_producer()
-frame = app.dataframe(app.topic(f"{prefix}.events"))
-frame.apply(windows_of, stateful=True).filter(lambda found: found is not None).sink(Results())
+topic = app.topic(f"{prefix}.events", timestamp_extractor=lambda event, *_: seconds_to_ms(event["time"]))
+if style == "packed":
+    app.dataframe(topic).apply(windows_of, stateful=True).filter(lambda found: found is not None).sink(Results())
+else:
+    hopping = app.dataframe(topic).hopping_window(
+        -(-spec.lookback_ms // spec.hop_ms) * spec.hop_ms, spec.hop_ms, WAIT_MS
+    )
+    hopping.collect().final().apply(collected).sink(Results())
 app.run()

@@ -6,8 +6,9 @@ import subprocess
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import environ
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from tests.support.homes import START_MS, answers
 from tests.support.processes import Redis, Service, wait_for, write_topic
 
 _PARTITIONS = 6
+_SETTLED_S = 3
 _ALL = 0.99
 """The share of the results that ends a run. The peer closes each stream's last window later than we do."""
 
@@ -71,28 +73,36 @@ def ours(bundle: Path, prefix: str, folder: Path) -> Iterator[Service]:
 
 
 @contextmanager
-def quix(bundle: Path, prefix: str, folder: Path) -> Iterator[Peer]:
+def quix(style: str, bundle: Path, prefix: str, folder: Path) -> Iterator[Peer]:
     async def create_topics() -> None:
         async with connect(KafkaSettings(kafka=environ["CLAN_TEST_KAFKA"], prefix=prefix)):
             pass
 
     asyncio.run(create_topics())
-    with Peer("quix_stream", [bundle, environ["CLAN_TEST_KAFKA"], prefix, folder / "state"], folder / "log") as peer:
+    with Peer(
+        "quix_stream", [bundle, environ["CLAN_TEST_KAFKA"], prefix, folder / "state", style], folder / "log"
+    ) as peer:
         wait_for(lambda: len(list(folder.glob("state/**/CURRENT"))) >= _PARTITIONS, f"Quix; see {peer.log}")
         time.sleep(2)
         yield peer
 
 
-def seconds_for(system, bundle: Path, lines: list[bytes], results: int, folder: Path) -> float:
+def seconds_for(system: Callable, bundle: Path, lines: list[bytes], results: int | None, folder: Path) -> float:
+    """Until that many results are out or, where their number is not known, until the last one."""
     prefix = f"speed-{uuid.uuid4().hex[:8]}"
     with system(bundle, prefix, Path(tempfile.mkdtemp(dir=folder))):
-        began = time.perf_counter()
+        began = grew = time.perf_counter()
         write_topic(environ["CLAN_TEST_KAFKA"], f"{prefix}.events", lines, "-K", "\t")
-        while published(f"{prefix}.activities") < _ALL * results:
-            if time.perf_counter() - began > 600:
-                raise RuntimeError(f"{system.__name__} published too few results")
+        count = 0
+        while not results or count < _ALL * results:
             time.sleep(0.1)
-        return time.perf_counter() - began
+            if (now := published(f"{prefix}.activities")) > count:
+                count, grew = now, time.perf_counter()
+            elif time.perf_counter() - grew > (_SETTLED_S if count and not results else 60):
+                if results or not count:
+                    raise RuntimeError(f"{system} published {count} results")
+                break
+        return grew - began
 
 
 def as_lines(rows: list[Event]) -> list[bytes]:
@@ -104,10 +114,17 @@ STREAMS = {"`tihm` homes": ("tihm", _tihm), "dense ambient": ("casas_month", _de
 
 
 def streams(folder: Path) -> None:
-    row("stream", "events", "windows", "CLAN, events a second", "Quix Streams", "ratio")
+    row("stream", "events", "windows", "CLAN, events a second", "Quix, packed", "ratio", "Quix, its windows", "ratio")
     for name, (source, make) in STREAMS.items():
         bundle, rows = bundle_of(source, folder), make()
         results, lines = len(answers(Detector.load(bundle), Events.of(rows)).results), as_lines(rows)
-        seconds = [[seconds_for(each, bundle, lines, results, folder) for each in (ours, quix)] for _ in range(REPEATS)]
-        own, theirs = len(rows) / np.transpose(seconds)
-        row(name, f"{len(rows):,}", f"{results:,}", spread(own), spread(theirs), spread(own / theirs, 1))
+        turns = [(ours, lines, results), (partial(quix, "packed"), lines, results)]
+        turns.append((partial(quix, "windows"), lines[: len(lines) // 10], None))
+        own, *peers = np.transpose(
+            [
+                [len(sent) / seconds_for(each, bundle, sent, count, folder) for each, sent, count in turns]
+                for _ in range(REPEATS)
+            ]
+        )
+        cells = [cell for theirs in peers for cell in (spread(theirs), spread(own / theirs, 1))]
+        row(name, f"{len(rows):,}", f"{results:,}", spread(own), *cells)

@@ -20,7 +20,6 @@ RECONNECTION_MS = 5 * MINUTE_MS
 within it are not late for as long again."""
 
 _JUMP_PATIENCE_MS = HOUR_MS
-_JUMP_PATIENCE_EVENTS = 1_000
 
 
 class Timing(Struct, frozen=True):
@@ -46,8 +45,8 @@ class HomeClock(Struct):
     silence_open_ms: int = 0
     """The wall time until which events from that silence are taken."""
 
-    def screen(self, time_ms: Ints, sensor: Ints, now_ms: int, timing: Timing) -> tuple[Flags, Flags]:
-        """Which events are from the future, and which must wait for later ones to tell."""
+    def screen(self, time_ms: Ints, sensor: Ints, now_ms: int, timing: Timing, patience: int) -> tuple[Flags, Flags]:
+        """Which events are from the future, and which must wait for later ones, `patience` at most, to tell."""
         ahead = time_ms > now_ms + FUTURE_TOLERANCE_MS
         future, held = ahead & timing.live, np.zeros(len(time_ms), bool)
         newest = self.newest_ms or int(time_ms[0])
@@ -72,7 +71,7 @@ class HomeClock(Struct):
                     (timing.live and time > now_ms - JUMP_MS)
                     or sensors[row] != sensors[suspects[0]]
                     or time - times[suspects[0]] >= _JUMP_PATIENCE_MS
-                    or len(suspects) >= _JUMP_PATIENCE_EVENTS
+                    or len(suspects) >= patience
                 ):
                     newest, suspects = max(times[suspect] for suspect in suspects), []
         held[suspects] = True

@@ -43,6 +43,7 @@ class Observer:
         self._home, self._track = run.home, run.track
         self._memory = run.home.profile.memories[detector.name]
         self._desk = run.home.desk(detector, output.alerts)
+        self._last_unusual: int | None = None
         if self._memory.version != detector.version:
             self._track.candidate, self._track.peak = None, (0, 0.0)
             self._track.today.windows, self._track.today.peaks = 0, []
@@ -91,6 +92,8 @@ class Observer:
             watch.pass_time(self._run.closed_ms, desk, rule, hop_ms)
         if not watch.tracker.is_open:
             track.last_unusual = None
+        elif self._last_unusual is not None:
+            track.last_unusual = Exemplar.of(scored.windows[self._last_unusual], layout)
         if track.pulse:
             track.pulse.check(self._run.closed_ms, desk)
         self._check_stillness(self._run.closed_ms)
@@ -114,15 +117,18 @@ class Observer:
         peak = watch.unusual(result, end_ms, self._desk, detector.manifest.alert_rule, layout, grouping)
         if (alert := self._desk.current("novel_activity")) is None:
             return
-        track.last_unusual = observed = Exemplar.of(self._scored.windows[row], layout)
+        self._last_unusual, watch.shown = row, watch.shown + 1
+        is_kept = watch.shown % (1 << (watch.shown // _DENSE_EVIDENCE).bit_length()) == 0
+        if not peak and not is_kept:
+            return
+        observed = Exemplar.of(self._scored.windows[row], layout)
         if peak:
             self._output.peaked.add(track.home)
             known = detector.known(int(scores.nearest[row]))
             details = Exemplar.of(known, layout), result.activity, layout.window.step_ms, len(layout.context)
             self._output.evidence.append(Evidence(track.home, alert.alert, 0, observed, *details))
-        if watch.shown % (1 << (watch.shown // _DENSE_EVIDENCE).bit_length()) == 0:
+        if is_kept:
             self._output.evidence.append(Evidence(track.home, alert.alert, end_ms, observed))
-        watch.shown += 1
 
     def _follow(self, action: str, row: int) -> None:
         """An episode goes on changing after it is taught, so its lesson grows until it ends or jumps."""

@@ -24,6 +24,9 @@ from clan_model.windows import next_on_grid, window_ends
 MAX_LOGGED = {"ambient": 250_000, "crowdsensing": 250_000, "wearable": 4_000_000}
 """Readings of one home that await a window: for a flat, about 70 a second through its look-back."""
 
+_JUMP_PATIENCE = {"ambient": 1_000, "crowdsensing": 3, "wearable": 3}
+"""A watch or a kit has one clock, and is often off for a day."""
+
 _GAP_PATIENCE_MS = 2 * SECOND_MS
 """A live watch's windows wait this long for missing samples. If those come after all, they are a revision."""
 
@@ -74,7 +77,7 @@ class Track(Struct):
         """Logs these events, given in their order of arrival. Returns the rows that are in time, and the refused."""
         layout, clock, time_ms = read.layout, self.clock, read.events.time_ms
         refused: list[tuple[Cause, Ints]] = []
-        future, held = clock.screen(time_ms[rows], read.sensor[rows], now_ms, timing)
+        future, held = clock.screen(time_ms[rows], read.sensor[rows], now_ms, timing, _JUMP_PATIENCE[layout.modality])
         if (future | held).any():
             refused.append(("future", rows[future]))
             self.held = list(dict.fromkeys(read.events.take(rows[held]).tolist()))

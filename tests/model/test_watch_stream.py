@@ -111,3 +111,7 @@ def test_order_repeats_batches_and_restores_give_the_same_windows(watch, starts,
         engine = new_engine(watch, score=peak)
         engine.restore(Home.load(home.dump(), home.profile.dump()))
     assert by_id(found.results) == by_id(expected.results) and not found.rejections
+
+
+def test_a_watch_with_one_sensor_is_believed_when_it_comes_back_after_days(watch):
+    assert seconds_of(run(watch, worn([*range(40), *range(200_000, 200_040)], ["acc"]))[1])[-1] == 200_040

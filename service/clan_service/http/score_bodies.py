@@ -1,9 +1,7 @@
 """Reads the body of `POST /score` into windows."""
 
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Annotated, Any
 
 import msgspec
@@ -31,6 +29,7 @@ from clan_service.wire import (
     Time,
     ZoneFor,
     as_field_error,
+    as_table,
     check_nesting,
     check_size,
     read_event,
@@ -124,13 +123,9 @@ def _read(body: WindowBody, catalogue: Catalogue) -> Asked:
 
 
 def _as_array(window: list[list[float | None]]) -> Floats:
-    """1 x rows x columns. Packing the rows takes a third of the time that NumPy takes to walk them."""
     try:
-        row = struct.Struct(f"{len(window[0])}d")
-        return np.frombuffer(b"".join(starmap(row.pack, window))).reshape(1, len(window), -1)
-    except (struct.error, IndexError, ValueError):
-        if window and all(len(each) == len(window[0]) for each in window):
-            return np.array([window], np.float64)
+        return as_table(window)[None]
+    except ValueError:
         raise FieldError("window", "expected rows of numbers, of equal length") from None
 
 
