@@ -22,6 +22,7 @@ from clan_training.readers import ReadOptions, aras, read_recording
 from clan_training.recording import Recording
 
 RUNS = Path(__file__).parent / "runs"
+FILES = {"dsads": "dsads/torso.npz"}
 EPISODES = {
     "casas_adlmr": [f"Task_{task}" for task in range(1, 16) if task != 5],
     "aras_a": aras.ACTIVITIES[:16],
@@ -37,7 +38,7 @@ HELD_OUT = {
 
 @cache
 def recording(name: str) -> Recording:
-    return read_recording([Path(os.environ["CLAN_DATA"], name)], ReadOptions())
+    return read_recording([Path(os.environ["CLAN_DATA"], FILES.get(name, name))], ReadOptions())
 
 
 def show(title: str, table: list[list[str]]) -> None:

@@ -7,11 +7,13 @@ from torch import Tensor, nn
 
 from clan_model.bank import Bank
 from clan_model.fronts import scaled_front
-from clan_model.fronts.base import Inputs
+from clan_model.fronts.base import Inputs, ScaledFront
 from clan_model.head import ActivityHead
 from clan_model.layout import Layout
 from clan_model.networks import Verdict
 from clan_model.towers import Towers
+
+_TUMBLE_WEIGHT = 3.0
 
 
 class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="preset"):
@@ -20,6 +22,12 @@ class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="prese
     neighbours: int = 4
     head_width: int = 256
     head_size: int = 56
+    tumbles: bool = False
+    """Whether the plain features' distance counts again, as far as the window looks like a tumble."""
+
+
+def tumble_spotter(front: ScaledFront) -> ActivityHead:
+    return ActivityHead(front.rows * front.features, 64, 32, 2)
 
 
 class SampledNetwork(nn.Module):
@@ -43,8 +51,9 @@ class SampledNetwork(nn.Module):
         super().__init__()
         self.front = front = scaled_front(layout)
         self.towers = Towers(front.rows, front.steps, design.width)
-        inputs = self.towers.size + front.rows * front.features + front.context_size
+        inputs = self.towers.size + front.rows * front.features + front.clues_size
         self.head = ActivityHead(inputs, design.head_width, design.head_size, activities) if activities else None
+        self.spotter = tumble_spotter(front) if design.tumbles else None
         sizes = [front.features] * front.rows + [self.towers.size + (design.head_size if activities else 0)]
         self.bank = Bank(design.bank_rows, sum(sizes), design.neighbours)
         self.register_buffer("scales", torch.ones(sum(sizes)))
@@ -54,12 +63,12 @@ class SampledNetwork(nn.Module):
         self.register_buffer("leeway", torch.ones(design.bank_rows))
 
     def describe(self, inputs: Inputs) -> Tensor:
-        """What the head reads: the plain features, the towers' features and the context."""
-        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), inputs.context], 1)
+        """What the head reads: the plain features, the towers' features and the clues."""
+        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), self.front.clues(inputs)], 1)
 
     def embed(self, described: Tensor) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
-        features = described[:, : -self.front.context_size]
+        features = described[:, : -self.front.clues_size]
         if not self.head:
             return features * self.scales, features[:, :0]
         hidden, logits = self.head(described)
@@ -75,8 +84,12 @@ class SampledNetwork(nn.Module):
         distance, nearest = self.bank(embedding * kept, hidden, counted @ self.part_norms)
         closest = self.bank.rows[nearest]
         gap = (embedding - closest) * kept
+        squared = gap.square() @ self.parts[:-1].T
         score = distance / self.leeway[nearest]
-        shares = F.normalize(gap.square() @ self.parts[:-1].T @ self.front.shares, p=1)
+        if self.spotter:
+            likeness = (self.spotter(inputs.plain.flatten(1))[1] / 2).softmax(1)[:, 1]
+            score = score + _TUMBLE_WEIGHT * likeness * squared.sum(1)
+        shares = F.normalize(squared @ self.front.shares, p=1)
         more = gap @ self.parts[:-1].T @ self.front.shares >= 0
         blame = torch.where(more, shares, -shares) * score[:, None]
         return Verdict(score, logits, blame, closest + gap, distance, nearest)

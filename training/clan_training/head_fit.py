@@ -15,9 +15,9 @@ _BATCH = 256
 _RATE = 4e-3
 
 
-def balancing_weights(activity: Tensor) -> Tensor:
+def balancing_weights(activity: Tensor, power: float = 0.4) -> Tensor:
     """Draws rare activities more often, though not as often as common ones. Unlabelled is one more kind."""
-    return torch.bincount(activity + 1)[activity + 1].float() ** -0.4
+    return torch.bincount(activity + 1)[activity + 1].float() ** -power
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class HeadLessons:
     steps: int
 
     def teach(self, head: ActivityHead, progress: Progress, held: Tensor | None = None) -> None:
-        weights = self.weights * (self.activity >= 0) * (1 if held is None else ~held)
+        weights = self.weights * (self.activity >= 0) * (1 if held is None or held.all() else ~held)
         draws = torch.multinomial(weights, self.steps * _BATCH, replacement=True).view(self.steps, -1)
         optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=0.4, fused=True)
         for step in progress(range(self.steps), "Learning activities" if held is None else "Calibrating confidence"):

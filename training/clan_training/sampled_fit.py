@@ -1,12 +1,14 @@
 """Fits the default preset to a wearable or a crowdsensing kit: towers, then the activity head and the bank."""
 
+from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from clan_model.arrays import Flags, Ints, group_rows
+from clan_model.arrays import Flags, Floats, Ints, group_rows
 from clan_model.events import Modality
 from clan_model.sampled_network import SampledDesign, SampledNetwork
 from clan_training.bank_fit import CHUNK, bank_size, fill_bank, spread
@@ -18,6 +20,7 @@ from clan_training.head_fit import HeadLessons, balancing_weights
 from clan_training.progress import Progress
 from clan_training.recipes import DefaultRecipe, Fitted
 from clan_training.tower_fit import tower_pool, train_towers
+from clan_training.tumbles import Device, TumbleLessons
 from clan_training.variation import vary
 
 
@@ -36,6 +39,10 @@ _VARIANTS_A_STEP = 24
 _SCORED_WINDOWS = 7 * 86_400
 """The most that the threshold is set on: a week of a wearable's."""
 _STRETCH = 600
+_BALANCE = 0.55
+_SPOTTER_FOLDS = 3
+_TOO_EASY = "scale"
+"""On a smooth signal this shift is plain noise, which teaches a tower nothing."""
 
 
 def fit_sampled(
@@ -47,14 +54,16 @@ def fit_sampled(
     activity, withheld, folds = (
         torch.from_numpy(own[rows]).to(device) for own in (examples.activity, validation, fold)
     )
-    design = SampledDesign(bank_size(recipe.bank_rows, len(rows)))
+    worn = Device.of(examples.layout, windows)
+    design = SampledDesign(bank_size(recipe.bank_rows, len(rows)), tumbles=worn is not None)
     network = SampledNetwork(examples.layout, len(examples.activities), design).to(device)
-    front, weights = network.front, balancing_weights(activity)
+    front, weights = network.front, balancing_weights(activity, _BALANCE)
     front.adapt(windows)
 
     pool = tower_pool(weights)
     steps = torch.cat([front.sequence(chunk)[0] for chunk in windows[pool].split(CHUNK)])
     labels = activity.masked_fill(withheld, -1)[pool]
+    recipe = replace(recipe, candidates=tuple(name for name in recipe.candidates if name != _TOO_EASY))
     selections = train_towers(network.towers, steps, labels, recipe, progress, has_bfloat16(device))
     described = _described(network, windows)
     rehearse = None
@@ -75,12 +84,14 @@ def fit_sampled(
         network.part_norms = network.parts @ network.bank.rows.square().T
         network.leeway = _leeway(network.bank.rows, folds[banked])
 
-        scored = _stretches(len(examples))
-        held_out, scores = examples.take(scored), np.empty(len(scored), np.float32)
-        for number, own in progress(group_rows(fold[scored]), "Scoring each person or day as if unseen"):
-            batches = (batch for chunk in held_out.take(own).chunks() for batch in torch.from_numpy(chunk).split(CHUNK))
-            verdicts = (network(batch.to(device), folds[banked] == number) for batch in batches)
-            scores[own] = torch.cat([verdict.score for verdict in verdicts]).cpu().numpy()
+    tumbles = worn and TumbleLessons.of(worn, front, windows, weights, recipe.head_steps)
+    scored = _stretches(len(examples))
+    held_out, scores = examples.take(scored), np.empty(len(scored), np.float32)
+    spotter_without = cache(lambda part: tumbles and tumbles.spotter(folds % _SPOTTER_FOLDS == part))
+    for number, own in progress(group_rows(fold[scored]), "Scoring each person or day as if unseen"):
+        network.spotter = spotter_without(number % _SPOTTER_FOLDS)
+        scores[own] = _scores(network, held_out.take(own), folds[banked] == number)
+    network.spotter = tumbles.spotter() if tumbles else None
     known = activity[banked].cpu().numpy(), windows[banked].cpu().numpy()
     return Fitted(network.eval(), design, selections, *known, held_out, scores, rehearse)
 
@@ -88,6 +99,12 @@ def fit_sampled(
 @torch.no_grad()
 def _described(network: SampledNetwork, windows: Tensor) -> Tensor:
     return torch.cat([network.describe(network.front(chunk)) for chunk in windows.split(CHUNK)])
+
+
+@torch.no_grad()
+def _scores(network: SampledNetwork, examples: Examples, hidden: Tensor) -> Floats:
+    batches = (batch for chunk in examples.chunks() for batch in torch.from_numpy(chunk).split(CHUNK))
+    return torch.cat([network(batch.to(hidden.device), hidden).score for batch in batches]).cpu().numpy()
 
 
 def _scales(network: SampledNetwork, embeddings: Tensor, weights: Weights) -> Tensor:
@@ -107,7 +124,7 @@ def _leeway(rows: Tensor, fold: Tensor) -> Tensor:
     distance, count = torch.cdist(rows, rows), min(_LEEWAY_ROWS, len(rows))
     to_others = distance.masked_fill(fold[:, None] == fold, distance.max()).topk(count, largest=False).values.mean(1)
     around = to_others[distance.topk(count, largest=False).indices].mean(1).clamp_min(1e-3)
-    return (around / around.median()).clamp(1 / 3, 3) ** LEEWAY_POWER
+    return (around / around.median()).clamp(1 / 3, 1) ** LEEWAY_POWER
 
 
 def _stretches(windows: int) -> Ints:

@@ -9,16 +9,16 @@ from clan_model.fronts.base import Front
 from clan_model.fronts.crowdsensing import CrowdsensingFront
 from clan_model.fronts.wearable import WearableFront
 from clan_model.layout import CLOCK_CHANNELS
-from clan_model.shifts import FreshChance, crop
+from clan_model.shifts import FreshChance
 
 CLOCK_JITTER = math.pi / 24
 """Half an hour, in radians. Without it a network learns the training days' timetables by heart."""
-_TILT = 0.15
+_TILT = 0.3
 """Radians about each axis: no two people wear a device alike."""
 _VIGOUR = 0.15
-_LEAST_CROP = 0.8
 _LOSS = 0.05
-_OFFSET = 0.3
+_OFFSET = 1.0
+"""In a channel's own units: no two kits read alike."""
 
 
 def vary(front: Front, windows: Tensor) -> Tensor:
@@ -35,7 +35,7 @@ def vary(front: Front, windows: Tensor) -> Tensor:
 def _move_differently(front: WearableFront, windows: Tensor) -> Tensor:
     chance = FreshChance()
     mean = windows.nanmean(2, keepdim=True)
-    windows = crop(mean + (windows - mean) * (_VIGOUR * chance.normal(windows, 1, 1)).exp(), chance, _LEAST_CROP)
+    windows = mean + (windows - mean) * (_VIGOUR * chance.normal(windows, 1, 1)).exp()
     turn = chance.normal(windows, 3, 3).triu(1) * _TILT / 2
     turn, identity = turn - turn.mT, torch.eye(3, device=windows.device)
     rotation = torch.linalg.solve(identity - turn, identity + turn)  # The Cayley transform.

@@ -75,6 +75,14 @@ class ScaledFront(Front):
     @abstractmethod
     def context(self, windows: Tensor, present: Tensor) -> Tensor: ...
 
+    @property
+    def clues_size(self) -> int:
+        return self.context_size
+
+    def clues(self, inputs: Inputs) -> Tensor:
+        """Batch x `clues_size`: what the head reads and the bank does not."""
+        return inputs.context
+
     def _scaled(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """The rows, with their own mean in each gap, and which of them have any data."""
         scaled = (self.raw_rows(windows) - self.usual) / self.unit
@@ -94,9 +102,13 @@ class ScaledFront(Front):
         scaled, present = self._scaled(windows)
         return compress(scaled), self.context(windows, present)
 
-    def adapt(self, windows: Tensor) -> None:
+    def adapt_units(self, windows: Tensor) -> None:
+        """All that `sequence` needs. Takes windows of any length."""
         usual, unit = self.scales(self.raw_rows(windows).transpose(0, 1).flatten(1))
         self.usual, self.unit = usual.nan_to_num()[:, None], torch.where(unit > 0, unit, 1)[:, None]
+
+    def adapt(self, windows: Tensor) -> None:
+        self.adapt_units(windows)
         self.plain_usual, self.plain_unit = torch.zeros_like(self.plain_usual), torch.ones_like(self.plain_unit)
         inputs = self(windows)
         plain = inputs.plain.masked_fill(inputs.present[..., None] == 0, torch.nan)

@@ -6,11 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from clan_model.fronts.base import ScaledFront, deviation, stretch_means
+from clan_model.fronts.base import Inputs, ScaledFront, compress, deviation, stretch_means
 from clan_model.towers import fourier_basis, power_spectrum
 
 _BANDS = 6
 _PARTS = 4
+_PAIRED_ROWS = 7
+"""Rows further apart are not correlated, or a suit of sensors would give thousands of pairs."""
 _QUIET = 0.02
 """Spreads enter on a log scale down to this share of the sensor's unit, below which is noise."""
 
@@ -23,6 +25,7 @@ class WearableFront(ScaledFront):
     basis: Tensor
     bands: Tensor
     parts: Tensor
+    pairs: Tensor
 
     def __init__(self, axes: Sequence[int], steps: int) -> None:
         sensor = torch.arange(len(axes)).repeat_interleave(torch.tensor(axes))
@@ -34,6 +37,8 @@ class WearableFront(ScaledFront):
         self.register_buffer("members", members, persistent=False)
         self.register_buffer("basis", fourier_basis(steps), persistent=False)
         self.register_buffer("bands", _octaves(steps), persistent=False)
+        pairs = torch.ones(self.rows, self.rows).triu(1).tril(_PAIRED_ROWS).flatten().nonzero()[:, 0]
+        self.register_buffer("pairs", pairs, persistent=False)
         spans = [(part / _PARTS, (part + 1) / _PARTS) for part in range(_PARTS)]
         self.register_buffer("parts", stretch_means(steps, spans), persistent=False)
 
@@ -67,6 +72,17 @@ class WearableFront(ScaledFront):
 
     def context(self, windows: Tensor, present: Tensor) -> Tensor:
         return 1 - present
+
+    @property
+    def clues_size(self) -> int:
+        return self.context_size + len(self.pairs) + self.rows
+
+    def clues(self, inputs: Inputs) -> Tensor:
+        """How the rows move together, and how lopsided each one's movement is."""
+        centred = inputs.steps - inputs.steps.mean(2, keepdim=True)
+        shape = centred / (centred.square().mean(2, keepdim=True).sqrt() + 2 * _QUIET)
+        correlations = (shape @ shape.transpose(1, 2)).flatten(1)[:, self.pairs] * (2 / self.steps)
+        return torch.cat([inputs.context, correlations, compress((shape.square() * shape).mean(2))], 1)
 
 
 def _octaves(steps: int) -> Tensor:

@@ -11,6 +11,7 @@ from clan_model.recognisers.forest import Forest, ForestSize
 from clan_model.recognisers.multiview import Multiview, MultiviewDesign
 from clan_model.recognisers.warping import shortened
 from clan_training.confidence import Rehearsal
+from clan_training.head_fit import balancing_weights
 from clan_training.progress import Progress
 from clan_training.recipes import LabellerRecipe
 from clan_training.recognisers.lessons import Learnt, Lessons
@@ -26,7 +27,7 @@ _TREES = 100
 def drawn_rows(activity: Tensor, count: int, resample: bool) -> Tensor:
     """Distinct labelled rows. `resample` thins the common activities out, as far as `count` asks."""
     labelled = activity >= 0
-    weights = labelled / torch.bincount(activity + 1)[activity + 1] ** float(resample)
+    weights = labelled * balancing_weights(activity, float(resample))
     return torch.multinomial(weights, min(count, int(labelled.sum())))
 
 
