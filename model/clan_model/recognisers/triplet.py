@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from clan_model.fronts.base import compress
 from clan_model.layout import Layout
 from clan_model.recognisers.base import Blueprint, Recogniser
 from clan_model.recognisers.mlstm_fcn import convolution
@@ -11,6 +12,10 @@ from clan_model.recognisers.mlstm_fcn import convolution
 EMBEDDING_SIZE = 128
 _PYRAMID = (1, 2, 4)
 _FAR = 1e3
+_PEAK_WEIGHT = 0.3
+"""Peaks, and the finer levels of the pyramid, depend on where a window happens to start."""
+_SHORTCUT_WEIGHT = 12.0
+_TREMOR_GAIN = 30.0
 
 
 class TripletDesign(Blueprint, frozen=True, tag="triplet"):
@@ -28,9 +33,15 @@ def lengths_of(windows: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """Figure 1: two convolutions, spatial pyramid pooling, and three layers with batch normalisation between."""
+    """Figure 1: two convolutions, spatial pyramid pooling, and three layers with batch normalisation between.
 
-    def __init__(self, rows: int, context: int, width: int) -> None:
+    The `shortcut` adds a fixed projection of mean responses, levels and tremor. It keeps what the training
+    activities gave no reason to keep, which activities from elsewhere may need.
+    """
+
+    projection: Tensor
+
+    def __init__(self, rows: int, context: int, width: int, shortcut: bool) -> None:
         super().__init__()
         self.convolutions = nn.Sequential(convolution(rows, width // 2, 7, 2), convolution(width // 2, width, 5, 2))
         self.layers = nn.Sequential(
@@ -42,6 +53,8 @@ class Encoder(nn.Module):
             nn.ReLU(),
             nn.Linear(4 * width, EMBEDDING_SIZE),
         )
+        projection = nn.init.orthogonal_(torch.empty(width + 2 * rows, EMBEDDING_SIZE))
+        self.register_buffer("projection", _SHORTCUT_WEIGHT * shortcut * projection)
 
     def forward(self, steps: Tensor, context: Tensor, filled: Tensor) -> Tensor:
         """`filled` is the share of each window's steps that are not padding."""
@@ -52,10 +65,11 @@ class Encoder(nn.Module):
         spread = (torch.arange(positions, device=maps.device) + 0.5) * (maps.shape[2] / positions) * filled[:, None]
         maps = maps.gather(2, spread.long()[:, None].expand(-1, maps.shape[1], -1)).unflatten(2, (finest, -1))
         peaks, means = maps.max(3).values, maps.mean(3)
-        levels = [F.max_pool1d(peaks, finest // bins) for bins in _PYRAMID]
-        levels += [F.avg_pool1d(means, finest // bins) for bins in _PYRAMID]
+        levels = [F.max_pool1d(peaks, finest // bins) * _PEAK_WEIGHT / bins for bins in _PYRAMID]
+        levels += [F.avg_pool1d(means, finest // bins) / bins for bins in _PYRAMID]
         embedding: Tensor = self.layers(torch.cat([torch.cat(levels, 2).flatten(1), context], 1))
-        return embedding
+        tremor = compress(_TREMOR_GAIN * steps.diff(dim=2).abs()).mean(2) / filled[:, None]
+        return embedding + torch.cat([means.mean(2), 2 * steps.mean(2), tremor], 1) @ self.projection
 
 
 class Triplet(Recogniser):
@@ -67,7 +81,7 @@ class Triplet(Recogniser):
     def __init__(self, layout: Layout, activities: int, design: TripletDesign) -> None:
         super().__init__(layout)
         self.activities = activities
-        self.encoder = Encoder(self.front.rows, self.front.context_size, design.width)
+        self.encoder = Encoder(self.front.rows, self.front.context_size, design.width, layout.modality == "wearable")
         self.register_buffer("exemplars", torch.zeros(design.exemplars, EMBEDDING_SIZE))
         self.register_buffer("exemplar_activity", torch.zeros(design.exemplars, dtype=torch.long))
 

@@ -13,7 +13,7 @@ from clan_training.variation import vary
 
 MOST_EXEMPLARS = 8_192
 _MARGIN = 1.0
-_LONGEST_STEPS = 384
+_LONGEST_STEPS = 256
 _RATE = 3e-3
 
 
