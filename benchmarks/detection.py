@@ -18,6 +18,7 @@ from clan_training.evaluation.protocols import baselines_for, evaluate, summaris
 from clan_training.evaluation.study import Protocol, Study
 from clan_training.evaluation.table import as_table
 from clan_training.evaluation.trials import run_trials
+from clan_training.fitting import TrainOptions
 from clan_training.readers import ReadOptions, aras, read_recording
 from clan_training.recording import Recording
 
@@ -65,12 +66,22 @@ def authors_split() -> None:
         show(f"{name}, one-class, copies before the split", as_table(summarise(trials)))
 
 
+def falls() -> None:
+    data = recording("weda_fall")
+    for asked in (
+        Study("open-set", ["default", "knn"], ["Fall*"], 3, TrainOptions(window_ms=4_000), RUNS),
+        Study("falls", activities=["Fall*"], resume=RUNS, apart="U[23]?"),
+    ):
+        show(f"weda_fall, {asked.protocol}", as_table(evaluate(data, asked, show_progress).rows))
+
+
 BASELINES = baselines_for("stream")
 PARTS: dict[str, Callable[[], None]] = {
     "stream": partial(study, "stream", HELD_OUT, ["default", *BASELINES], 1),
     "one-class": partial(study, "one-class", EPISODES, ["default", *BASELINES], 2),
     "multi-class": partial(study, "multi-class", EPISODES, ["default", "default-no-towers", *BASELINES], 10),
-    "labels": partial(study, "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),
+    "open-set": partial(study, "open-set", {"hapt": [], "extrasensory": []}, ["default", "knn"], 6),
+    "falls": falls,
     "paper": partial(study, "one-class", EPISODES, ["paper"], 1),
     "authors-split": authors_split,
 }

@@ -14,12 +14,13 @@ from clan_model.networks import Verdict
 from clan_model.towers import Towers
 
 _TUMBLE_WEIGHT = 3.0
+_LEAST_SHARE = 0.2
 
 
 class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="preset"):
     bank_rows: int
+    neighbours: int
     width: int = 48
-    neighbours: int = 4
     head_width: int = 256
     head_size: int = 56
     tumbles: bool = False
@@ -44,6 +45,8 @@ class SampledNetwork(nn.Module):
     """Parts x dimensions, 1 where they belong together."""
     part_norms: Tensor
     """Parts x bank rows."""
+    part_shares: Tensor
+    """Each part's share of the bank's variance. The score makes up for those that are left out."""
     leeway: Tensor
     """For each row of the bank, how far apart known windows lie around it. The distance is divided by it."""
 
@@ -60,6 +63,7 @@ class SampledNetwork(nn.Module):
         self.register_buffer("expected", torch.ones(front.rows))
         self.register_buffer("parts", torch.eye(len(sizes)).repeat_interleave(torch.tensor(sizes), 1), persistent=False)
         self.register_buffer("part_norms", torch.zeros(len(sizes), design.bank_rows))
+        self.register_buffer("part_shares", torch.ones(len(sizes)))
         self.register_buffer("leeway", torch.ones(design.bank_rows))
 
     def describe(self, inputs: Inputs) -> Tensor:
@@ -85,7 +89,7 @@ class SampledNetwork(nn.Module):
         closest = self.bank.rows[nearest]
         gap = (embedding - closest) * kept
         squared = gap.square() @ self.parts[:-1].T
-        score = distance / self.leeway[nearest]
+        score = distance / self.leeway[nearest] / (counted * self.part_shares).sum(1).clamp_min(_LEAST_SHARE).sqrt()
         if self.spotter:
             likeness = (self.spotter(inputs.plain.flatten(1))[1] / 2).softmax(1)[:, 1]
             score = score + _TUMBLE_WEIGHT * likeness * squared.sum(1)

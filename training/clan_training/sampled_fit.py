@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from clan_model.arrays import Flags, Floats, Ints, group_rows
@@ -24,16 +25,17 @@ from clan_training.tumbles import Device, TumbleLessons
 from clan_training.variation import vary
 
 
-class Weights(NamedTuple):
-    """The spread of each part of the embedding, where the plain features' is 1."""
+class Tuning(NamedTuple):
+    weights: tuple[float, float, float]
+    """The spread in the embedding of the time tower, the frequency tower and the head. The plain features' is 1."""
+    neighbours: int
+    leeway_power: float
 
-    time: float
-    frequency: float
-    head: float
 
-
-WEIGHTS: dict[Modality, Weights] = {"wearable": Weights(1.3, 0.4, 0.8), "crowdsensing": Weights(0.5, 0.3, 0.8)}
-LEEWAY_POWER = 0.5
+_TUNINGS: dict[Modality, Tuning] = {
+    "wearable": Tuning((1.3, 0.4, 0.8), neighbours=4, leeway_power=0.5),
+    "crowdsensing": Tuning((0.5, 0.3, 0.8), neighbours=32, leeway_power=0),
+}
 _LEEWAY_ROWS = 8
 _VARIANTS_A_STEP = 24
 _SCORED_WINDOWS = 7 * 86_400
@@ -54,8 +56,8 @@ def fit_sampled(
     activity, withheld, folds = (
         torch.from_numpy(own[rows]).to(device) for own in (examples.activity, validation, fold)
     )
-    worn = Device.of(examples.layout, windows)
-    design = SampledDesign(bank_size(recipe.bank_rows, len(rows)), tumbles=worn is not None)
+    worn, tuning = Device.of(examples.layout, windows), _TUNINGS[examples.layout.modality]
+    design = SampledDesign(bank_size(recipe.bank_rows, len(rows)), tuning.neighbours, tumbles=worn is not None)
     network = SampledNetwork(examples.layout, len(examples.activities), design).to(device)
     front, weights = network.front, balancing_weights(activity, _BALANCE)
     front.adapt(windows)
@@ -79,10 +81,11 @@ def fit_sampled(
     with torch.no_grad():
         present = torch.cat([front(chunk).present for chunk in windows.split(CHUNK)])
         network.expected = (present.mean(0) > 0.8).float()
-        network.scales = _scales(network, network.embed(described)[0], WEIGHTS[examples.layout.modality])
+        network.scales = _scales(network, network.embed(described)[0], tuning.weights)
         banked = fill_bank(network.bank, network.embed(described)[0])
         network.part_norms = network.parts @ network.bank.rows.square().T
-        network.leeway = _leeway(network.bank.rows, folds[banked])
+        network.part_shares = F.normalize(network.parts @ network.bank.rows.var(0), p=1, dim=0)
+        network.leeway = _leeway(network.bank.rows, folds[banked]) ** tuning.leeway_power
 
     tumbles = worn and TumbleLessons.of(worn, front, windows, weights, recipe.head_steps)
     scored = _stretches(len(examples))
@@ -107,7 +110,7 @@ def _scores(network: SampledNetwork, examples: Examples, hidden: Tensor) -> Floa
     return torch.cat([network(batch.to(hidden.device), hidden).score for batch in batches]).cpu().numpy()
 
 
-def _scales(network: SampledNetwork, embeddings: Tensor, weights: Weights) -> Tensor:
+def _scales(network: SampledNetwork, embeddings: Tensor, weights: tuple[float, ...]) -> Tensor:
     sizes = [network.front.rows * network.front.features, network.towers.size // 2, network.towers.size // 2]
     parts = embeddings.split([*sizes, embeddings.shape[1] - sum(sizes)], 1)
     return torch.cat(
@@ -124,7 +127,7 @@ def _leeway(rows: Tensor, fold: Tensor) -> Tensor:
     distance, count = torch.cdist(rows, rows), min(_LEEWAY_ROWS, len(rows))
     to_others = distance.masked_fill(fold[:, None] == fold, distance.max()).topk(count, largest=False).values.mean(1)
     around = to_others[distance.topk(count, largest=False).indices].mean(1).clamp_min(1e-3)
-    return (around / around.median()).clamp(1 / 3, 1) ** LEEWAY_POWER
+    return (around / around.median()).clamp(1 / 3, 1)
 
 
 def _stretches(windows: int) -> Ints:
