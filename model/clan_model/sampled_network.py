@@ -15,6 +15,8 @@ from clan_model.towers import Towers
 
 _TUMBLE_WEIGHT = 3.0
 _LEAST_SHARE = 0.2
+_MAKING_UP = 0.25
+"""Half would make up in full, but fewer parts scatter more, and a lost sensor would then raise alerts."""
 
 
 class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="preset"):
@@ -46,7 +48,7 @@ class SampledNetwork(nn.Module):
     part_norms: Tensor
     """Parts x bank rows."""
     part_shares: Tensor
-    """Each part's share of the bank's variance. The score makes up for those that are left out."""
+    """Each part's share of the bank's variance. The score partly makes up for those that are left out."""
     leeway: Tensor
     """For each row of the bank, how far apart known windows lie around it. The distance is divided by it."""
 
@@ -89,7 +91,9 @@ class SampledNetwork(nn.Module):
         closest = self.bank.rows[nearest]
         gap = (embedding - closest) * kept
         squared = gap.square() @ self.parts[:-1].T
-        score = distance / self.leeway[nearest] / (counted * self.part_shares).sum(1).clamp_min(_LEAST_SHARE).sqrt()
+        score = (
+            distance / self.leeway[nearest] / (counted * self.part_shares).sum(1).clamp_min(_LEAST_SHARE) ** _MAKING_UP
+        )
         if self.spotter:
             likeness = (self.spotter(inputs.plain.flatten(1))[1] / 2).softmax(1)[:, 1]
             score = score + _TUMBLE_WEIGHT * likeness * squared.sum(1)
