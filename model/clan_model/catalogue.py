@@ -22,11 +22,12 @@ class Catalogue:
                 raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
             for key in detector.layout.sensor_keys:
                 self._knowing.setdefault(key, []).append(detector)
+        self.ambient = {name: each for name, each in self.detectors.items() if each.layout.modality == "ambient"}
 
     def models_for(self, home: str, sensor: str) -> list[Detector]:
         knowing = self._knowing.get(name_key(sensor), [])
         if not knowing and is_heartbeat(sensor):
-            knowing = [detector for detector in self.detectors.values() if detector.layout.modality == "ambient"]
+            knowing = list(self.ambient.values())
         return [detector for detector in knowing if home in detector.homes] or knowing
 
     def zone_for(self, home: str, sensor: str) -> ZoneInfo:

@@ -133,8 +133,11 @@ class Engine:
 
     def run(self, events: Events, now_ms: int) -> Iterator[Output]:
         """Streams a whole recording, in time order."""
-        several = len(events) and np.ptp(events.home.codes)
-        pending = censuses(events.home.codes, events.time_ms)[::-1] if several else []
+        fixed = np.zeros(len(events), bool)
+        for model, own in self.catalogue.route(events).items():
+            fixed |= own & (model in self.catalogue.ambient)
+        homes = events.home.codes[fixed]
+        pending = censuses(homes, events.time_ms[fixed])[::-1] if len(homes) and np.ptp(homes) else []
         size = _FEED_EVENTS if events.block is None else _FEED_BLOCKS
         for start in range(0, len(events), size):
             part = events.take(slice(start, start + size))

@@ -19,6 +19,7 @@ from clan_model.messages import Result
 from clan_model.output import Output
 from clan_model.results import result_of
 from clan_model.routines import check_routine, check_sensors
+from clan_model.stillness import Stillness
 from clan_model.times import DAY_MS, HOUR_MS, to_ms
 
 _SETTLING_MS = 2 * HOUR_MS
@@ -60,7 +61,10 @@ class Observer:
         ends = self._run.ends.tolist()
         if ends:
             watch.begin_at(ends[0], desk, hop_ms)
-            track.first_ms = track.first_ms or ends[0]
+            if not track.first_ms:
+                track.first_ms = ends[0]
+                if layout.modality == "ambient" and layout.moving:  # The resident may never be seen to move.
+                    track.stillness = Stillness(ends[0] - 1, batch.local_ms[first] % DAY_MS // HOUR_MS)
         for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first):
             local_ms = batch.local_ms[row] - 1
             if local_ms // DAY_MS > track.today.number:

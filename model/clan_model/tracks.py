@@ -88,6 +88,8 @@ class Track(Struct):
             return rows[:0], [*refused, ("limit", rows)]
         old, rows, buffered = rows[late], rows[~late], rows[is_buffered]
         key, reading, source = read.entries(rows[read.sensor[rows] >= 0])
+        if len(key) and (first_ms := int(time_ms[source].min())) < self.began_ms:  # Its first blocks came last.
+            self.began_ms = self.whole_ms = first_ms
         if timing.live or self.whole_ms:  # A repeat must reopen no window.
             fresh = ~self.log.holds(key, reading)
             if self.whole_ms and not len(buffered):
@@ -153,7 +155,7 @@ class Track(Struct):
         """Forgets what no window can read again, even one that is reopened."""
         clock = self.clock
         settled_ms = clock.settled_ms(timing)
-        if self.whole_ms and not clock.silence_ms:
+        if self.whole_ms and not clock.silence_ms and self.began_ms <= clock.newest_ms - timing.grace_ms:
             settled_ms = min(clock.closed_ms, self.whole_ms)
         gone_ms = self.log.forget_before(settled_ms - layout.window.lookback_ms, layout.of_kind["binary"])
         self.forgotten_ms = max(self.forgotten_ms, gone_ms)

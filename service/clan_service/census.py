@@ -1,5 +1,6 @@
 """Counts the homes that have been heard lately, since no one shard can see that many have fallen silent."""
 
+from collections.abc import Set
 from contextlib import suppress
 from datetime import datetime
 
@@ -17,15 +18,18 @@ from clan_service.wall import now_ms
 
 
 class _Heard(Struct, gc=False):
+    models: list[str]
     last_event: datetime | None
 
 
 _read = msgspec.json.Decoder(_Heard).decode
 
 
-async def count_heard(store: Store, time_ms: int) -> Headcount:
+async def count_heard(store: Store, ambient: Set[str], time_ms: int) -> Headcount:
+    """Watches and kits are left out, since people take them off."""
     since = to_datetime(time_ms - HEARD_MS)
-    times = [_read(view).last_event async for _, view in entries(store, *under("view"))]
+    views = [_read(view) async for _, view in entries(store, *under("view"))]
+    times = [view.last_event for view in views if not ambient.isdisjoint(view.models)]
     return Headcount(time_ms, sum(time is not None and time >= since for time in times))
 
 
@@ -33,4 +37,6 @@ async def take_censuses(context: Context, stream: Stream, every_s: float) -> Non
     while context.settings.timing.live and await context.health.pause(every_s):
         if stream.leads and not context.health.problems:
             with suppress(ClanError):  # The stream reports its own failures, and the next census is soon.
-                await stream.broadcast(await count_heard(stream.store, now_ms()))
+                await stream.broadcast(
+                    await count_heard(stream.store, context.models.catalogue.ambient.keys(), now_ms())
+                )

@@ -7,12 +7,13 @@
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
 | alerts, home or nothing, time, id | an alert message |
-| current, its state or `attention`, start, episode | an episode's latest message |
+| current, its state or `attention`, home or nothing, start, episode | an episode's latest message |
 | episode, episode | the same |
 | evidence, episode, window's end | `Evidence`; its most novel window has 0 |
 | actions, home or nothing, time, id | a carer's action |
 | action, id | the same |
-| expiry, shard, wall time, home, name | the keys to delete at that time |
+| owned, home, wall time, name | the keys to delete at that time, or with the home |
+| expiry, shard, wall time, home, name | that `owned` key |
 """
 
 _JOIN = "\x1e"

@@ -11,7 +11,7 @@ from clan_model.homes import Home
 from clan_model.messages import Action, Alert, AlertState, Result
 from clan_model.outages import FACILITY
 from clan_model.times import DAY_MS, HOUR_MS, LATEST_MS, to_ms
-from clan_service.keys import key, parts_of, under
+from clan_service.keys import key, under
 from clan_service.settings import Settings
 from clan_service.stores.base import Store, entries
 from clan_service.views import StoredMoment, view_of
@@ -70,9 +70,14 @@ class Ledger:
             self._show(alert)
 
     def _show(self, alert: Alert) -> list[str]:
-        current = {state: key("current", state, to_ms(alert.start), alert.alert) for state in (*_STATES, "attention")}
-        kept = [current[alert.state], key("episode", alert.alert), *[current["attention"]] * alert.needs_attention]
-        self._changes |= dict.fromkeys(current.values()) | dict.fromkeys(kept, _JSON.encode(alert))
+        def indexed(*states: str) -> list[str]:
+            start_ms = to_ms(alert.start)
+            return [
+                key("current", state, scope, start_ms, alert.alert) for state in states for scope in ("", alert.home)
+            ]
+
+        kept = [key("episode", alert.alert), *indexed(alert.state, *["attention"] * alert.needs_attention)]
+        self._changes |= dict.fromkeys(indexed(*_STATES, "attention")) | dict.fromkeys(kept, _JSON.encode(alert))
         return kept
 
     def add_evidence(self, evidence: Iterable[Evidence], now_ms: int) -> None:
@@ -91,17 +96,16 @@ class Ledger:
         self._expire(LATEST_MS if action.activity else now_ms + self.retention_ms, action.home, action.id, names)
 
     def _expire(self, due_ms: int, home: str, name: str, keys: list[str]) -> None:
-        self._changes[key("expiry", self._shard, due_ms, home, name)] = msgspec.msgpack.encode(keys)
+        owned, due = key("owned", home, due_ms, name), key("expiry", self._shard, due_ms, home, name)
+        self._changes[owned], self._changes[due] = msgspec.msgpack.encode([owned, due, *keys]), owned.encode()
 
     async def delete_expired(self, now_ms: int) -> None:
-        async for name, listed in entries(
-            self._store, under("expiry", self._shard)[0], key("expiry", self._shard, now_ms)
-        ):
-            self._changes |= dict.fromkeys([name, *_read_keys(listed)])
+        bounds = under("expiry", self._shard)[0], key("expiry", self._shard, now_ms)
+        for listed in await self._store.get([owned.decode() async for _, owned in entries(self._store, *bounds)]):
+            self._changes |= dict.fromkeys(_read_keys(listed or b"\x90"))
 
     async def delete_homes(self, homes: set[str]) -> None:
         for home in homes:
             self._changes |= dict.fromkeys([key("state", self._shard, home), key("view", home), key("profile", home)])
-        async for name, listed in entries(self._store, *under("expiry", self._shard)):
-            if parts_of(name)[3] in homes:
-                self._changes |= dict.fromkeys([name, *_read_keys(listed)])
+            async for _, listed in entries(self._store, *under("owned", home)):
+                self._changes |= dict.fromkeys(_read_keys(listed))

@@ -152,28 +152,21 @@ async def describe_alert(store: Store, name: str) -> AlertDetail:
 
 
 async def _page(
-    store: Store, index: tuple[str, str], read: Callable[[bytes], T], home: str, cursor: str, limit: int
+    store: Store, index: tuple[str, ...], read: Callable[[bytes], T], cursor: str, limit: int
 ) -> tuple[list[T], str | None]:
     above, below = under(*index)
-    found: list[T] = []
-    last = ""
-    start = key(*index, *cursor.split(".")) if cursor else below
-    async for name, stored in entries(store, above, start, backwards=True, page=limit + 1 if limit > 100 else 100):
-        if (each := read(stored)).home == home or not home:
-            if len(found) == limit:
-                return found, ".".join(parts_of(last)[2:])
-            found.append(each)
-            last = name
-    return found, None
+    found = await store.scan(above, key(*index, *cursor.split(".")) if cursor else below, limit + 1, backwards=True)
+    more = ".".join(parts_of(found[limit - 1][0])[len(index) :]) if len(found) > limit else None
+    return [read(stored) for _, stored in found[:limit]], more
 
 
 async def list_alerts(
     store: Store, home: str, state: AlertState | None, cursor: str, limit: int, attention: bool = False
 ) -> AlertPage:
     """Newest first: every message, or the latest of each episode that is now in `state` or needs attention."""
-    index = ("current", "attention") if attention else ("current", state) if state else ("alerts", home)
-    return AlertPage(*await _page(store, index, _read_alert, home, cursor, limit))
+    index = ("current", "attention") if attention else ("current", state) if state else ("alerts",)
+    return AlertPage(*await _page(store, (*index, home), _read_alert, cursor, limit))
 
 
 async def list_actions(store: Store, home: str, cursor: str, limit: int) -> ActionPage:
-    return ActionPage(*await _page(store, ("actions", home), _read_action, home, cursor, limit))
+    return ActionPage(*await _page(store, ("actions", home), _read_action, cursor, limit))

@@ -270,3 +270,8 @@ def test_a_smoothed_label_never_changes_on_one_windows_word(windows):
     switches = [minute for minute in range(1, len(shown)) if shown[minute] != shown[minute - 1]]
     assert all(windows[minute][0] == shown[minute] for minute in switches)
     assert (np.diff([0, *switches]) >= 2).all()
+
+
+def test_a_home_in_which_nobody_is_ever_seen_to_move_raises_inactivity(detector):
+    warmth = [("a", "kitchen.temperature", at(0, 8 + hour), 20.0) for hour in range(8)]
+    assert changes(run(detector, warmth)) == [("inactivity", "open")]

@@ -115,3 +115,8 @@ def test_order_repeats_batches_and_restores_give_the_same_windows(watch, starts,
 
 def test_a_watch_with_one_sensor_is_believed_when_it_comes_back_after_days(watch):
     assert seconds_of(run(watch, worn([*range(40), *range(200_000, 200_040)], ["acc"]))[1])[-1] == 200_040
+
+
+def test_first_blocks_that_come_last_are_examined(watch):
+    found = run(watch, worn([*range(6, 12), 0, 1, 2, 3, 4, 5]))[1]
+    assert set(seconds_of(found)) == set(range(3, 13)) and not found.rejections

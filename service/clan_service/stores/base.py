@@ -47,13 +47,9 @@ def check_format(found: int, where: str) -> None:
         raise InputError(f"{where} has store format {found}, newer than this release's {FORMAT_VERSION}")
 
 
-async def entries(
-    store: Store, above: str, below: str, backwards: bool = False, page: int = _PAGE
-) -> AsyncIterator[tuple[str, bytes]]:
+async def entries(store: Store, above: str, below: str) -> AsyncIterator[tuple[str, bytes]]:
     """All that lie between two keys, read a page at a time."""
-    while found := await store.scan(above, below, page, backwards):
-        for entry in found:
+    while page := await store.scan(above, below, _PAGE):
+        for entry in page:
             yield entry
-        if len(found) < page:
-            return
-        above, below = (above, found[-1][0]) if backwards else (found[-1][0], below)
+        above = page[-1][0]
