@@ -18,7 +18,6 @@ from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
 
 _STILL_MS = 6 * HOUR_MS
 _EVERY_DAYS = 4
-"""Plants are this far apart, so that they do not become the home's habit."""
 
 
 def calm(detector: Detector, windows: Floats) -> Scores:

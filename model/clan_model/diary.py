@@ -19,6 +19,8 @@ class Day(Struct, array_like=True):
     """The highest of those scores, one for each stretch of time."""
     pauses: dict[int, int] = {}
     """By the hour in which it began, the longest stillness at home, in minutes."""
+    alerted: dict[int, int] = {}
+    """The same, of those that raised an alert."""
     use: dict[str, list[int]] = {}
     """By sensor, the minutes of each quarter of the day in which it was used."""
     ordinary: bool = True

@@ -29,6 +29,8 @@ FLOOR = 0.7
 _UNIT = 256
 _REACH = 0.55
 """A taught window counts as this much nearer than it is, since an activity is taught from few episodes."""
+_HEADROOM = 1.5
+"""Teaching trips to the bathroom must not excuse an hour on its floor."""
 _GROUPS = 12
 _GROUP_ALERTS = 4
 _GROUP_ROWS = 6
@@ -77,6 +79,8 @@ class Lesson(Struct, eq=False):
     exemplars: list[Exemplar]
     rows: Rows = field(default_factory=no_rows)
     """Empty until the exemplars have been through the model in use."""
+    ceiling: float = 0.0
+    """Up to this score the lesson reaches further than its rows. Above it, or for a watch, it does not."""
 
 
 class Group(Struct, eq=False):
@@ -120,7 +124,9 @@ class Memory(Struct):
             self.diary = msgspec.msgpack.encode([replace(day, windows=0, peaks=[]) for day in self.days()])
         stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
         for lesson in stale:
-            lesson.rows = marks(score(detector, as_windows(lesson.exemplars, detector.layout)), slice(None))
+            scores = score(detector, as_windows(lesson.exemplars, detector.layout))
+            lesson.rows = marks(scores, slice(None))
+            lesson.ceiling = _HEADROOM * float(scores.novelty.max()) * (detector.layout.modality != "wearable")
         return retrained or bool(stale)
 
     def judge(self, scores: Scores, row: int) -> tuple[float, str | None, float, Lesson | None]:
@@ -129,22 +135,19 @@ class Memory(Struct):
         if score <= FLOOR * self.threshold:
             return score, activity, confidence, None
         embedding, found = scores.embedding[row], None
-        nearest = taught = distance = scores.distance.item(row)
+        distance, own, taught = scores.distance.item(row), 1.0, 1.0
         if len(self.rows) > len(embedding):  # One row may be an oddity; two are a habit.
-            nearest = min(nearest, float(np.partition(_distances(self.rows, embedding), 1)[:2].mean()))
+            own = min(own, float(np.partition(_distances(self.rows, embedding), 1)[:2].mean()) / distance)
         lessons = self.lessons if score >= _UNUSUAL * self.threshold else []
         mark = marks(scores, slice(row, row + 1)) if lessons else self.rows
         for lesson in lessons:
-            if (gap := _REACH * _unlikeness(lesson.rows, mark, len(embedding))) < taught:
-                taught, found = gap, lesson
-        score = max(FLOOR * self.threshold, score * (min(nearest, taught) / distance))
-        if found is None or taught > nearest or score >= self.threshold:
+            share = _unlikeness(lesson.rows, mark, len(embedding)) / distance
+            if (share := (_REACH * share) ** 2 if score <= lesson.ceiling else share) < taught:
+                taught, found = share, lesson
+        score = max(FLOOR * self.threshold, score * min(own, taught))
+        if found is None or taught > own or score >= self.threshold:
             return score, activity, confidence, None
-        return (
-            (score, found.activity, 1 - taught / distance, found)
-            if found.activity
-            else (score, activity, confidence, found)
-        )
+        return (score, found.activity, 1 - taught, found) if found.activity else (score, activity, confidence, found)
 
     def keep(self, row: Rows) -> None:
         self.rows = np.concatenate([self.rows[-(OWN_ROWS - 1) * len(row) :], row])

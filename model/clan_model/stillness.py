@@ -12,7 +12,9 @@ from clan_model.alerts import Desk, Span
 from clan_model.diary import LEAST_DAYS, Day
 from clan_model.times import HOUR_MS, MINUTE_MS
 
-SHORTEST_MS, LONGEST_MS = 4 * HOUR_MS, 14 * HOUR_MS
+SHORTEST_MS, LONGEST_MS = 5 * HOUR_MS, 14 * HOUR_MS
+_SLEEP_MS = 9 * HOUR_MS
+"""Someone who is usually up at night may still sleep through."""
 
 _LEAVING_MS = 2 * MINUTE_MS
 """Movement this soon after the door is the hall's sensor seeing the resident go."""
@@ -23,12 +25,17 @@ _HABIT_QUANTILE = 0.9
 def limit_ms(days: Sequence[Day], hour: int) -> int:
     """How long a stillness that begins in this hour may last."""
     near = [(hour + by) % 24 for by in (-1, 0, 1)]
-    longest = [max(day.pauses.get(each, 0) for each in near) for day in days if day.pauses]
-    if len(longest) >= LEAST_DAYS:
-        usual_ms = int(1.25 * np.quantile(longest, _HABIT_QUANTILE)) * MINUTE_MS + HOUR_MS
+    known = [day for day in days if day.pauses]
+    if len(known) >= LEAST_DAYS:
+        quiet, alerted = np.array(
+            [[max(own.get(at, 0) for at in near) for own in (day.pauses, day.alerted)] for day in known]
+        ).T
+        # A stillness that raised an alert becomes a habit only if it comes on most days, as sleep does.
+        minutes = max(np.quantile(quiet, _HABIT_QUANTILE), np.median(np.maximum(quiet, alerted)))
+        usual_ms = int(1.25 * minutes) * MINUTE_MS + HOUR_MS
     else:  # Five hours by day, and until late morning by night.
         usual_ms = HOUR_MS * (5 if 6 <= hour < 17 else (11 - hour) % 24)
-    return min(max(usual_ms, SHORTEST_MS), LONGEST_MS)
+    return min(max(usual_ms, SHORTEST_MS if 3 <= hour < 21 else _SLEEP_MS), LONGEST_MS)
 
 
 class Stillness(Struct):
@@ -57,7 +64,8 @@ class Stillness(Struct):
         if self.moved_ms and self.left:
             self.returned_ms = time_ms if still_ms >= _ABSENCE_MS else self.returned_ms
         elif self.moved_ms and not any(start < time_ms and self.moved_ms < end for start, end in excuses):
-            today.pauses[self.hour] = max(today.pauses.get(self.hour, 0), min(still_ms, LONGEST_MS) // MINUTE_MS)
+            pauses = today.alerted if self.alerted else today.pauses
+            pauses[self.hour] = max(pauses.get(self.hour, 0), min(still_ms, LONGEST_MS) // MINUTE_MS)
         # Someone who falls on coming home has used the door too.
         if door and time_ms - self.returned_ms > _LEAVING_MS:
             self.door_ms = time_ms

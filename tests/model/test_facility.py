@@ -19,7 +19,7 @@ from clan_model.outages import CENSUS_MS, FACILITY, HEARD_MS, censuses
 from clan_model.output import Output
 from clan_model.smoothing import Ongoing
 from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
-from tests.support.homes import NOW_MS, START_MS, by_id, drain, new_engine
+from tests.support.homes import NOW_MS, START_MS, by_id, drain, motion, new_engine
 
 SIMULATED_CHANNELS = 13
 
@@ -88,12 +88,12 @@ def test_ordinary_days_and_nights_raise_nothing(detector):
     assert not run(detector, days(16)).alerts
 
 
-@pytest.mark.parametrize(("day", "hours"), [(1, 5), (10, 4)])
-def test_stillness_by_day_raises_one_urgent_alert_that_says_the_hub_may_be_offline(detector, day, hours):
+@pytest.mark.parametrize("day", [1, 10])
+def test_stillness_by_day_raises_one_urgent_alert_that_says_the_hub_may_be_offline(detector, day):
     found = run(detector, without(days(day + 1), at(day, 10.1), at(day, 18)))
     assert changes(found) == [("inactivity", "open"), ("inactivity", "resolved")]
     alert = found.alerts[0]
-    assert to_ms(alert.start) == pytest.approx(at(day, 10 + hours), abs=2 * MINUTE_MS)
+    assert to_ms(alert.start) == pytest.approx(at(day, 15), abs=2 * MINUTE_MS)
     assert alert.severity == "urgent" and "hub may be offline" in alert.summary
 
 
@@ -123,7 +123,7 @@ def test_a_resident_who_is_not_back_when_the_holiday_ends_is_missed(detector):
     engine.tick(at(0, 11))
     drain(engine)
     silence(engine, "away", at(5, 12))
-    for hour, expected in ((12, []), (16.1, [("inactivity", "open")])):
+    for hour, expected in ((12, []), (17.1, [("inactivity", "open")])):
         engine.tick(at(5, hour))
         assert changes(drain(engine)) == expected
 
@@ -275,3 +275,43 @@ def test_a_smoothed_label_never_changes_on_one_windows_word(windows):
 def test_a_home_in_which_nobody_is_ever_seen_to_move_raises_inactivity(detector):
     warmth = [("a", "kitchen.temperature", at(0, 8 + hour), 20.0) for hour in range(8)]
     assert changes(run(detector, warmth)) == [("inactivity", "open")]
+
+
+@pytest.mark.parametrize(("every", "alerts_at_the_end"), [(3, True), (1, False)])
+def test_stillness_becomes_a_habit_only_if_it_comes_on_most_days(detector, every, alerts_at_the_end):
+    rows = days(19)
+    for day in range(0, 19, every):
+        rows = without(rows, at(day, 10.1), at(day, 16))
+    starts = [to_ms(alert.start) for alert in run(detector, rows).alerts if alert.kind == "inactivity"]
+    assert (max(starts) > at(18, 0)) == alerts_at_the_end
+
+
+def test_teaching_a_short_trip_leaves_a_long_stay_in_the_same_room_alerting(detector):
+    def night(day, minutes):
+        start_ms = at(day, 3)
+        asleep = [("a", "bedroom.bed", at(day, 0), "on"), ("a", "bedroom.bed", start_ms, "off")]
+        stay = motion("a", start_ms, minutes, "bathroom.motion", 12_000) + motion(
+            "a", start_ms, minutes, "bathroom.tap", 9_000
+        )
+        return (
+            asleep
+            + stay
+            + [("a", "bedroom.bed", start_ms + minutes * MINUTE_MS, "on")]
+            + use("bedroom.motion", at(day, 5))
+        )
+
+    def opened(day, minutes):
+        found = run(detector, night(day, minutes), engine)
+        return [
+            each
+            for each in found.alerts
+            if each.kind == "novel_activity" and 0 <= to_ms(each.start) - at(day, 3) < HOUR_MS
+        ], found
+
+    engine = new_engine(detector)
+    (*_, alert), found = opened(0, 4)
+    exemplars = [each.observed for each in found.evidence if each.alert == alert.alert]
+    action = Action("t", "a", "teach", alert.time, None, activity="Night wash")
+    actions.settle(engine.homes["a"], [alert], exemplars, action, engine.catalogue)
+    assert not opened(1, 4)[0]
+    assert opened(2, 60)[0]
