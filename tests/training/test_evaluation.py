@@ -7,6 +7,8 @@ from clan_model.times import DAY_MS, MINUTE_MS
 from clan_training.evaluation.catching import Truth
 from clan_training.evaluation.day_protocols import split_days
 from clan_training.evaluation.episode_protocols import split_episodes, usable_episodes
+from clan_training.evaluation.label_protocol import split_people, split_segments
+from clan_training.evaluation.open_set import OpenSplit, peaks
 from clan_training.evaluation.protocols import baselines_for, evaluate, wilson_interval
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, run_trials, separation
@@ -92,3 +94,30 @@ def test_casas_episodes_are_the_authors_and_the_split_shares_none(data):
     train, test = split_episodes(recording, episodes, "UTC", 0)
     assert (len(episodes), len(train), len(test)) == (412, 329, 83)
     assert not set(train.origin) & set(test.origin)
+
+
+def test_an_open_split_shares_no_person_and_trains_on_nothing_new(wearers):
+    split = OpenSplit.of(wearers, ["Fall", "Walk"], TrainOptions())
+    assert not set(split.train.home) & set(split.test.home)
+    assert not split.train.touching([label for label in wearers.labels if label.activity == "Walk"], 2_560).any()
+    (peak_ms,), (row,) = peaks(split.test, falls := [label for label in split.new if label.activity == "Fall"])
+    assert peak_ms - falls[0].start_ms == 500
+    assert abs(split.test.end_ms[row] - 1_280 - peak_ms) <= 500
+
+
+def test_people_are_tested_once_each_and_segments_stay_whole(wearers):
+    tested = [set(split_people(wearers, TrainOptions(), fold).test.home) for fold in range(4)]
+    assert sorted(home for homes in tested for home in homes) == [0, 1, 2, 3]
+    split = split_segments(wearers, TrainOptions(), 0)
+    assert not set(split.train.label_of(wearers.labels)) & set(split.test.label_of(wearers.labels))
+
+
+def test_baselines_run_on_people(wearers):
+    assert evaluate(wearers, Study("open-set", ["knn"], ["Fall"], 1)).rows[0].mean["auroc"] > 95
+    for row in evaluate(wearers, Study("labels", ["extra-trees", "knn-dtw"], draws=1, label_share=0.5)).rows:
+        assert row.mean["segment_accuracy"] > 70
+
+
+def test_a_protocol_for_another_modality_is_refused(wearers):
+    with pytest.raises(InputError, match="its protocols are open-set, falls, labels"):
+        evaluate(wearers, Study("stream"))

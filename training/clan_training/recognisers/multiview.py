@@ -1,5 +1,7 @@
 """Stacks a forest on each view's out-of-fold votes (Abboud et al., sections 3.3 and 4)."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from msgspec.structs import replace
@@ -16,6 +18,9 @@ from clan_training.progress import Progress
 from clan_training.recipes import LabellerRecipe
 from clan_training.recognisers.lessons import Learnt, Lessons
 from clan_training.recording import activity_key
+
+if TYPE_CHECKING:
+    from sklearn.ensemble import RandomForestClassifier
 
 REFERENCES = 768
 _STACKED = 8_192
@@ -42,6 +47,10 @@ def grow_forest(features: Floats, labels: Ints, classes: int, resample: bool) ->
         class_weight="balanced" if resample else None,
         random_state=int(torch.randint(2**31, ())),
     ).fit(features, labels)
+    return forest_of(grown, classes)
+
+
+def forest_of(grown: "RandomForestClassifier", classes: int) -> Forest:
     trees = [estimator.tree_ for estimator in grown.estimators_]
     roots = np.cumsum([0, *(tree.node_count for tree in trees)])
     forest = Forest(ForestSize(len(trees), int(roots[-1]), max(tree.max_depth for tree in trees)), classes)
