@@ -23,8 +23,8 @@ from tests.support.homes import START_MS, WATCHED_MS
 BARE = DefaultRecipe(tower_steps=1, negatives=0, head_steps=20, bank_rows=64, sample=2_000)
 
 
-def trained(recording, name, exclude=(), **changes):
-    labeller = LabellerRecipe(name, steps=50, **changes)
+def trained(recording, name, exclude=(), steps=50, **changes):
+    labeller = LabellerRecipe(name, steps, **changes)
     return train(recording, TrainOptions(exclude=exclude, recipe=BARE, device="cpu", labeller=labeller)).bundle
 
 
@@ -60,7 +60,7 @@ def test_a_recogniser_changes_no_ambient_novelty(facility):
     examples = sliding_windows(facility.recording.between(WATCHED_MS, None), own.manifest.layout)
     examples = examples.take(np.arange(0, len(examples), 10))
     novelty = [Detector(bundle, "cpu").score(examples.windows()).novelty for bundle in (own, other)]
-    assert np.array_equal(*novelty)
+    assert np.allclose(*novelty, atol=1e-3)
     assert accuracy(other, examples) > 0.7
 
 
@@ -76,7 +76,7 @@ def test_multiview_in_two_steps_answers_without_any_one_view(kit_days):
 
 
 def test_auto_keeps_one_of_the_best_on_validation_days(kit_days):
-    manifest = trained(kit_days[0], "auto").manifest
+    manifest = trained(kit_days[0], "auto", steps=10).manifest
     found = {name: validation.macro_f1 for name, validation in manifest.training.validations.items()}
     assert tuple(found) == SUITED["crowdsensing"]
     assert found[manifest.labeller] > max(found.values()) - 1

@@ -8,16 +8,25 @@ from clan_model.fronts.base import ScaledFront, compress, deviation, stretch_mea
 from clan_model.layout import CLOCK_CHANNELS
 
 _TAILS = (0.1, 0.3, 1.0)
-FEATURES = len(_TAILS) + 3
+FEATURES = len(_TAILS) + 4
+_RARE = 0.002
 
 
 class CrowdsensingFront(ScaledFront):
     tails: Tensor
+    bounds: Tensor
+    """2 x rows x 1: the scaled range that all but the rarest training readings stay in."""
 
     def __init__(self, channels: int, steps: int) -> None:
         super().__init__(channels, steps, FEATURES, torch.eye(channels))
         self.sensor_of_row, self.context_size = tuple(range(channels)), channels + 2 * HARMONICS
         self.register_buffer("tails", stretch_means(steps, [(1 - tail, 1) for tail in _TAILS]), persistent=False)
+        self.register_buffer("bounds", torch.zeros(2, channels, 1))
+
+    def adapt_units(self, windows: Tensor) -> None:
+        super().adapt_units(windows)
+        scaled = (self.raw_rows(windows)[..., -1] - self.usual.T) / self.unit.T
+        self.bounds = scaled.nanquantile(scaled.new_tensor([_RARE, 1 - _RARE]), 0).nan_to_num()[..., None]
 
     def raw_rows(self, windows: Tensor) -> Tensor:
         return windows[:, : self.rows]
@@ -31,7 +40,10 @@ class CrowdsensingFront(ScaledFront):
         steps = compress(scaled)
         spread = ((steps - steps.mean(2, keepdim=True)).square().mean(2, keepdim=True) + 1e-4).sqrt().sqrt()
         extremes = [steps.amin(2, keepdim=True), steps.amax(2, keepdim=True)]
-        return torch.cat([steps @ self.tails, spread, *extremes], 2)
+        # On a log scale, four times the worst air ever seen would be a small step.
+        (low, high), recent = self.bounds.unbind(0), scaled @ self.tails[:, 1:2]
+        beyond = compress(((recent - high).relu() - (low - recent).relu()) / (high - low + 1))
+        return torch.cat([steps @ self.tails, spread, *extremes, beyond], 2)
 
     def context(self, windows: Tensor, present: Tensor) -> Tensor:
         sine, cosine = windows[:, -len(CLOCK_CHANNELS) :, -1].unbind(1)
