@@ -17,6 +17,7 @@ class Api(litserve.LitAPI):
     def setup(self, device: str) -> None:
         torch.set_num_threads(1)
         self._detector = Detector.load(self._bundle, "cpu")
+        self._detector.warm_up()
 
     def decode_request(self, request: dict) -> np.ndarray:
         return np.array(request["window"], np.float32)

@@ -23,6 +23,7 @@ class Answer(BaseModel):
 def serve(bundle: str, port: int) -> None:
     torch.set_num_threads(1)
     detector, app = Detector.load(bundle), FastAPI()
+    detector.warm_up()
 
     @app.post("/score")
     async def score(body: Body) -> Answer:

@@ -30,6 +30,7 @@ _ENTRY, _END = struct.Struct("<qf"), struct.Struct("<q")
 bundle, broker, prefix, folder, style = sys.argv[1:]
 torch.set_num_threads(1)
 detector = Detector.load(bundle, "cpu")
+detector.warm_up()
 layout, spec = detector.layout, detector.layout.window
 WAIT_MS = 0 if layout.modality == "wearable" else Timing().grace_ms
 SENSORS = {sensor.name: (at, sensor) for at, sensor in enumerate(layout.sensors)}

@@ -68,6 +68,11 @@ class Detector:
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:
         return cls(Bundle.load(Path(path)), device)
 
+    def warm_up(self) -> None:
+        """Makes every graph now, which takes about a second, so that no later call waits for one."""
+        for size in self.runtime.tiles:
+            self.runtime(np.zeros((size, *self.shape), np.float32), exact=False)
+
     def check(self, windows: ArrayLike) -> Floats:
         """The windows as a float array, or an error that says what is wrong with them."""
         wanted = f"{self.shape[0]} channels x {self.shape[1]} steps"

@@ -27,8 +27,7 @@ def _blank(detector: Detector) -> np.ndarray:
 
 def _load(path: Path, device: str) -> Detector:
     detector = Detector.load(path, device)
-    for size in detector.runtime.tiles:  # So that no request waits for a graph to be made.
-        detector.score(_blank(detector).repeat(size, 0), exact=False)
+    detector.warm_up()
     if not np.isfinite(detector.score(_blank(detector)).novelty).all():
         raise BundleError(f"{path} gives scores that are not numbers")
     return detector
