@@ -20,7 +20,7 @@ from clan_model import Detector
 from clan_model.clock import Timing
 from clan_model.homes import Home
 from clan_model.messages import Result
-from clan_model.times import MINUTE_MS, SECOND_MS, to_ms
+from clan_model.times import DAY_MS, MINUTE_MS, SECOND_MS, to_ms
 from clan_service.kafka.broker import Send, connect
 from clan_service.settings import KafkaSettings
 from clan_service.stores.redis import RedisStore
@@ -36,7 +36,10 @@ _SHARDS = 6
 
 async def _feed(settings: KafkaSettings, names: list[str], sent: dict[str, list[int]], seconds: int) -> None:
     rows, chance, began = recording("casas_month").events.tolist(), random.Random(0), time.monotonic()
-    turn = dict.fromkeys(names, 0)
+    # Each home goes on from this time of day on one of the month's days.
+    times = [each[2] for each in rows]
+    first_ms = times[0] // DAY_MS * DAY_MS + now_ms() % DAY_MS
+    turn = {name: bisect_left(times, first_ms + chance.randrange(28) * DAY_MS) for name in names}
     async with connect(settings) as broker:
         for step in range(seconds * 10):
             await asyncio.sleep(began + step / 10 - time.monotonic())
@@ -46,7 +49,7 @@ async def _feed(settings: KafkaSettings, names: list[str], sent: dict[str, list[
             messages, now = [], now_ms()
             for name in waking:
                 turn[name] += 1
-                _, sensor, _, value = rows[(hash(name) + turn[name]) % len(rows)]
+                _, sensor, _, value = rows[turn[name]]
                 sent.setdefault(name, []).append(now)
                 messages.append(Send("events", name.encode(), encode_events([(name, sensor, now, value)])))
             await broker.send(messages)

@@ -104,8 +104,14 @@ class Engine:
         if not self._timing.live:
             return
         for model, detector in self.catalogue.detectors.items():
+            hop_ms, latest_ms = detector.layout.window.hop_ms, now_ms - self._timing.grace_ms
             for home in self.homes.values():
-                if (track := home.tracks.get(model)) and track.idle(now_ms, self._timing, detector.layout):
+                # Most homes have closed their latest window already, and this is a tenth of the cost of asking.
+                if (
+                    (track := home.tracks.get(model))
+                    and track.clock.closed_ms < latest_ms - (latest_ms - track.offset_ms) % hop_ms
+                    and track.idle(now_ms, self._timing, detector.layout)
+                ):
                     self._note_if_due(detector, track)
         self._cut_due()
 

@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from clan_model.errors import InputError
 from clan_model.outages import FACILITY
+from clan_model.times import SECOND_MS
 from clan_service.context import Context
 from clan_service.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.kafka.broker import Broker
@@ -16,6 +17,10 @@ from clan_service.kafka.membership import join
 from clan_service.records import Record, decode_record, shard_of
 from clan_service.shard import Shard
 from clan_service.stores.redis import RedisStore
+from clan_service.wall import now_ms
+
+_LULL_MS = range(100, 500)
+"""Of each second: after its windows have closed, and well before the next second's."""
 
 log = structlog.get_logger(__name__)
 
@@ -29,7 +34,7 @@ class Worker:
         health, metrics = self._context.health, self._context.metrics
         await self._store.prepare()
         shards: dict[TopicPartition, Shard] = {}
-        backed_up = time.monotonic()
+        backed_up, backup_s = time.monotonic(), self._context.settings.backup_s
         async with join(self._broker, self._context, "stream") as membership:
             while not health.stopping.is_set():
                 async with membership.batch() as (records, fresh):
@@ -43,7 +48,7 @@ class Worker:
                     if health.stopping.is_set():
                         for shard in shards.values():
                             await back_up(self._broker, self._store, shard.lease)
-                    elif (time.monotonic() - backed_up) * len(shards) >= self._context.settings.backup_s:
+                    elif (time.monotonic() - backed_up) * len(shards) >= backup_s and now_ms() % SECOND_MS in _LULL_MS:
                         # One at a time, since the stream waits meanwhile.
                         turn = next(iter(shards))
                         shards[turn] = shards.pop(turn)
