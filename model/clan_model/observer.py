@@ -12,22 +12,20 @@ from clan_model.arrays import Floats
 from clan_model.batches import Batch, Run
 from clan_model.budget import LEARNING_DAYS, STRETCH_WINDOWS, follow_budget, note_peak
 from clan_model.detector import Scores
-from clan_model.diary import QUARTERS, Day, lived_in
+from clan_model.diary import Day
 from clan_model.exemplars import Evidence, Exemplar
 from clan_model.memory import FLOOR, Lesson, Score, as_rows
 from clan_model.messages import Result
 from clan_model.output import Output
 from clan_model.results import result_of
-from clan_model.routines import check_routine, check_sensors
-from clan_model.stillness import Stillness
 from clan_model.times import DAY_MS, HOUR_MS, to_ms
+from clan_model.vigil import Vigil
 
 _SETTLING_MS = 2 * HOUR_MS
 """A window joins the home's rows only if nothing is flagged within this time of it."""
 _DENSE_EVIDENCE = 32
 """After this many of an episode's windows, ever fewer are kept."""
 NO_SCORES = Scores(np.zeros(0), [], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
-_QUARTER_MS = DAY_MS // len(QUARTERS)
 
 
 class Scored:
@@ -41,7 +39,7 @@ class Observer:
     def __init__(self, run: Run, scored: Scored, outages: Sequence[Span], output: Output) -> None:
         self._run, self._scored, self._outages, self._output = run, scored, outages, output
         self._detector = detector = scored.batch.detector
-        self._home, self._track = run.home, run.track
+        self._track = run.track
         self._memory = run.home.profile.memories[detector.name]
         self._desk = run.home.desk(detector, output.alerts)
         self._last_unusual: int | None = None
@@ -58,19 +56,18 @@ class Observer:
         track, memory, desk, detector, scored = self._track, self._memory, self._desk, self._detector, self._scored
         batch, scores, watch, ongoing = scored.batch, scored.scores, track.watch, track.ongoing
         rule, layout, hop_ms = detector.manifest.alert_rule, detector.layout, detector.layout.window.hop_ms
-        ends = self._run.ends.tolist()
+        ends, vigil = self._run.ends.tolist(), Vigil(track, memory, layout, desk, self._outages)
         if ends:
             watch.begin_at(ends[0], desk, hop_ms)
             if not track.first_ms:
                 track.first_ms = ends[0]
-                if layout.modality == "ambient" and layout.moving:  # The resident may never be seen to move.
-                    track.stillness = Stillness(ends[0] - 1, batch.local_ms[first] % DAY_MS // HOUR_MS)
+                vigil.begin(ends[0], batch.local_ms[first])
         for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first):
             local_ms = batch.local_ms[row] - 1
-            if local_ms // DAY_MS > track.today.number:
-                self._turn_day(local_ms, end_ms)
+            if local_ms // DAY_MS > track.today.number and (diary := vigil.turn_day(end_ms, local_ms)):
+                self._follow_budget(diary)
             if row in batch.used and end_ms > track.stillness.moved_ms:
-                self._note_use(batch.used[row], end_ms, local_ms)
+                vigil.note_use(batch.used[row], end_ms, local_ms)
             silenced = bool(desk.silences) and layout.modality != "wearable" and desk.is_silenced(end_ms)
 
             if track.following:
@@ -98,9 +95,7 @@ class Observer:
             track.last_unusual = None
         elif self._last_unusual is not None:
             track.last_unusual = Exemplar.of(scored.windows[self._last_unusual], layout)
-        if track.pulse:
-            track.pulse.check(self._run.closed_ms, desk)
-        self._check_stillness(self._run.closed_ms)
+        vigil.pass_time(self._run.closed_ms)
 
     def _may_alert(self, result: Result, end_ms: int, row: int) -> bool:
         """Not for a watch that lies still, nor for too little activity in a look-back that is yet to fill."""
@@ -174,48 +169,8 @@ class Observer:
         alone = not memory.is_new and len(self._detector.homes) == 1
         return not alone or memory.days_scored >= LEARNING_DAYS
 
-    def _excuses(self) -> list[Span]:
-        """An outage of many homes excuses only those that it silenced."""
-        track = self._track
-        shared = [span for span in self._outages if track.stillness.moved_ms <= span[0]]
-        return [*shared, *(track.pulse.spans if track.pulse else ()), *self._desk.absences()]
-
-    def _check_stillness(self, time_ms: int) -> None:
-        track = self._track
-        if track.stillness.may_be_due(time_ms):
-            hub_is_up = bool(track.pulse and track.pulse.patience_ms)
-            track.stillness.check(time_ms, self._memory.days, self._desk, self._excuses(), hub_is_up)
-
-    def _note_use(self, sensors: list[int], end_ms: int, local_ms: int) -> None:
-        track, layout, desk = self._track, self._detector.layout, self._desk
-        moved = door = False
-        for at in sensors:
-            name = layout.sensors[at].name
-            track.today.use.setdefault(name, [0] * len(QUARTERS))[local_ms % DAY_MS // _QUARTER_MS] += 1
-            moved, door = moved or at in layout.moving, door or at in layout.front_doors
-            if desk.open:
-                desk.resolve("sensor_silent", end_ms, name)
-        if moved:
-            self._check_stillness(end_ms - layout.window.hop_ms)
-            excuses = self._excuses() if self._outages or track.pulse or desk.silences else ()
-            track.stillness.move(end_ms, local_ms % DAY_MS // HOUR_MS, door, track.today, desk, excuses)
-
-    def _turn_day(self, local_ms: int, end_ms: int) -> None:
-        track, memory, desk, manifest = self._track, self._memory, self._desk, self._detector.manifest
-        self._check_stillness(end_ms - manifest.layout.window.hop_ms)
-        ended, track.today = track.today, Day(local_ms // DAY_MS, ordinary=local_ms % DAY_MS < HOUR_MS)
-        self._home.silences[:] = [each for each in desk.silences if to_ms(each.until) > end_ms - DAY_MS]
-        if not ended.number:
-            return
-        outages = [*self._outages, *(track.pulse.spans if track.pulse else ())]
-        ended.ordinary &= not any(start < end_ms and end > end_ms - DAY_MS for start, end in outages)
-        days = memory.add_day(ended)
-        self._output.profiles.add(track.home)
-        layout = manifest.layout
+    def _follow_budget(self, diary: list[Day]) -> None:
+        memory, layout, budget = self._memory, self._detector.layout, self._detector.manifest.calibration.alerts_per_day
+        self._output.profiles.add(self._track.home)
         if self._adapts:
-            budget = manifest.calibration.alerts_per_day
-            memory.threshold = follow_budget(memory.threshold, days, budget, layout.window.hop_ms, layout.modality)
-        if (days := lived_in(days)) and days[-1] is ended:
-            check_sensors(days, [sensor.name for sensor in layout.sensors], end_ms, desk)
-            moving = [layout.sensors[at].name for at in sorted(layout.moving)]
-            memory.routine_changed = check_routine(days, moving, memory.routine_changed, end_ms, desk)
+            memory.threshold = follow_budget(memory.threshold, diary, budget, layout.window.hop_ms, layout.modality)
