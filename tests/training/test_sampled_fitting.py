@@ -61,6 +61,12 @@ def test_a_watchs_missing_sensor_is_not_novel_and_takes_no_blame(watch, stranger
     assert not scores.blame[:, lost].any()
 
 
+def test_a_sensor_stuck_at_the_largest_value_is_novel_and_finite(watch):
+    detector = Detector(watch.bundle, "cpu")
+    scores = detector.score(np.linspace(1e5, 1e6, 20)[:, None, None] * np.ones(detector.shape))
+    assert np.isfinite(scores.embedding).all() and (scores.novelty > 1).all()
+
+
 def test_smoke_is_novel_to_a_kit_and_is_put_down_to_particles(kit):
     detector, examples = kit
     scores = detector.score(examples.windows())

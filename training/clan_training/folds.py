@@ -8,20 +8,22 @@ from clan_model.eventlog import pack
 from clan_training.examples import Examples
 
 LEAST_PEOPLE = 4
-_LARGEST_DAY = 0.6
+_LARGEST_FOLD = 0.6
 _VALIDATION_SHARE = 0.2
 
 
 def folds_of(examples: Examples) -> Ints:
-    """Numbers the people from 0, if enough of them carry devices, or else the home-days.
+    """Numbers the people from 0, if enough of them carry devices and none has most windows, or else the home-days.
 
     A recording that is mostly one day is cut into quarters instead.
     """
-    people, person = np.unique(examples.home, return_inverse=True)
-    if examples.layout.modality != "ambient" and len(people) >= LEAST_PEOPLE:
-        return person
-    _, number, sizes = np.unique(pack(examples.home, examples.day), return_inverse=True, return_counts=True)
-    return number if sizes.max() <= _LARGEST_DAY * len(examples) else np.arange(len(examples)) * 4 // len(examples)
+    by_day = pack(examples.home, examples.day)
+    by_person = examples.layout.modality != "ambient" and len(np.unique(examples.home)) >= LEAST_PEOPLE
+    for key in (examples.home, by_day) if by_person else (by_day,):
+        _, number, sizes = np.unique(key, return_inverse=True, return_counts=True)
+        if sizes.max() <= _LARGEST_FOLD * len(examples):
+            return number
+    return np.arange(len(examples)) * 4 // len(examples)
 
 
 def validation_rows(examples: Examples, seed: int) -> Flags:

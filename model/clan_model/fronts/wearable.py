@@ -67,7 +67,7 @@ class WearableFront(ScaledFront):
             (squared @ self.parts - drift.square()).clamp_min(0),
         ]
         extremes = [centred.amax(2, keepdim=True), -centred.amin(2, keepdim=True)]
-        spreads = (torch.cat([torch.cat(energies, 2).sqrt(), *extremes], 2) + _QUIET).log()
+        spreads = (torch.cat([torch.cat(energies, 2).sqrt(), *extremes], 2).relu() + _QUIET).log()
         return torch.cat([mean, drift, spreads], 2)
 
     def context(self, windows: Tensor, present: Tensor) -> Tensor:
