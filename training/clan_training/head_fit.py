@@ -20,6 +20,12 @@ def balancing_weights(activity: Tensor, power: float = 0.4) -> Tensor:
     return torch.bincount(activity + 1)[activity + 1].float() ** -power
 
 
+def fold_weights(activity: Tensor, fold: Tensor) -> Tensor:
+    """Within each activity, draws more often from people or days with little of it. Its total is unchanged."""
+    weights = balancing_weights(torch.stack([activity, fold]).unique(dim=1, return_inverse=True)[1], 0.7)
+    return weights / (torch.bincount(activity + 1, weights) / torch.bincount(activity + 1))[activity + 1]
+
+
 @dataclass(frozen=True)
 class HeadLessons:
     inputs: Callable[[Tensor], Tensor]

@@ -17,7 +17,7 @@ from clan_training.confidence import Rehearsal
 from clan_training.contrast import has_bfloat16
 from clan_training.examples import Examples
 from clan_training.folds import folds_of, sample_rows
-from clan_training.head_fit import HeadLessons, balancing_weights
+from clan_training.head_fit import HeadLessons, balancing_weights, fold_weights
 from clan_training.progress import Progress
 from clan_training.recipes import DefaultRecipe, Fitted
 from clan_training.tower_fit import tower_pool, train_towers
@@ -61,6 +61,8 @@ def fit_sampled(
     network = SampledNetwork(examples.layout, len(examples.activities), design).to(device)
     front, weights = network.front, balancing_weights(activity, _BALANCE)
     front.adapt(windows)
+    if examples.layout.modality == "crowdsensing":  # One person may have logged most of the bus rides.
+        weights *= fold_weights(activity, folds)
 
     pool = tower_pool(weights)
     steps = torch.cat([front.sequence(chunk)[0] for chunk in windows[pool].split(CHUNK)])

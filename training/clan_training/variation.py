@@ -27,7 +27,7 @@ def vary(front: Front, windows: Tensor) -> Tensor:
         return _lose_sensors(front, _move_differently(front, windows), _LOSS)
     if isinstance(front, CrowdsensingFront):
         windows = windows.clone()
-        windows[:, : front.rows] += _OFFSET * front.unit * FreshChance().normal(windows, front.rows, 1)
+        windows[:, : front.rows] += _OFFSET * front.unit * ~front.resting * FreshChance().normal(windows, front.rows, 1)
         return _shift_clock(_lose_sensors(front, windows, 3 * _LOSS), 3 * CLOCK_JITTER)
     return _shift_clock(windows, CLOCK_JITTER)
 

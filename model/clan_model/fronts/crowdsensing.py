@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from clan_model.features import HARMONICS, day_harmonics
-from clan_model.fronts.base import ScaledFront, compress, deviation, stretch_means
+from clan_model.fronts.base import ScaledFront, compress, stretch_means
 from clan_model.layout import CLOCK_CHANNELS
 
 _TAILS = (0.1, 0.3, 1.0)
@@ -14,6 +14,8 @@ _RARE = 0.002
 
 class CrowdsensingFront(ScaledFront):
     tails: Tensor
+    resting: Tensor
+    """Rows x 1: those that mostly read one exact value, as a speed or a switch does."""
     bounds: Tensor
     """2 x rows x 1: the scaled range that all but the rarest training readings stay in."""
 
@@ -21,6 +23,7 @@ class CrowdsensingFront(ScaledFront):
         super().__init__(channels, steps, FEATURES, torch.eye(channels))
         self.sensor_of_row, self.context_size = tuple(range(channels)), channels + 2 * HARMONICS
         self.register_buffer("tails", stretch_means(steps, [(1 - tail, 1) for tail in _TAILS]), persistent=False)
+        self.register_buffer("resting", torch.zeros(channels, 1, dtype=torch.bool))
         self.register_buffer("bounds", torch.zeros(2, channels, 1))
 
     def adapt_units(self, windows: Tensor) -> None:
@@ -33,8 +36,9 @@ class CrowdsensingFront(ScaledFront):
 
     def scales(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         median = rows.nanmedian(1).values
-        typical = (rows - median[:, None]).abs().nanmedian(1).values
-        return median, torch.where(typical > 0, typical, deviation(rows, 1))
+        departures = (rows - median[:, None]).abs()
+        self.resting = departures.nanmedian(1).values[:, None] == 0
+        return median, departures.masked_fill(departures == 0, torch.nan).nanmedian(1).values
 
     def describe(self, scaled: Tensor) -> Tensor:
         steps = compress(scaled)
