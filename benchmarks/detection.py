@@ -80,6 +80,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "stream": partial(study, "stream", HELD_OUT, ["default", *BASELINES], 1),
     "one-class": partial(study, "one-class", EPISODES, ["default", *BASELINES], 2),
     "multi-class": partial(study, "multi-class", EPISODES, ["default", "default-no-towers", *BASELINES], 10),
+    "labels": partial(study, "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),
     "open-set": partial(study, "open-set", {"hapt": [], "extrasensory": []}, ["default", "knn"], 6),
     "falls": falls,
     "paper": partial(study, "one-class", EPISODES, ["paper"], 1),

@@ -69,9 +69,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "missing-views": missing_views,
     "homes": partial(labels, "later days", HOMES, ["head", "extra-trees", *NETWORKS], draws=1),
     "few-labels": partial(labels, "a tenth of the labels", HOMES, ABLATIONS, draws=2, label_share=0.1),
-    "people": partial(
-        labels, "first two folds of people", WEARABLES + KITS, ["head", "extra-trees", *NETWORKS], draws=2
-    ),
+    "people": partial(labels, "by person", WEARABLES + KITS, NETWORKS),
     "random": partial(labels, "random split", WEARABLES, ["head", "extra-trees"], draws=1, split="random"),
 }
 

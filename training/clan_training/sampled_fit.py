@@ -89,10 +89,10 @@ def fit_sampled(
         network.part_shares = F.normalize(network.parts @ network.bank.rows.var(0), p=1, dim=0)
         network.leeway = _leeway(network.bank.rows, folds[banked]) ** tuning.leeway_power
 
-    tumbles = worn and TumbleLessons.of(worn, front, windows, weights, recipe.head_steps)
+    tumbles = TumbleLessons.of(worn, front, windows, weights, recipe.head_steps) if worn else None
     scored = _stretches(len(examples))
     held_out, scores = examples.take(scored), np.empty(len(scored), np.float32)
-    spotter_without = cache(lambda part: tumbles and tumbles.spotter(folds % _SPOTTER_FOLDS == part))
+    spotter_without = cache(lambda part: tumbles.spotter(folds % _SPOTTER_FOLDS == part) if tumbles else None)
     for number, own in progress(group_rows(fold[scored]), "Scoring each person or day as if unseen"):
         network.spotter = spotter_without(number % _SPOTTER_FOLDS)
         scores[own] = _scores(network, held_out.take(own), folds[banked] == number)
