@@ -14,7 +14,7 @@ from clan_model.messages import Rejection
 from clan_service.context import Context, Stream
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
-from clan_service.http.replies import reply
+from clan_service.http.replies import Problem, reply
 from clan_service.http.score_routes import example_events
 from clan_service.sources.sensor_logger import SensorLoggerPush, decode_push
 from clan_service.wall import now_ms
@@ -39,7 +39,7 @@ def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream
         200: ("The accepted events are durable.", Receipt),
         422: (
             "Some events are malformed. The others are durable, and sending them again does no harm.",
-            Receipt,
+            (Receipt, Problem),
         ),
     }
 
