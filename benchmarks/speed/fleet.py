@@ -30,7 +30,7 @@ from tests.support.processes import Redis, Service
 
 _EVENTS_A_MINUTE = 1.5
 """Each home's; `casas_month` has 1.4."""
-_SETTLE_S, _MEASURED_S = 100, 180
+_SETTLE_S, _MEASURED_S = 100, 120
 _SHARDS = 6
 
 

@@ -47,6 +47,7 @@ def show_summary(manifest: Manifest) -> None:
         "Model": f"{manifest.name}, {manifest.modality}, version {manifest.version}",
         "Data": f"{data.events:,} events of {len(data.homes)} home{'s' * (len(data.homes) > 1)}, {span}",
         "Sensors": "\n".join(f"{len(names)} {kind}: {', '.join(names)}" for kind, names in kinds.items()),
+        "Front door": ", ".join(manifest.layout.sensors[at].name for at in sorted(manifest.layout.front_doors)),
         "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
         "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else "none learnt",
         "Labeller": "\n".join(_labellers(manifest)),

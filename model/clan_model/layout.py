@@ -102,6 +102,8 @@ class Layout(Struct, frozen=True, dict=True):
     timezone: str = "UTC"
     window: WindowSpec = WindowSpec()
     modality: Modality = "ambient"
+    named_doors: tuple[str, ...] = ()
+    """The front doors, where their names do not show it."""
 
     def __post_init__(self) -> None:
         zone_named(self.timezone)
@@ -174,7 +176,8 @@ class Layout(Struct, frozen=True, dict=True):
 
     @cached_property
     def front_doors(self) -> frozenset[int]:
-        return frozenset(at for at in self.moving if _FRONT_DOOR.search(self.sensors[at].name))
+        suggested = (at for at in self.moving if _FRONT_DOOR.search(self.sensors[at].name))
+        return frozenset(map(self.find, self.named_doors) if self.named_doors else suggested)
 
     @cached_property
     def longest_gaps_ms(self) -> Ints:

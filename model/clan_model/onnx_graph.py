@@ -36,8 +36,6 @@ def _sum(x: Tensor, axis: int, keepdim: bool = False) -> Tensor:
 
 
 _REWRITES: dict[Callable[..., Any], Callable[..., Tensor]] = {
-    Tensor.to_mkldnn: lambda x: x,
-    Tensor.to_dense: lambda x: x,
     Tensor.unfold: _unfold,
     Tensor.sum: _sum,
     Tensor.copysign: lambda x, sign: torch.where(sign < 0, -x.abs(), x.abs()),

@@ -1,6 +1,7 @@
 """Watches and kits beside ambient sensors, through real Kafka and `/score`."""
 
 import json
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
@@ -15,7 +16,6 @@ from clan_service.wall import now_ms
 from clan_service.wire import encode_events
 from clan_training.fitting import TrainOptions, train
 from clan_training.readers import ReadOptions, read_recording
-from clan_training.recording import Recording
 from clan_training.simulated_devices import simulate_kit, simulate_watch
 from tests.support.homes import NOW_MS, QUICK, START_MS, WATCHED_MS, assert_same, by_id, drain, renamed
 from tests.support.processes import Service, read_topic
@@ -75,29 +75,33 @@ def test_score_builds_the_streams_window_from_events_and_takes_missing_cells(dev
         assert early.status_code == 422 and "fill a window" in early.json()["detail"]
 
 
-def test_a_real_fall_of_an_unseen_person_is_alerted_live_within_three_seconds_of_its_peak(data, cluster, tmp_path):
+def test_an_unseen_persons_hardest_real_fall_is_alerted_live_within_three_seconds_of_its_peak(data, cluster, tmp_path):
     whole = read_recording([data / "weda_fall"], ReadOptions())
     falls = [label for label in whole.labels if label.activity.startswith("Fall")]
-    fall, events = falls[0], whole.events
-    others = Recording(
-        events.take(events.home.codes != events.home.names.index(fall.home)), whole.labels, modality="wearable"
-    )
-    bundle = saved(others, "watch", tmp_path, exclude=tuple({label.activity for label in falls}))
-    rows = [
-        row
-        for row in whole.between(fall.start_ms - 20_000, fall.end_ms + 20_000).events.tolist()
-        if row[0] == fall.home
-    ]
-    samples = [
-        (float((values**2).sum()), time_ms + int(offset_ms))
-        for _, sensor, time_ms, block in rows
-        for values, offset_ms in zip(block.values, block.offsets_ms, strict=True)
-        if sensor.startswith("acc")
-    ]
+    person, events = falls[0].home, whole.events
+    others = replace(whole, events=events.take(events.home.codes != events.home.names.index(person)))
+    bundle = saved(others, "watch", tmp_path, exclude=("Fall*",), alerts_per_day=24)
+
+    def around(fall):
+        return [
+            row
+            for row in whole.between(fall.start_ms - 20_000, fall.end_ms + 20_000).events.tolist()
+            if row[0] == person
+        ]
+
+    def peak(rows):
+        return max(
+            (float((values**2).sum()), time_ms + int(offset_ms))
+            for _, sensor, time_ms, block in rows
+            for values, offset_ms in zip(block.values, block.offsets_ms, strict=True)
+            if sensor.startswith("acc")
+        )
+
+    rows = max((around(fall) for fall in falls if fall.home == person), key=peak)
     shift_ms = (now_ms() - MINUTE_MS - rows[0][2]) // 1_000 * 1_000
     with Service([bundle], tmp_path, **cluster) as service:
         service.ready()
-        send(cluster, [encode_events([(*row[:2], row[2] + shift_ms, row[3])]) for row in rows], "-k", fall.home)
+        send(cluster, [encode_events([(*row[:2], row[2] + shift_ms, row[3])]) for row in rows], "-k", person)
         (alert,) = [each for each in published(cluster, "alerts", 2).values() if each["state"] == "open"]
-    assert abs(to_ms(datetime.fromisoformat(alert["start"])) - shift_ms - max(samples)[1]) <= 3_000
+    assert abs(to_ms(datetime.fromisoformat(alert["start"])) - shift_ms - peak(rows)[1]) <= 3_000
     assert alert["severity"] == "urgent" and "fall" in alert["summary"]

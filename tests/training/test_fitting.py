@@ -6,12 +6,14 @@ import torch
 
 from clan_model import Detector, InputError
 from clan_model.episodes import AlertRule
+from clan_model.events import Events
 from clan_model.times import HOUR_MS, MINUTE_MS
 from clan_training.calibration import calibrate
 from clan_training.examples import sliding_windows
-from clan_training.fitting import TrainOptions, train
+from clan_training.fitting import TrainOptions, layout_for, train
 from clan_training.habit_fit import Ceilings
-from tests.support.homes import QUICK, START_MS, WATCHED_MS
+from clan_training.recording import Recording
+from tests.support.homes import QUICK, START_MS, WATCHED_MS, motion
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +79,12 @@ def test_the_threshold_spends_the_budget_and_no_more(detector, facility, budget)
 def test_a_day_left_out_has_no_part_in_the_ceilings():
     peaks = torch.rand(20, 4, 3, 2)
     assert torch.allclose(Ceilings(peaks).without(7), peaks[torch.arange(20) != 7].topk(3, 0).values.mean(0), atol=1e-6)
+
+
+def test_a_front_door_can_be_named_and_a_heartbeat_is_no_sensor():
+    rows = motion("a", START_MS, 90, "D001") + motion("a", START_MS, 90, "hub.heartbeat")
+    recording = Recording(Events.of(sorted(rows, key=lambda row: row[2])))
+    layout = layout_for(recording, TrainOptions(front_doors=("d001",)))
+    assert ([sensor.name for sensor in layout.sensors], layout.front_doors) == (["D001"], {0})
+    with pytest.raises(InputError, match="--front-door"):
+        layout_for(recording, TrainOptions(front_doors=("porch",)))

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 import torch
+from msgspec import structs
 
 from clan_model.bundle import Bundle, Manifest, TrainingSummary
 from clan_model.detector import choose_device
@@ -18,6 +19,7 @@ from clan_training.calibration import calibrate
 from clan_training.default_fit import fit_default
 from clan_training.examples import Examples, sliding_windows
 from clan_training.folds import validation_rows
+from clan_training.inspection import LEAST_WINDOWS
 from clan_training.labelling import Labelling, check_labeller, learn_labels
 from clan_training.naming import activities_matching
 from clan_training.paper_fit import fit_paper
@@ -26,8 +28,6 @@ from clan_training.recipes import DefaultRecipe, Fitted, LabellerRecipe, Recipe
 from clan_training.recording import Recording
 from clan_training.sampled_fit import fit_sampled
 from clan_training.sensors import infer_layout
-
-LEAST_WINDOWS = 60
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class TrainOptions:
     """By default, what the recording suggests."""
     window_ms: int | None = None
     labeller: LabellerRecipe = field(default_factory=LabellerRecipe)
+    front_doors: tuple[str, ...] = ()
+    """By default, the sensors whose names suggest one."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,11 @@ def layout_for(recording: Recording, options: TrainOptions) -> Layout:
     modality = modality_of(recording, options)
     if options.window_ms and modality == "ambient":
         raise InputError("--window is for wearables and crowdsensing; an ambient window lasts 10 minutes")
-    return infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
+    layout = infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
+    for name in options.front_doors:
+        if layout.find(name) not in layout.moving:
+            raise InputError(f"--front-door: the data has no binary or firing sensor named {name!r}")
+    return structs.replace(layout, named_doors=options.front_doors)
 
 
 def fit(examples: Examples, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
@@ -136,6 +142,8 @@ def _notes(recording: Recording, manifest: Manifest) -> list[str]:
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
     if manifest.activities and manifest.labeller not in manifest.training.validations:
         notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
+    if manifest.modality == "ambient" and not manifest.layout.front_doors:
+        notes.append("no sensor is a front door, so a long outing will raise `inactivity`; name it with --front-door")
     if calibration.days * calibration.alerts_per_day < 7:
         notes.append(
             f"the threshold is rough: {7 / calibration.alerts_per_day:.2g} days of data or more would settle it"

@@ -65,8 +65,10 @@ def _sampled(name: str, when: Ints, values: Floats) -> Sensor | None:
         return None
     low, middle, high = np.quantile(values, [0.05, 0.5, 0.95]).tolist()
     tame = values[np.abs(values - middle) <= _WILD * (high - low)] if high > low else values
-    waits = np.diff(np.sort(when))
-    waits = waits[waits <= max(SHORTEST_GAP_MS, 5 * float(np.median(waits)))] if len(waits) else np.array([MINUTE_MS])
+    waits = np.diff(np.sort(when)).astype(np.float64)
+    waits = (
+        waits[waits <= max(SHORTEST_GAP_MS, 5 * float(np.median(waits)))] if len(waits) else np.full(1, 1.0 * MINUTE_MS)
+    )
     return replace(numeric_sensor(name, tame), period_ms=round(float(waits.mean()), 2))
 
 

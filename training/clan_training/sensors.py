@@ -6,7 +6,7 @@ import numpy as np
 
 from clan_model.arrays import Flags, Ints, group_rows
 from clan_model.errors import InputError
-from clan_model.events import MISSING_WORDS, Events, Modality, Names, name_key
+from clan_model.events import MISSING_WORDS, Events, Modality, Names, is_heartbeat, name_key
 from clan_model.layout import MAX_CHANNELS, Layout, Sensor, WindowSpec, state_name
 from clan_model.times import zone_named
 from clan_training.sampling import numeric_sensor, sampled_sensors, sampled_window
@@ -42,7 +42,7 @@ def _infer(events: Events, spans: Ints) -> Sensor | None:
     """`spans` has the first and last time of each home."""
     name = events.sensor.names[events.sensor.codes[0]]
     events = events.take(~np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes])
-    if not len(events):
+    if not len(events) or is_heartbeat(name):
         return None
     numbers = events.number[~np.isnan(events.number)]
     if len(numbers) >= _CLEAN_SHARE * len(events) and not np.isin(numbers, (0, 1)).all():

@@ -37,6 +37,10 @@ def train(
     exclude_activity: Annotated[
         list[str] | None, Option(help="Learn nothing that touches this; `*` matches any text. Repeatable.")
     ] = None,
+    front_door: Annotated[
+        list[str] | None,
+        Option(metavar="SENSOR", help="Leaving by it excuses stillness. Repeatable. [default: by name]"),
+    ] = None,
     alerts_per_day: o.AlertsPerDay = 1.0,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` is for reproduction only.")] = "default",
     ablation: Annotated[
@@ -68,6 +72,7 @@ def train(
         name=name or out.resolve().name,
         timezone=data.zone(),
         exclude=tuple(exclude_activity or ()),
+        front_doors=tuple(front_door or ()),
         alerts_per_day=alerts_per_day,
         recipe=recipe,
         device=device,
