@@ -30,7 +30,7 @@ class Bank(nn.Module):
         self.rows, self.norms = rows, rows.square().sum(1)
 
     def _products(self, queries: Tensor) -> Tensor:
-        if queries.is_cpu and torch.backends.mkldnn.is_available() and not torch.jit.is_tracing():
+        if queries.is_cpu and torch.backends.mkldnn.is_available() and not torch.onnx.is_in_onnx_export():
             # oneDNN uses the widest vector instructions on any x86; torch's default library does only on Intel's.
             if self._packed is None or self._packed[0] is not self.rows:
                 self._packed = self.rows, self.rows.to_mkldnn()

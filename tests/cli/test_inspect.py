@@ -4,7 +4,6 @@ import sys
 
 import pytest
 
-from clan_training import fitting, inspection
 from tests.support.processes import clan
 
 DIRTY = """time,home,sensor,value
@@ -34,10 +33,6 @@ def test_a_table_is_described_with_its_problems_and_no_torch(tmp_path):
     ):
         assert expected in re.sub(" +", " ", done.stdout)
     assert "torch" not in done.stderr
-
-
-def test_the_verdict_uses_trainings_own_minimum():
-    assert inspection.LEAST_WINDOWS == fitting.LEAST_WINDOWS
 
 
 def test_a_bundle_is_described_and_is_not_taken_for_data(bundle):

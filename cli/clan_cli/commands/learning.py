@@ -39,7 +39,7 @@ def train(
     ] = None,
     front_door: Annotated[
         list[str] | None,
-        Option(metavar="SENSOR", help="Leaving by it excuses stillness. Repeatable. [default: by name]"),
+        Option(metavar="SENSOR", help="Leaving excuses stillness. Repeatable. [default: by name]"),
     ] = None,
     alerts_per_day: o.AlertsPerDay = 1.0,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` is for reproduction only.")] = "default",
