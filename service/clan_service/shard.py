@@ -138,7 +138,8 @@ class Shard:
 
     async def _act(self, action: Action) -> None:
         old, farewells = self.engine.homes.get(action.home), list[Alert]()
-        if old is None and action.kind != "configure":
+        (is_repeat,) = await self._store.get([key("action", action.id)])  # Kafka may hold a record twice.
+        if is_repeat or (old is None and action.kind != "configure"):
             return
         if old and action.kind == "reset":
             farewells = await self._forget({old.name})

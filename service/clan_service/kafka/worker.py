@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import aclosing
 
 import msgspec
 import structlog
@@ -9,7 +10,6 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from clan_model.errors import InputError
 from clan_model.outages import FACILITY
-from clan_model.times import SECOND_MS
 from clan_service.context import Context
 from clan_service.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.kafka.broker import Broker
@@ -17,12 +17,35 @@ from clan_service.kafka.membership import join
 from clan_service.records import Record, decode_record, shard_of
 from clan_service.shard import Shard
 from clan_service.stores.redis import RedisStore
-from clan_service.wall import now_ms
-
-_LULL_MS = range(100, 500)
-"""Of each second: after its windows have closed, and well before the next second's."""
 
 log = structlog.get_logger(__name__)
+
+
+class Backups:
+    """Backs up one shard at a time, which takes no records meanwhile. The others go on."""
+
+    def __init__(self, broker: Broker, store: RedisStore, every_s: float) -> None:
+        self._broker, self._store, self._every_s = broker, store, every_s
+        self._started, self._turns = time.monotonic(), 0
+        self._running: asyncio.Task[None] | None = None
+
+    async def turn(self, consumer: AIOKafkaConsumer, shards: dict[TopicPartition, Shard]) -> None:
+        """Between batches: ends the backup that is done, or starts the next that is due."""
+        if self._running and self._running.done():
+            await self.finish()
+            consumer.resume(*consumer.paused())
+        elif not self._running and (time.monotonic() - self._started) * len(shards) >= self._every_s:
+            self._started, self._turns = time.monotonic(), self._turns + 1
+            consumer.pause(partition := list(shards)[self._turns % len(shards)])
+            self._running = asyncio.create_task(back_up(self._broker, self._store, shards[partition].lease))
+
+    async def finish(self) -> None:
+        if running := self._running:
+            self._running = None
+            await running
+
+    async def aclose(self) -> None:
+        await asyncio.gather(self.finish(), return_exceptions=True)
 
 
 class Worker:
@@ -34,26 +57,24 @@ class Worker:
         health, metrics = self._context.health, self._context.metrics
         await self._store.prepare()
         shards: dict[TopicPartition, Shard] = {}
-        backed_up, backup_s = time.monotonic(), self._context.settings.backup_s
-        async with join(self._broker, self._context, "stream") as membership:
+        backups = Backups(self._broker, self._store, self._context.settings.backup_s)
+        async with join(self._broker, self._context, "stream") as membership, aclosing(backups):
             while not health.stopping.is_set():
                 async with membership.batch() as (records, fresh):
                     if not membership.joined:
                         continue
                     if fresh:
+                        await backups.finish()
                         shards.clear()
                         shards = await self._take_over(membership.consumer)
                     elif records:
                         await _apply(membership.consumer, shards, records)
                     if health.stopping.is_set():
+                        await backups.finish()
                         for shard in shards.values():
                             await back_up(self._broker, self._store, shard.lease)
-                    elif (time.monotonic() - backed_up) * len(shards) >= backup_s and now_ms() % SECOND_MS in _LULL_MS:
-                        # One at a time, since the stream waits meanwhile.
-                        turn = next(iter(shards))
-                        shards[turn] = shards.pop(turn)
-                        await back_up(self._broker, self._store, shards[turn].lease)
-                        backed_up = time.monotonic()
+                    else:
+                        await backups.turn(membership.consumer, shards)
                     health.report("stream")
                     self.leads = any(shard.leads for shard in shards.values())
                     metrics.homes.set(sum(shard.size for shard in shards.values()))
