@@ -32,8 +32,10 @@ def of_homes(whole: Recording, homes: Collection[str]) -> Recording:
     return replace(whole, events=events.take(own), labels=[label for label in whole.labels if label.home in homes])
 
 
-def trained(days: Recording, *exclude: str) -> Detector:
-    return Detector(train(days, TrainOptions(exclude=exclude, device="cpu")).bundle, "cpu")
+def trained(days: Recording, *exclude: str, alerts_per_day: float = 1) -> Detector:
+    return Detector(
+        train(days, TrainOptions(exclude=exclude, alerts_per_day=alerts_per_day, device="cpu")).bundle, "cpu"
+    )
 
 
 @dataclass

@@ -108,15 +108,15 @@ def teaching() -> None:
 
 
 def falls() -> None:
-    """Each daily activity in turn is left out of training, and taught to each held-out person who it alerts for."""
+    """A violent daily activity is left out of training, and taught to each held-out person for whom it alerts."""
     whole = recording("weda_fall")
     people = np.random.default_rng(0).permutation(sorted(whole.events.home.names)).tolist()
     unseen, seen = of_homes(whole, people[:8]), of_homes(whole, people[8:])
     fall_names = [activity for activity in whole.activities if activity.startswith("Fall")]
     fell = [label for label in unseen.labels if label.activity in fall_names]
     counts = np.zeros(4, int)
-    for activity in sorted(set(whole.activities) - set(fall_names)):
-        detector, score = trained(seen, activity, *fall_names), remembering()
+    for activity in ("Jump", "Hit_Table"):
+        detector, score = trained(seen, activity, *fall_names, alerts_per_day=100), remembering()
         before = attended(detector, unseen.events, lambda _: None, score, 5 * MINUTE_MS)
         lessons = first_alerted(before, [label for label in unseen.labels if label.activity == activity], 3 * SECOND_MS)
         after = attended(detector, unseen.events, teacher(lessons, 3 * SECOND_MS), score, 5 * MINUTE_MS)
