@@ -11,19 +11,19 @@ from functools import cache, partial
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from clan_model.layout import CLOCK_CHANNELS
-from clan_training.evaluation.episode_protocols import TEST_SHARE, measure_known, usable_episodes
+from clan_model.events.layout import CLOCK_CHANNELS
+from clan_training.data.dataset import Dataset
+from clan_training.data.infer_layout import infer_layout
+from clan_training.data.recording import Recording
 from clan_training.evaluation.episodes import episode_examples
+from clan_training.evaluation.protocols.known_classes import TEST_SHARE, measure_known, usable_episodes
 from clan_training.evaluation.trials import Measured, Plan
-from clan_training.examples import Examples
-from clan_training.fitting import TrainOptions
-from clan_training.recording import Recording
-from clan_training.sensors import infer_layout
+from clan_training.fit.train import TrainOptions
 
 NOISE = 0.01
 
 
-def copy_then_split(examples: Examples, seed: int) -> tuple[Examples, Examples]:
+def copy_then_split(examples: Dataset, seed: int) -> tuple[Dataset, Dataset]:
     random, counts = np.random.default_rng(seed), np.bincount(examples.activity)
     copies = [
         np.resize(np.flatnonzero(examples.activity == code), counts.max() - count) for code, count in enumerate(counts)

@@ -13,14 +13,14 @@ from pathlib import Path
 
 from benchmarks.authors_split import plan_one_class
 from clan_cli.terminal import show_progress
-from clan_training.evaluation.day_protocols import NOTHING
-from clan_training.evaluation.protocols import baselines_for, evaluate, summarise
+from clan_training.data.readers import ReadOptions, aras, read_recording
+from clan_training.data.recording import Recording
+from clan_training.evaluation.protocols.stream import NOTHING
+from clan_training.evaluation.runner import baselines_for, evaluate, summarise
 from clan_training.evaluation.study import Protocol, Study
 from clan_training.evaluation.table import as_table
 from clan_training.evaluation.trials import run_trials
-from clan_training.fitting import TrainOptions
-from clan_training.readers import ReadOptions, aras, read_recording
-from clan_training.recording import Recording
+from clan_training.fit.train import TrainOptions
 
 RUNS = Path(__file__).parent / "runs"
 FILES = {"dsads": "dsads/torso.npz"}

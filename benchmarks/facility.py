@@ -15,8 +15,8 @@ from benchmarks.measuring import data, row
 from benchmarks.stillness import routine, stillness
 from benchmarks.streaming import Streamed, of_homes, recording, stream, trained
 from benchmarks.teaching import falls, teaching
-from clan_model.budget import LEARNING_DAYS
-from clan_model.times import DAY_MS, to_ms
+from clan_model.adaptation.threshold import LEARNING_DAYS
+from clan_model.core.times import DAY_MS, to_ms
 
 _UNSEEN = 16
 _WHOLE_DAY = 1_200

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measuring import data, time_command
-from clan_training.readers import ReadOptions, read_recording
+from clan_training.data.readers import ReadOptions, read_recording
 from tests.support.faults import KINDS, SABOTAGE, FaultRun, first_days
 
 if __name__ == "__main__":

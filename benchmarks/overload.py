@@ -20,12 +20,12 @@ from pathlib import Path
 import httpx
 
 from benchmarks.measuring import resident_megabytes, row
-from clan_model.times import MINUTE_MS
-from clan_service.kafka.broker import Send, connect
-from clan_service.settings import KafkaSettings
-from clan_service.wire import encode_events
-from clan_training.fitting import TrainOptions, train
-from clan_training.simulation import simulate
+from clan_model.core.times import MINUTE_MS
+from clan_service.backends.kafka.broker import Send, connect
+from clan_service.core.settings import KafkaSettings
+from clan_service.inputs.decoding import encode_events
+from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.simulation.flats import simulate
 from tests.support.homes import START_MS
 from tests.support.processes import Redis, Service, wait_for
 
@@ -103,7 +103,7 @@ async def over_kafka(bundle: Path) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        train(simulate(START_MS, 5, 2).recording, TrainOptions()).bundle.save(Path(scratch, "flats"))
+        train_bundle(simulate(START_MS, 5, 2).recording, TrainOptions()).bundle.save(Path(scratch, "flats"))
         row("door", "sustained events/s", "offered events/s", "answers", "accepted", "processed", "peak MB by quarter")
         for name in sys.argv[1:] or OVERLOAD_S:
             asyncio.run({"http": over_http, "kafka": over_kafka}[name](Path(scratch, "flats")))

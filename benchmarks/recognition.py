@@ -16,14 +16,14 @@ import numpy as np
 from benchmarks.detection import RUNS, recording, show
 from benchmarks.triplet_segments import plan_segments
 from clan_cli.terminal import show_progress
-from clan_training.evaluation.label_protocol import measure_answers, split_people
 from clan_training.evaluation.labellers import LABELLERS
-from clan_training.evaluation.protocols import evaluate, summarise
+from clan_training.evaluation.protocols.labels import measure_answers, split_people
+from clan_training.evaluation.runner import evaluate, summarise
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.table import as_table
 from clan_training.evaluation.trials import Plan, run_trials
-from clan_training.fitting import TrainOptions
-from clan_training.recipes import LabellerRecipe
+from clan_training.fit.config import LabellerRecipe
+from clan_training.fit.train import TrainOptions
 
 HOMES, WEARABLES, KITS = ("casas_month", "aras_a"), ("hapt", "dsads"), ("extrasensory",)
 NETWORKS = ["transformer", "lstm", "triplet", "mlstm-fcn"]

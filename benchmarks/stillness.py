@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.measuring import row
 from benchmarks.streaming import Streamed, of_homes, recording, stream, trained
 from clan_model import Detector, Scores
-from clan_model.arrays import Floats
-from clan_model.events import Events
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_model.core.arrays import Floats
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_model.events.events import Events
 
 _STILL_MS = 6 * HOUR_MS
 _EVERY_DAYS = 4

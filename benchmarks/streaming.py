@@ -8,17 +8,17 @@ import numpy as np
 
 from benchmarks.measuring import data
 from clan_model import Detector, Scores
-from clan_model.arrays import Floats, Ints
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.engine import Engine
-from clan_model.events import Events
-from clan_model.memory import Score
-from clan_model.messages import Alert, AlertKind
-from clan_model.times import LATEST_MS, to_ms
-from clan_training.fitting import TrainOptions, train
-from clan_training.readers import ReadOptions, read_recording
-from clan_training.recording import Recording
+from clan_model.adaptation.home_bank import Score
+from clan_model.core.arrays import Floats, Ints
+from clan_model.core.messages import Alert, AlertKind
+from clan_model.core.times import LATEST_MS, to_ms
+from clan_model.engine.engine import Engine
+from clan_model.events.events import Events
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.watermark import Timing
+from clan_training.data.readers import ReadOptions, read_recording
+from clan_training.data.recording import Recording
+from clan_training.fit.train import TrainOptions, train_bundle
 
 
 @cache
@@ -34,7 +34,7 @@ def of_homes(whole: Recording, homes: Collection[str]) -> Recording:
 
 def trained(days: Recording, *exclude: str, alerts_per_day: float = 1) -> Detector:
     return Detector(
-        train(days, TrainOptions(exclude=exclude, alerts_per_day=alerts_per_day, device="cpu")).bundle, "cpu"
+        train_bundle(days, TrainOptions(exclude=exclude, alerts_per_day=alerts_per_day, device="cpu")).bundle, "cpu"
     )
 
 
@@ -58,7 +58,7 @@ def stream(detector: Detector, events: Events, score: Score = Detector.score) ->
         shared.extend(scores.novelty.tolist())
         return scores
 
-    for output in Engine(Catalogue([detector]), Timing(), noted).run(events, LATEST_MS):
+    for output in Engine(ModelRegistry([detector]), Timing(), noted).run(events, LATEST_MS):
         ends += [to_ms(result.end) for result in output.results]
         novelty += [result.novelty for result in output.results]
         alerts += output.alerts

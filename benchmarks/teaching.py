@@ -8,17 +8,18 @@ import numpy as np
 from benchmarks.detection import HELD_OUT
 from benchmarks.measuring import row
 from benchmarks.streaming import of_homes, recording, trained
-from clan_model import Detector, actions
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.engine import Engine
-from clan_model.events import Events
-from clan_model.exemplars import Exemplar
-from clan_model.memory import Score
-from clan_model.messages import Action, Alert
-from clan_model.times import DAY_MS, LATEST_MS, MINUTE_MS, SECOND_MS, to_ms
-from clan_training.evaluation.catching import ALLOWANCE_MS, SHORTEST_EPISODE_MS
-from clan_training.recording import Label
+from clan_model import Detector
+from clan_model.adaptation.exemplars import Exemplar
+from clan_model.adaptation.home_bank import Score
+from clan_model.core.messages import Action, Alert
+from clan_model.core.times import DAY_MS, LATEST_MS, MINUTE_MS, SECOND_MS, to_ms
+from clan_model.engine import actions
+from clan_model.engine.engine import Engine
+from clan_model.events.events import Events
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.watermark import Timing
+from clan_training.data.recording import Label
+from clan_training.evaluation.metrics import ALLOWANCE_MS, SHORTEST_EPISODE_MS
 
 LESSONS = 3
 _STEP_MS = 120 * MINUTE_MS
@@ -28,7 +29,7 @@ def attended(
     detector: Detector, events: Events, name: Callable[[Alert], str | None], score: Score, step_ms: int = _STEP_MS
 ) -> list[Alert]:
     """Streams the events past a carer, who teaches an alert once it has resolved if `name` gives it a name."""
-    engine, opened = Engine(Catalogue([detector]), Timing(), score), []
+    engine, opened = Engine(ModelRegistry([detector]), Timing(), score), []
     evidence: dict[str, list[Exemplar]] = {}
     for rows in np.split(np.arange(len(events)), np.flatnonzero(np.diff(events.time_ms // step_ms)) + 1):
         for output in engine.run(events.take(rows), LATEST_MS):
@@ -39,7 +40,7 @@ def attended(
                     opened.append(alert)
                 elif activity := name(alert):
                     action = Action(alert.alert, alert.home, "teach", alert.time, None, activity=activity)
-                    actions.settle(engine.homes[alert.home], [alert], evidence[alert.alert], action, engine.catalogue)
+                    actions.settle(engine.homes[alert.home], [alert], evidence[alert.alert], action, engine.registry)
     return opened
 
 

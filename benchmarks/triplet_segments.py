@@ -9,16 +9,16 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from benchmarks.detection import recording
-from clan_model.cutting import cutter_of
-from clan_model.layout import Layout
-from clan_model.recognisers.triplet import Triplet, TripletDesign
+from clan_model.events.layout import Layout
+from clan_model.networks.recognisers.triplet import Triplet, TripletDesign
+from clan_model.windows.modality import cutter_of
+from clan_training.data.dataset import event_logs
 from clan_training.evaluation.trials import Measured, Plan
-from clan_training.examples import event_logs
-from clan_training.fitting import TrainOptions, layout_for
+from clan_training.fit.config import LabellerRecipe
+from clan_training.fit.recognisers.lessons import answers
+from clan_training.fit.recognisers.triplet import train_encoder
+from clan_training.fit.train import TrainOptions, layout_for
 from clan_training.progress import quietly
-from clan_training.recipes import LabellerRecipe
-from clan_training.recognisers.lessons import answers
-from clan_training.recognisers.triplet import train_encoder
 
 OWN_SHARE, EXEMPLAR_SHARE = 0.75, 0.65
 

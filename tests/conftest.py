@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from clan_model.detector import Detector
-from clan_training.fitting import TrainOptions, train
-from clan_training.simulation import simulate
+from clan_model.scoring.detector import Detector
+from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.simulation.flats import simulate
 from tests.support.homes import QUICK, START_MS, WATCHED_MS
 from tests.support.processes import Redis
 
@@ -68,7 +68,7 @@ def facility():
 def bundle(facility, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundles") / "flats"
     options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, recipe=QUICK, device="cpu")
-    train(facility.recording.between(None, WATCHED_MS), options).bundle.save(folder)
+    train_bundle(facility.recording.between(None, WATCHED_MS), options).bundle.save(folder)
     return folder
 
 

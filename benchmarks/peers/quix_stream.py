@@ -17,12 +17,13 @@ from quixstreams import Application, State
 from quixstreams.sinks import BatchingSink, SinkBatch
 
 from clan_model import Detector
-from clan_model.clock import Timing
-from clan_model.cutting import cutter_of, has_data
-from clan_model.eventlog import TIME_BITS, EventLog, pack
-from clan_model.events import read_value
-from clan_model.times import seconds_to_ms
-from clan_model.windows import grid_offset_ms, next_on_grid, window_ends
+from clan_model.core.arrays import TIME_BITS, pack
+from clan_model.core.times import seconds_to_ms
+from clan_model.events.events import read_value
+from clan_model.windows.grid import grid_offset_ms, next_on_grid, window_ends
+from clan_model.windows.log import EventLog
+from clan_model.windows.modality import cutter_of, has_data
+from clan_model.windows.watermark import Timing
 
 ENTRY = np.dtype([("key", "<i8"), ("reading", "<f4")])
 _ENTRY, _END = struct.Struct("<qf"), struct.Struct("<q")

@@ -6,7 +6,7 @@ import polars as pl
 
 from benchmarks.measuring import REPEATS, data, row, spread, time_command
 from benchmarks.speed.inputs import bundle_of
-from clan_training.simulation import simulate
+from clan_training.simulation.flats import simulate
 from tests.support.homes import START_MS
 from tests.support.processes import Service
 

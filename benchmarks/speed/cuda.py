@@ -9,14 +9,14 @@ import torch
 from benchmarks.measuring import REPEATS, row, spread
 from benchmarks.speed.scoring import default_bundle, month, rates
 from clan_model import Detector
-from clan_training.fitting import TrainOptions, train
+from clan_training.fit.train import TrainOptions, train_bundle
 
 
 def _training_seconds(device: str) -> list[float]:
     seconds = []
     for _ in range(REPEATS):
         began = time.perf_counter()
-        train(month(), TrainOptions(device=device))
+        train_bundle(month(), TrainOptions(device=device))
         seconds.append(time.perf_counter() - began)
     return seconds
 

@@ -17,15 +17,15 @@ from benchmarks.speed.inputs import bundle_of
 from benchmarks.speed.seeding import month_old, seed
 from benchmarks.streaming import recording
 from clan_model import Detector
-from clan_model.clock import Timing
-from clan_model.homes import Home
-from clan_model.messages import Result
-from clan_model.times import DAY_MS, MINUTE_MS, SECOND_MS, to_ms
-from clan_service.kafka.broker import Send, connect
-from clan_service.settings import KafkaSettings
-from clan_service.stores.redis import RedisStore
-from clan_service.wall import now_ms
-from clan_service.wire import encode_events
+from clan_model.core.messages import Result
+from clan_model.core.times import DAY_MS, MINUTE_MS, SECOND_MS, to_ms
+from clan_model.engine.state import Home
+from clan_model.windows.watermark import Timing
+from clan_service.backends.kafka.broker import Send, connect
+from clan_service.core.clock import now_ms
+from clan_service.core.settings import KafkaSettings
+from clan_service.inputs.decoding import encode_events
+from clan_service.storage.stores.redis import RedisStore
 from tests.support.processes import Redis, Service
 
 _EVENTS_A_MINUTE = 1.5

@@ -10,8 +10,8 @@ import numpy as np
 from benchmarks.measuring import data, time_command
 from benchmarks.streaming import recording
 from clan_model import Detector
-from clan_model.arrays import Floats
-from clan_training.examples import sliding_windows
+from clan_model.core.arrays import Floats
+from clan_training.data.dataset import sliding_windows
 from tests.support.processes import Process, environment
 
 PEERS = Path(__file__).parents[2] / ".peers"

@@ -12,9 +12,9 @@ from benchmarks.speed.inputs import bundle_of, windows_of
 from benchmarks.speed.seeding import copy_of, month_old, seed, seed_alerts
 from benchmarks.streaming import recording
 from clan_model import Detector
-from clan_model.messages import content_id
-from clan_service.stores.sqlite import SqliteStore
-from clan_service.wire import encode_events
+from clan_model.core.messages import content_id
+from clan_service.inputs.decoding import encode_events
+from clan_service.storage.stores.sqlite import SqliteStore
 from tests.support.processes import Service
 
 _CALLS = 7

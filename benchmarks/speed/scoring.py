@@ -11,14 +11,14 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.measuring import REPEATS, row, spread
 from clan_model import Detector
-from clan_model.arrays import Floats
 from clan_model.bundle import Bundle
-from clan_model.runtimes import onnx_runtime
-from clan_training.examples import sliding_windows
-from clan_training.fitting import TrainOptions, train
-from clan_training.recipes import PaperRecipe
-from clan_training.recording import Recording
-from clan_training.simulation import simulate
+from clan_model.core.arrays import Floats
+from clan_model.scoring.runtimes import onnx_runtime
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.recording import Recording
+from clan_training.fit.config import PaperRecipe
+from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.simulation.flats import simulate
 from tests.support.homes import START_MS
 
 
@@ -30,7 +30,7 @@ def month() -> Recording:
 @cache
 def default_bundle() -> tuple[Bundle, Floats]:
     """Of a simulated month, with 4,096 of its windows."""
-    bundle = train(month(), TrainOptions(device="cpu")).bundle
+    bundle = train_bundle(month(), TrainOptions(device="cpu")).bundle
     return bundle, sliding_windows(month(), bundle.manifest.layout).take(np.arange(4_096) * 10).windows()
 
 
@@ -69,7 +69,7 @@ def _operations(detector: Detector, windows: Floats) -> float:
 
 def model(_: Path) -> None:
     bundle, windows = default_bundle()
-    paper = train(month(), TrainOptions(recipe=PaperRecipe(epochs=1), device="cpu")).bundle
+    paper = train_bundle(month(), TrainOptions(recipe=PaperRecipe(epochs=1), device="cpu")).bundle
     traced, plain = Detector(bundle, "cpu"), Detector(bundle, "cpu", traced=False)
     row("preset", "path", "at a time", "windows a second")
     found = {}

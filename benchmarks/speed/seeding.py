@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from benchmarks.streaming import recording
 from clan_model import Detector
-from clan_model.budget import LEARNING_DAYS
-from clan_model.homes import Home, Profile
-from clan_model.memory import OWN_ROWS
-from clan_model.messages import Alert, content_id
-from clan_model.times import MINUTE_MS, to_datetime
-from clan_service.ledger import Ledger
-from clan_service.records import shard_of
-from clan_service.settings import Settings
-from clan_service.stores.base import Lease, Store
-from clan_service.wall import now_ms
+from clan_model.adaptation.home_bank import OWN_ROWS
+from clan_model.adaptation.threshold import LEARNING_DAYS
+from clan_model.core.messages import Alert, content_id
+from clan_model.core.times import MINUTE_MS, to_datetime
+from clan_model.engine.state import Home, Profile
+from clan_service.core.clock import now_ms
+from clan_service.core.settings import Settings
+from clan_service.storage.stores.base import Lease, Store
+from clan_service.storage.writer import StoreWriter
+from clan_service.stream.records import shard_of
 from tests.support.homes import NOW_MS, new_engine
 
 _PAGE = 500
@@ -38,22 +38,22 @@ async def seed(store: Store, names: list[str], shards: int, home_of: Callable[[s
     leases = []
     for shard in range(shards):
         leases.append(lease := await store.claim(shard, 1))
-        own, ledger = [name for name in names if shard_of(name, shards) == shard], Ledger(store, shard, Settings())
+        own, writer = [name for name in names if shard_of(name, shards) == shard], StoreWriter(store, shard, Settings())
         for start in range(0, len(own), _PAGE):
-            ledger.save_homes(map(home_of, page := own[start : start + _PAGE]), set(page))
-            await store.commit(lease, 0, ledger.take(), b"")
+            writer.save_homes(map(home_of, page := own[start : start + _PAGE]), set(page))
+            await store.commit(lease, 0, writer.take(), b"")
     return leases
 
 
 async def seed_alerts(store: Store, lease: Lease, names: list[str], alert: Alert, count: int) -> None:
-    ledger, now = Ledger(store, lease.shard, Settings()), now_ms()
+    writer, now = StoreWriter(store, lease.shard, Settings()), now_ms()
     for start in range(0, count, 10 * _PAGE):
         alerts = []
         for at in range(start, min(count, start + 10 * _PAGE)):
             name, time = content_id(at), to_datetime(now - (count - at) * MINUTE_MS // 10)
             alerts.append(replace(alert, id=name, alert=name, home=names[at % len(names)], start=time, time=time))
-        ledger.add_alerts(alerts, [], now)
-        await store.commit(lease, 0, ledger.take(), b"")
+        writer.add_alerts(alerts, [], now)
+        await store.commit(lease, 0, writer.take(), b"")
 
 
 def copy_of(home: Home, name: str) -> Home:

@@ -18,11 +18,11 @@ from benchmarks.measuring import REPEATS, row, spread
 from benchmarks.speed.inputs import Peer, bundle_of
 from benchmarks.streaming import recording
 from clan_model import Detector
-from clan_model.events import Event, Events
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS
-from clan_service.kafka.broker import connect
-from clan_service.settings import KafkaSettings
-from clan_service.wire import encode_events
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS
+from clan_model.events.events import Event, Events
+from clan_service.backends.kafka.broker import connect
+from clan_service.core.settings import KafkaSettings
+from clan_service.inputs.decoding import encode_events
 from tests.support.homes import START_MS, answers
 from tests.support.processes import Redis, Service, wait_for, write_topic
 

@@ -15,17 +15,13 @@ import httpx
 import torch
 
 from clan_cli.terminal import console, show_progress
+from clan_model.core import DAY_MS, HOUR_MS, SECOND_MS, to_datetime
 from clan_model.events import Events
-from clan_model.times import DAY_MS, HOUR_MS, SECOND_MS, to_datetime
-from clan_service.logs import configure_logs
+from clan_service.core import Settings, configure_logs, now_ms
 from clan_service.replay import replay
 from clan_service.server import running, until_signalled
-from clan_service.settings import Settings
-from clan_service.wall import now_ms
-from clan_training.fitting import TrainOptions, train
-from clan_training.recipes import DefaultRecipe
-from clan_training.simulated_devices import simulate_kit, simulate_watch
-from clan_training.simulation import Facility, simulate
+from clan_training.fit import DefaultRecipe, TrainOptions, train_bundle
+from clan_training.simulation import Facility, simulate, simulate_kit, simulate_watch
 
 _WARDS = {"flat-1": "East", "flat-2": "East", "flat-3": "West", "flat-4": "West", "flat-5": "East", "flat-6": "West"}
 _WEARER, _NEWCOMER = "flat-4", "flat-6"
@@ -68,7 +64,7 @@ class _Story:
             if _NEWCOMER in homes.names:
                 past = replace(past, events=past.events.take(homes.codes != homes.names.index(_NEWCOMER)))
             options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, recipe=_QUICK)
-            bundle = train(past, options, show_progress).bundle
+            bundle = train_bundle(past, options, show_progress).bundle
             bundle.save(folder / name)
             console().print(
                 f"Trained {name} ({bundle.manifest.layout.modality}): {', '.join(bundle.manifest.activities)}"

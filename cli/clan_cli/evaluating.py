@@ -8,9 +8,7 @@ from rich.table import Table
 from clan_cli.options import Data
 from clan_cli.reading import read
 from clan_cli.terminal import console, show_progress
-from clan_training.evaluation.protocols import evaluate
-from clan_training.evaluation.study import Study
-from clan_training.evaluation.table import as_table
+from clan_training.evaluation import Study, as_table, evaluate
 
 
 def run_evaluate(data: Data, study: Study, as_json: bool, report: Path | None) -> None:
@@ -26,7 +24,7 @@ def run_evaluate(data: Data, study: Study, as_json: bool, report: Path | None) -
         screen.width = max(screen.width, 15 * len(headings))
         screen.print(table, soft_wrap=False)
     if report:
-        from clan_training.fitting import train
-        from clan_training.report.pages import write_evaluation_report
+        from clan_training.fit import train_bundle
+        from clan_training.report import write_evaluation_report
 
-        write_evaluation_report(report, evaluation, train(recording, study.model_options, show_progress))
+        write_evaluation_report(report, evaluation, train_bundle(recording, study.model_options, show_progress))

@@ -9,16 +9,15 @@ from rich.table import Table
 from clan_cli.options import Data
 from clan_cli.reading import read
 from clan_cli.terminal import console
-from clan_model.events import Modality
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, seconds_to_ms, to_datetime, zone_named
-from clan_training.inspection import GAP_MS, LEAST_WINDOWS, TRUSTED_DAYS, Inspection, inspect
-from clan_training.readers import holds_bundle
+from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, seconds_to_ms, to_datetime, zone_named
+from clan_model.events import ModalityName
+from clan_training.data import GAP_MS, LEAST_WINDOWS, TRUSTED_DAYS, Inspection, holds_bundle, inspect
 
 _WIDTH = 160
 """Where the output is not a terminal, whose own width is used."""
 
 
-def run_inspect(data: Data, modality: Modality | None) -> None:
+def run_inspect(data: Data, modality: ModalityName | None) -> None:
     if len(data.paths) == 1 and holds_bundle(data.paths[0]):
         _show_bundle(data.paths[0])
         return
@@ -89,7 +88,7 @@ def _show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def _show_bundle(folder: Path) -> None:
     # Only a bundle needs torch, which takes a second to import.
     from clan_cli.training import show_summary
-    from clan_model.detector import Detector
+    from clan_model.scoring import Detector
 
     manifest = Detector.load(folder, "cpu").manifest
     window = manifest.layout.window

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from clan_cli.commands import learning, recordings, running
-from clan_model.errors import ClanError
+from clan_model.core import ClanError
 
 app = typer.Typer(
     help="Tells carers what a resident is doing, and alerts them when it is something never seen before.",

@@ -4,11 +4,8 @@ from datetime import datetime
 
 from clan_cli.options import Data
 from clan_cli.terminal import note
-from clan_model.errors import InputError
-from clan_model.times import seconds_to_ms, to_datetime, to_ms, zone_named
-from clan_training.readers import ReadOptions, holds_bundle, read_recording
-from clan_training.readers.tables import ROLES
-from clan_training.recording import Recording
+from clan_model.core import InputError, seconds_to_ms, to_datetime, to_ms, zone_named
+from clan_training.data import ROLES, ReadOptions, Recording, holds_bundle, read_recording
 
 
 def option_time_ms(option: str, text: str | None, zone: str) -> int | None:

@@ -8,7 +8,7 @@ from rich.progress import Progress
 from clan_cli.options import Data
 from clan_cli.reading import read
 from clan_cli.terminal import console
-from clan_model.errors import InputError
+from clan_model.core import InputError
 from clan_service.replay import replay
 
 

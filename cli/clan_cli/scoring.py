@@ -11,13 +11,10 @@ import msgspec
 from clan_cli.options import Data
 from clan_cli.reading import option_time_ms, read
 from clan_cli.terminal import note
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.detector import Detector
+from clan_model.core import Alert, InputError, Result, seconds_to_ms, to_datetime
 from clan_model.engine import Engine
-from clan_model.errors import InputError
-from clan_model.messages import Alert, Result
-from clan_model.times import seconds_to_ms, to_datetime
+from clan_model.scoring import Detector, ModelRegistry
+from clan_model.windows import Timing
 
 _NOTED = 20
 
@@ -32,7 +29,7 @@ def run_score(bundle: Path, data: Data, alerts: bool, device: str) -> None:
             f"the bundle knows none of the data's sensors, such as {events.sensor.names[0]!r}; it has {known}"
         )
     start = to_datetime(option_time_ms("--from", data.start, zone) or 0)
-    engine, encoder = Engine(Catalogue([detector]), Timing(), max_homes=sys.maxsize), msgspec.json.Encoder()
+    engine, encoder = Engine(ModelRegistry([detector]), Timing(), max_homes=sys.maxsize), msgspec.json.Encoder()
     refused: Counter[tuple[str | None, str]] = Counter()
     for output in engine.run(events, seconds_to_ms(time.time())):
         messages: Sequence[Alert | Result] = (

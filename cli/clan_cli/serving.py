@@ -6,9 +6,8 @@ from pathlib import Path
 import torch
 import uvloop
 
-from clan_service.logs import configure_logs
+from clan_service.core import Settings, configure_logs
 from clan_service.server import serve
-from clan_service.settings import Settings
 
 
 def run_serve(bundles: list[Path], settings: Settings) -> None:

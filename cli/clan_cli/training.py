@@ -8,16 +8,16 @@ from clan_cli.options import Data
 from clan_cli.reading import read
 from clan_cli.terminal import console, note, show_progress
 from clan_model.bundle import Manifest
-from clan_training.fitting import TrainOptions, train
+from clan_training.fit import TrainOptions, train_bundle
 
 
 def run_train(data: Data, out: Path, options: TrainOptions, report: Path | None) -> None:
-    trained = train(read(data, options.timezone), options, show_progress)
+    trained = train_bundle(read(data, options.timezone), options, show_progress)
     trained.bundle.save(out)
     show_summary(trained.bundle.manifest)
     note(trained.notes)
     if report:
-        from clan_training.report.pages import write_training_report
+        from clan_training.report import write_training_report
 
         write_training_report(report, trained)
     console().print(f"Wrote {out}. Serve it with: clan serve {out}")

@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 import httpx
 import numpy as np
 
-from clan_model.errors import InputError
+from clan_model.core import InputError
 from clan_model.events import Event, Events
-from clan_service.errors import Unavailable
-from clan_service.kafka.broker import Send, connect
-from clan_service.settings import KafkaSettings
-from clan_service.wire import MAX_HOME_DAYS, batches, encode_events, messages_by_home
+from clan_service.backends.kafka.broker import Send, connect
+from clan_service.core.errors import Unavailable
+from clan_service.core.settings import KafkaSettings
+from clan_service.inputs.decoding import MAX_HOME_DAYS, batches, encode_events, messages_by_home
 
 _BATCH = MAX_HOME_DAYS
 """An event adds a day to a message's span at most, so no batch is too long."""

@@ -10,19 +10,18 @@ from pathlib import Path
 import structlog
 import uvicorn
 
-from clan_model.errors import InputError
-from clan_model.outages import CENSUS_MS
-from clan_model.times import SECOND_MS
-from clan_service.batcher import Batcher
-from clan_service.census import take_censuses
-from clan_service.context import Context, Stream
-from clan_service.embedded import EmbeddedStream
-from clan_service.health import Health
+from clan_model.alerts import CENSUS_MS
+from clan_model.core import SECOND_MS, InputError
+from clan_service.backends.embedded import EmbeddedStream
+from clan_service.backends.kafka.stream import KafkaStream
+from clan_service.core.health import Health
+from clan_service.core.metrics import Metrics
+from clan_service.core.settings import Settings
 from clan_service.http.app import build_app
-from clan_service.kafka.stream import KafkaStream
-from clan_service.metrics import Metrics
-from clan_service.models import Models
-from clan_service.settings import Settings
+from clan_service.inference.batcher import Batcher
+from clan_service.inference.reloader import Reloader
+from clan_service.stream.census import take_censuses
+from clan_service.stream.context import Context, Stream
 
 _DRAIN_S = 12
 """For requests, and then again for the stream: together under the usual 30 s before a kill."""
@@ -41,7 +40,7 @@ class _Server(uvicorn.Server):
 @asynccontextmanager
 async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL."""
-    models, metrics = Models(bundles, settings.device), Metrics()
+    models, metrics = Reloader(bundles, settings.device), Metrics()
     health = Health(metrics)
     context = Context(settings, models, Batcher(health, metrics), health, metrics)
     stream: Stream = (
@@ -77,7 +76,7 @@ async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[
         asyncio.create_task(take_censuses(context, stream, CENSUS_MS / SECOND_MS)),
     ]
     serving = asyncio.create_task(server.serve([listener]))
-    log.info("listening", url=url, models=list(models.catalogue.detectors))
+    log.info("listening", url=url, models=list(models.registry.detectors))
     try:
         yield url
     finally:

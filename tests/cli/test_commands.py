@@ -3,7 +3,7 @@ import json
 import polars as pl
 import pytest
 
-from clan_model.times import DAY_MS, to_datetime
+from clan_model.core.times import DAY_MS, to_datetime
 from tests.support.homes import START_MS, WATCHED_MS, answers, assert_same, by_id, timeline
 from tests.support.processes import Service, clan, json_lines
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from clan_model.times import HOUR_MS, MINUTE_MS
+from clan_model.core.times import HOUR_MS, MINUTE_MS
 from tests.conftest import need
 from tests.support.homes import WATCHED_MS, post, renamed
 from tests.support.processes import Service

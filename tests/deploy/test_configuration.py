@@ -11,7 +11,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from clan_service.settings import Settings
+from clan_service.core.settings import Settings
 from tests.conftest import need
 
 ROOT = Path(__file__).parents[2]

@@ -28,12 +28,12 @@ import typer.main
 import yaml
 
 from clan_cli.main import app
-from clan_model.messages import Alert, Result
-from clan_model.times import DAY_MS, to_datetime
-from clan_service.settings import Settings
-from clan_service.wire import decode_events
-from clan_training.readers import ReadOptions, read_recording
-from clan_training.simulation import simulate
+from clan_model.core.messages import Alert, Result
+from clan_model.core.times import DAY_MS, to_datetime
+from clan_service.core.settings import Settings
+from clan_service.inputs.decoding import decode_events
+from clan_training.data.readers import ReadOptions, read_recording
+from clan_training.simulation.flats import simulate
 from tests.support import asyncapi
 from tests.support.exports import entity_states, phone_readings, write_history, write_phone_zip
 from tests.support.homes import START_MS

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import clan_model
 from clan_model import BundleError, Detector, InputError
-from clan_model.bank import Bank
 from clan_model.bundle import Bundle
-from clan_model.runtimes import Tabulated
-from clan_training.examples import sliding_windows
-from clan_training.recording import Recording
+from clan_model.networks.bank import Bank
+from clan_model.scoring.runtimes import Tabulated
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.recording import Recording
 
 
 @pytest.fixture(scope="module")

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_model.detector import Scores
-from clan_model.engine import BATCH_WINDOWS
-from clan_model.events import Events
-from clan_model.homes import Home
-from clan_model.output import Output
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_training.examples import sliding_windows
-from clan_training.recording import Recording
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_model.engine.engine import BATCH_WINDOWS
+from clan_model.engine.output import Output
+from clan_model.engine.state import Home
+from clan_model.events.events import Events
+from clan_model.scoring.detector import Scores
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.recording import Recording
 from tests.support.homes import NOW_MS, START_MS, answers, by_id, drain, motion, new_engine
 
 SENSORS = ("kitchen.motion", "hall.motion", "kitchen.fridge", "kitchen.temperature")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from clan_model.episodes import AlertRule, alert_spans
+from clan_model.core.hysteresis import AlertRule, alert_spans
 
 RULE = AlertRule(calm=3, release=0.9)
 

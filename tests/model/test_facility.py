@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clan_model import actions
-from clan_model.budget import BOUNDS
-from clan_model.detector import Scores
-from clan_model.events import Events
-from clan_model.homes import Home
-from clan_model.memory import MAX_LESSONS, OWN_ROWS, TAUGHT_ROWS, Lesson, Memory
-from clan_model.messages import Action
-from clan_model.outages import CENSUS_MS, FACILITY, HEARD_MS, censuses
-from clan_model.output import Output
-from clan_model.smoothing import Ongoing
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
+from clan_model.adaptation.home_bank import MAX_LESSONS, OWN_ROWS, TAUGHT_ROWS, Lesson, Memory
+from clan_model.adaptation.threshold import BOUNDS
+from clan_model.alerts.outage import CENSUS_MS, FACILITY, HEARD_MS, censuses
+from clan_model.core.messages import Action
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
+from clan_model.engine import actions
+from clan_model.engine.output import Output
+from clan_model.engine.smoothing import Ongoing
+from clan_model.engine.state import Home
+from clan_model.events.events import Events
+from clan_model.scoring.detector import Scores
 from tests.support.homes import NOW_MS, START_MS, by_id, drain, motion, new_engine
 
 SIMULATED_CHANNELS = 13
@@ -312,6 +312,6 @@ def test_teaching_a_short_trip_leaves_a_long_stay_in_the_same_room_alerting(dete
     (*_, alert), found = opened(0, 4)
     exemplars = [each.observed for each in found.evidence if each.alert == alert.alert]
     action = Action("t", "a", "teach", alert.time, None, activity="Night wash")
-    actions.settle(engine.homes["a"], [alert], exemplars, action, engine.catalogue)
+    actions.settle(engine.homes["a"], [alert], exemplars, action, engine.registry)
     assert not opened(1, 4)[0]
     assert opened(2, 60)[0]

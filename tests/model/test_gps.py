@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_model.blocks import Block
-from clan_model.gps import MAX_SPEED, NO_SPEED, Speedometer, role_of, without_coordinates
+from clan_model.events.blocks import Block
+from clan_model.events.gps import MAX_SPEED, NO_SPEED, Speedometer, role_of, without_coordinates
 from tests.support.homes import START_MS
 
 METRE = 1 / 111_195

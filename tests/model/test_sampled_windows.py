@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_model.blocks import Block
-from clan_model.cutting import cutter_of, has_data, motionless
-from clan_model.events import Events
-from clan_model.layout import Layout, Sensor, WindowSpec
-from clan_model.readings import read_events
-from clan_model.resampling import reached_ms
-from clan_training.examples import event_logs, sliding_windows
-from clan_training.recording import Recording
-from clan_training.sensors import infer_layout
+from clan_model.events.blocks import Block
+from clan_model.events.events import Events
+from clan_model.events.layout import Layout, Sensor, WindowSpec
+from clan_model.events.readings import read_events
+from clan_model.windows.modality import cutter_of, has_data
+from clan_model.windows.wearable import motionless, reached_ms
+from clan_training.data.dataset import event_logs, sliding_windows
+from clan_training.data.infer_layout import infer_layout
+from clan_training.data.recording import Recording
 from tests.support.homes import START_MS
 
 WATCH = Layout(

@@ -4,8 +4,8 @@ import torch
 from scipy.ndimage import convolve1d
 from scipy.signal.windows import flattop
 
-from clan_model import shifts
-from clan_model.shifts import PAPER_SHIFTS, SHIFTS, FixedChance, FreshChance
+from clan_model.networks import augmentations as shifts
+from clan_model.networks.augmentations import PAPER_SHIFTS, SHIFTS, FixedChance, FreshChance
 
 RAMP = torch.arange(40.0).expand(500, 3, 40)
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from clan_model.blocks import Block
-from clan_model.detector import Scores
-from clan_model.events import Events
-from clan_model.homes import Home
-from clan_model.layout import Layout, Sensor, WindowSpec
-from clan_model.output import Output
-from clan_model.times import to_ms
+from clan_model.core.times import to_ms
+from clan_model.engine.output import Output
+from clan_model.engine.state import Home
+from clan_model.events.blocks import Block
+from clan_model.events.events import Events
+from clan_model.events.layout import Layout, Sensor, WindowSpec
+from clan_model.scoring.detector import Scores
 from tests.support.homes import NOW_MS, START_MS, by_id, drain, new_engine
 
 LAYOUT = Layout(

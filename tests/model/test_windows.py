@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_model.eventlog import EventLog, pack
-from clan_model.events import Events
-from clan_model.layout import CONTEXT_COLUMNS, Layout, Sensor
-from clan_model.readings import read_events
-from clan_model.times import HOUR_MS, to_ms
-from clan_model.windows import Signals, grid_offset_ms
+from clan_model.core.arrays import pack
+from clan_model.core.times import HOUR_MS, to_ms
+from clan_model.events.events import Events
+from clan_model.events.layout import CONTEXT_COLUMNS, Layout, Sensor
+from clan_model.events.readings import read_events
+from clan_model.windows.ambient import AmbientCutter
+from clan_model.windows.grid import grid_offset_ms
+from clan_model.windows.log import EventLog
 from tests.support.homes import START_MS
 
 FINE = len(CONTEXT_COLUMNS)
@@ -29,7 +31,7 @@ def window(rows, end_ms=START_MS):
     events = Events.of([("h", sensor, end_ms + round(second * 1_000), value) for sensor, second, value in rows])
     read, log = read_events(events, LAYOUT), EventLog.empty(len(LAYOUT.sensors))
     log.add(pack(read.sensor, events.time_ms), read.reading)
-    cut = Signals([log], LAYOUT).cut(np.array([0]), np.array([end_ms]))[0]
+    cut = AmbientCutter([log], LAYOUT).cut(np.array([0]), np.array([end_ms]))[0]
     return dict(zip(LAYOUT.channels, cut, strict=True))
 
 

@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from clan_model import InputError
-from clan_service.settings import Settings
+from clan_service.core.settings import Settings
 from tests.support.homes import post, renamed
 from tests.support.processes import Service
 

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import pytest
 
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_service.wire import encode_events
-from clan_training.fitting import TrainOptions, train
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_service.inputs.decoding import encode_events
+from clan_training.fit.train import TrainOptions, train_bundle
 from tests.support.homes import QUICK, WATCHED_MS, motion, post, renamed
 from tests.support.processes import Service, wait_for
 
@@ -185,7 +185,7 @@ def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be
 
         recording = facility.recording.between(None, WATCHED_MS)
         options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, recipe=QUICK, device="cpu", seed=1)
-        train(recording, options).bundle.save(tmp_path / "flats")
+        train_bundle(recording, options).bundle.save(tmp_path / "flats")
         service = start()
         send(service, wandering("a", 1))
         assert not night_alerts(service, wandering, "a", 1)

@@ -5,11 +5,11 @@ import pytest
 
 from clan_model import Detector
 from clan_model.bundle import Bundle
-from clan_service import health as health_module
-from clan_service.batcher import MAX_WAITING_WINDOWS, Batcher
-from clan_service.errors import Overloaded, Unavailable
-from clan_service.health import Health
-from clan_service.metrics import Metrics
+from clan_service.core import health as health_module
+from clan_service.core.errors import Overloaded, Unavailable
+from clan_service.core.health import Health
+from clan_service.core.metrics import Metrics
+from clan_service.inference.batcher import MAX_WAITING_WINDOWS, Batcher
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import msgspec
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from clan_model.times import to_datetime
-from clan_service import care_metrics
-from clan_service.care_metrics import CareMetrics
-from clan_service.keys import key
-from clan_service.stores.redis import RedisStore
-from clan_service.stores.sqlite import SqliteStore
+from clan_model.core.times import to_datetime
+from clan_service.http import care_metrics
+from clan_service.http.care_metrics import CareMetrics
+from clan_service.storage.keys import key
+from clan_service.storage.stores.redis import RedisStore
+from clan_service.storage.stores.sqlite import SqliteStore
 from tests.support.homes import WATCHED_MS, motion, post, renamed
 from tests.support.processes import wait_for
 

@@ -2,14 +2,14 @@
 
 import asyncio
 
-from clan_model.outages import CENSUS_MS, FACILITY
-from clan_model.times import DAY_MS, HOUR_MS
-from clan_service.census import count_heard
-from clan_service.kafka.broker import Send, connect
-from clan_service.records import encode_record
-from clan_service.settings import KafkaSettings
-from clan_service.stores.redis import RedisStore
-from clan_service.wall import now_ms
+from clan_model.alerts.outage import CENSUS_MS, FACILITY
+from clan_model.core.times import DAY_MS, HOUR_MS
+from clan_service.backends.kafka.broker import Send, connect
+from clan_service.core.clock import now_ms
+from clan_service.core.settings import KafkaSettings
+from clan_service.storage.stores.redis import RedisStore
+from clan_service.stream.census import count_heard
+from clan_service.stream.records import encode_record
 from tests.support.homes import post
 from tests.support.processes import Service, wait_for
 from tests.support.topics import published

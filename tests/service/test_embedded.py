@@ -11,18 +11,18 @@ import msgspec
 import pytest
 
 from clan_model.bundle import Bundle
-from clan_model.events import Events
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_service.batcher import Batcher
-from clan_service.context import Context
-from clan_service.health import Health
-from clan_service.metrics import Metrics
-from clan_service.models import Models
-from clan_service.records import Delivery, Tick
-from clan_service.settings import Settings
-from clan_service.shard import Shard
-from clan_service.stores.sqlite import SqliteStore
-from clan_training.fitting import TrainOptions, train
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_model.events.events import Events
+from clan_service.core.health import Health
+from clan_service.core.metrics import Metrics
+from clan_service.core.settings import Settings
+from clan_service.inference.batcher import Batcher
+from clan_service.inference.reloader import Reloader
+from clan_service.storage.stores.sqlite import SqliteStore
+from clan_service.stream.context import Context
+from clan_service.stream.records import Delivery, Tick
+from clan_service.stream.shard import Shard
+from clan_training.fit.train import TrainOptions, train_bundle
 from tests.support.homes import (
     NOW_MS,
     QUICK,
@@ -65,7 +65,7 @@ def test_bundles_reload_without_dropping_a_request_or_an_open_alert(bundle, dete
     # The new bundle has one sensor fewer, so every later channel moves.
     days = facility.recording.between(None, WATCHED_MS)
     days = replace(days, events=Events.of([row for row in days.events.tolist() if row[1] != "bathroom.tap"]))
-    newer = train(days, TrainOptions("flats", "Europe/London", recipe=QUICK)).bundle
+    newer = train_bundle(days, TrainOptions("flats", "Europe/London", recipe=QUICK)).bundle
     with Service([served], tmp_path, clock="event") as service:
 
         def model():
@@ -112,7 +112,9 @@ def test_several_bundles_each_get_the_homes_that_they_were_trained_on(bundle, tm
 async def test_history_is_deleted_when_its_retention_ends(bundle, watched, tmp_path, days, kinds):
     metrics, store = Metrics(), SqliteStore(tmp_path)
     health = Health(metrics)
-    context = Context(Settings.read(clock="event"), Models([bundle], "cpu"), Batcher(health, metrics), health, metrics)
+    context = Context(
+        Settings.read(clock="event"), Reloader([bundle], "cpu"), Batcher(health, metrics), health, metrics
+    )
     shard = Shard(context, store, await store.claim(0, 1), leads=True)
     await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a"))), (0, Tick(NOW_MS + days * DAY_MS))])
     await store.close()

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from clan_model.times import to_ms
-from clan_service.wire import MAX_BODY_BYTES, encode_events
+from clan_model.core.times import to_ms
+from clan_service.inputs.decoding import MAX_BODY_BYTES, encode_events
 from tests.support.homes import START_MS, answers, assert_same, by_id, motion, post, renamed, timeline
 
 

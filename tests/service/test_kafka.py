@@ -11,8 +11,8 @@ import trustme
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 
-from clan_model.times import DAY_MS, HOUR_MS, to_ms
-from clan_service.wire import encode_events
+from clan_model.core.times import DAY_MS, HOUR_MS, to_ms
+from clan_service.inputs.decoding import encode_events
 from tests.support.homes import START_MS, answers, assert_same, by_id, motion, post, renamed, timeline
 from tests.support.processes import OwnKafka, Process, Redis, Service, free_port, read_topic, wait_for
 from tests.support.topics import published, send

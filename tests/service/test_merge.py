@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_model.blocks import Block
-from clan_model.times import DAY_MS
-from clan_service.kafka.merge import Merger
+from clan_model.core.times import DAY_MS
+from clan_model.events.blocks import Block
+from clan_service.backends.kafka.merge import Merger
 from tests.support.homes import NOW_MS, START_MS
 
 

@@ -7,16 +7,16 @@ from datetime import datetime
 import pytest
 
 from clan_model import Detector
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.engine import Engine
-from clan_model.events import Events
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_service.wall import now_ms
-from clan_service.wire import encode_events
-from clan_training.fitting import TrainOptions, train
-from clan_training.readers import ReadOptions, read_recording
-from clan_training.simulated_devices import simulate_kit, simulate_watch
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
+from clan_model.engine.engine import Engine
+from clan_model.events.events import Events
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.watermark import Timing
+from clan_service.core.clock import now_ms
+from clan_service.inputs.decoding import encode_events
+from clan_training.data.readers import ReadOptions, read_recording
+from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.simulation.devices import simulate_kit, simulate_watch
 from tests.support.homes import NOW_MS, QUICK, START_MS, WATCHED_MS, answers, assert_same, by_id, drain, renamed
 from tests.support.processes import Service, read_topic
 from tests.support.topics import published, send
@@ -25,7 +25,7 @@ HOME = "flat-1"
 
 
 def saved(recording, name, folder, **options):
-    train(recording, TrainOptions(name, recipe=QUICK, device="cpu", **options)).bundle.save(folder / name)
+    train_bundle(recording, TrainOptions(name, recipe=QUICK, device="cpu", **options)).bundle.save(folder / name)
     return folder / name
 
 
@@ -44,7 +44,7 @@ def test_one_service_watches_a_homes_three_modalities_at_once(bundle, devices, w
     bundles, (watch, kit) = [bundle, *devices[0]], devices[1]
     ambient = [row for row in renamed(watched, HOME, HOME) if row[2] < WATCHED_MS + 10 * HOUR_MS]
     rows = sorted(ambient + watch + kit, key=lambda row: row[2])
-    engine = Engine(Catalogue(map(Detector.load, bundles)), Timing())
+    engine = Engine(ModelRegistry(map(Detector.load, bundles)), Timing())
     engine.feed(Events.of(rows), NOW_MS)
     expected = drain(engine)
     fixes = [(HOME, name, rows[-1][2], degrees) for name, degrees in (("lat", 48.85837), ("lon", 2.29448))]
@@ -63,7 +63,7 @@ def test_one_service_watches_a_homes_three_modalities_at_once(bundle, devices, w
 @pytest.mark.parametrize(("at", "model", "seconds"), [(0, "watch", 30), (1, "kit", 3_600)])
 def test_score_builds_the_streams_window_from_events_and_takes_missing_cells(devices, tmp_path, at, model, seconds):
     rows = [row for row in devices[1][at] if row[2] < devices[1][at][0][2] + seconds * 1_000]
-    engine = Engine(Catalogue([detector := Detector.load(devices[0][at])]), Timing())
+    engine = Engine(ModelRegistry([detector := Detector.load(devices[0][at])]), Timing())
     engine.feed(Events.of(rows), NOW_MS)
     last = drain(engine).results[-1]
     with Service(devices[0], tmp_path) as service:

@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clan_model import InputError
-from clan_model.blocks import Block
-from clan_model.times import HOUR_MS
-from clan_service.kafka.broker import connect
-from clan_service.records import Delivery, decode_record
-from clan_service.settings import KafkaSettings, Settings
-from clan_service.sources.home_assistant import decode_state
-from clan_service.sources.sensor_logger import decode_push
-from clan_service.wire import encode_events
-from clan_training.readers import ReadOptions, read_recording
+from clan_model.core.times import HOUR_MS
+from clan_model.events.blocks import Block
+from clan_service.backends.kafka.broker import connect
+from clan_service.core.settings import KafkaSettings, Settings
+from clan_service.inputs.decoding import encode_events
+from clan_service.inputs.sources.home_assistant import decode_state
+from clan_service.inputs.sources.sensor_logger import decode_push
+from clan_service.stream.records import Delivery, decode_record
+from clan_training.data.readers import ReadOptions, read_recording
 from tests.support.exports import entity_states, keyed, phone_readings, state_message, write_history, write_phone_zip
 from tests.support.homes import START_MS, assert_same, by_id
 from tests.support.processes import Service, clan, json_lines, read_topic, wait_for, write_topic

@@ -7,10 +7,10 @@ import pytest
 import redis
 
 from clan_model import InputError
-from clan_service.errors import Fenced
-from clan_service.stores.base import entries
-from clan_service.stores.redis import RedisStore
-from clan_service.stores.sqlite import SqliteStore
+from clan_service.core.errors import Fenced
+from clan_service.storage.stores.base import entries
+from clan_service.storage.stores.redis import RedisStore
+from clan_service.storage.stores.sqlite import SqliteStore
 
 
 @pytest.fixture(params=["sqlite", "redis"])

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from clan_model.blocks import MAX_AXES, Block
-from clan_model.times import EARLIEST_MS, HOUR_MS, LATEST_MS, to_ms
-from clan_service.errors import TooLarge
-from clan_service.wire import MAX_BLOCK_VALUES, MAX_EVENTS, decode_events, encode_events, messages_by_home
+from clan_model.core.times import EARLIEST_MS, HOUR_MS, LATEST_MS, to_ms
+from clan_model.events.blocks import MAX_AXES, Block
+from clan_service.core.errors import TooLarge
+from clan_service.inputs.decoding import MAX_BLOCK_VALUES, MAX_EVENTS, decode_events, encode_events, messages_by_home
 
 GOOD = {"home": "a", "sensor": "door", "time": 1_736_121_600.5, "value": "ON"}
 JSON = st.recursive(

@@ -5,9 +5,9 @@ from importlib.metadata import version
 import msgspec
 import yaml
 
-from clan_model.messages import Alert, Rejection, Result
-from clan_service.sources.home_assistant import HomeAssistantState
-from clan_service.wire import SensorEvent
+from clan_model.core.messages import Alert, Rejection, Result
+from clan_service.inputs.decoding import SensorEvent
+from clan_service.inputs.sources.home_assistant import HomeAssistantState
 
 BY_HOME = "The home's name."
 CHANNELS = {

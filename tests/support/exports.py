@@ -6,8 +6,8 @@ import zipfile
 
 import numpy as np
 
-from clan_model.layout import state_name
-from clan_model.times import to_datetime
+from clan_model.core.times import to_datetime
+from clan_model.events.layout import state_name
 
 
 def entity_states(events):

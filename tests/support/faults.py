@@ -15,13 +15,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import redis
 
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.detector import Detector
-from clan_model.engine import Engine
-from clan_model.times import DAY_MS
-from clan_service.shard import outgoing
-from clan_service.wire import messages_by_home
+from clan_model.core.times import DAY_MS
+from clan_model.engine.engine import Engine
+from clan_model.scoring.detector import Detector
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.watermark import Timing
+from clan_service.inputs.decoding import messages_by_home
+from clan_service.stream.shard import outgoing
 from tests.support.processes import CLAN, OwnKafka, Redis, Service, read_topic, wait_for, write_topic
 
 SESSION_S = 3
@@ -30,9 +30,10 @@ KINDS = ("kill", "pause", "add", "remove", "broker_crash", "redis_restart", "red
 
 # Each of these starts a worker with one safeguard taken out, to show that the run notices.
 SABOTAGE = {
-    "fencing": "import clan_service.stores.redis as store; store.FENCE = ''",
+    "fencing": "import clan_service.storage.stores.redis as store; store.FENCE = ''",
     "pending": (
-        "from clan_service.stores.redis import RedisStore as S; from dataclasses import replace; claim = S.claim\n"
+        "from clan_service.storage.stores.redis import RedisStore as S\n"
+        "from dataclasses import replace; claim = S.claim\n"
         "async def forgetful(*given): return replace(await claim(*given), pending=b'')\n"
         "S.claim = forgetful"
     ),
@@ -63,7 +64,9 @@ def undisturbed(bundle, events):
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     bodies = {}
-    for output in Engine(Catalogue([Detector.load(bundle, "cpu")]), Timing()).run(events, round(time.time() * 1_000)):
+    for output in Engine(ModelRegistry([Detector.load(bundle, "cpu")]), Timing()).run(
+        events, round(time.time() * 1_000)
+    ):
         messages = [*output.results, *output.alerts, *output.rejections]
         bodies |= {message.id: body for message, (*_, body) in zip(messages, outgoing("", messages), strict=True)}
     torch.set_num_threads(threads)

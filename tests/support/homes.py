@@ -2,14 +2,14 @@
 
 import msgspec
 
-from clan_model.catalogue import Catalogue
-from clan_model.clock import Timing
-from clan_model.engine import Engine
-from clan_model.events import Events
-from clan_model.output import Output
-from clan_model.times import DAY_MS
-from clan_service.wire import encode_events
-from clan_training.recipes import DefaultRecipe
+from clan_model.core.times import DAY_MS
+from clan_model.engine.engine import Engine
+from clan_model.engine.output import Output
+from clan_model.events.events import Events
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.watermark import Timing
+from clan_service.inputs.decoding import encode_events
+from clan_training.fit.config import DefaultRecipe
 
 START_MS = 1_736_121_600_000  # 2025-01-06, midnight in London.
 WATCHED_MS = START_MS + 5 * DAY_MS
@@ -30,7 +30,7 @@ def drain(engine, output=None):
 
 
 def new_engine(*detectors, live=False, **options):
-    return Engine(Catalogue(detectors), Timing(live=live), **options)
+    return Engine(ModelRegistry(detectors), Timing(live=live), **options)
 
 
 def answers(detector, events):

@@ -1,9 +1,9 @@
 import pytest
 
-from clan_model.events import Events
-from clan_model.times import DAY_MS, HOUR_MS
-from clan_training.recording import Recording
-from clan_training.simulated_devices import simulate_kit, simulate_watch
+from clan_model.core.times import DAY_MS, HOUR_MS
+from clan_model.events.events import Events
+from clan_training.data.recording import Recording
+from clan_training.simulation.devices import simulate_kit, simulate_watch
 from tests.support.homes import START_MS
 
 

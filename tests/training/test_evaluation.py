@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 
 from clan_model import InputError
-from clan_model.episodes import AlertRule
-from clan_model.times import DAY_MS, MINUTE_MS
-from clan_training.evaluation.catching import Truth
-from clan_training.evaluation.day_protocols import split_days
-from clan_training.evaluation.episode_protocols import split_episodes, usable_episodes
-from clan_training.evaluation.label_protocol import split_people, split_segments
-from clan_training.evaluation.open_set import OpenSplit, peaks
-from clan_training.evaluation.protocols import baselines_for, evaluate, wilson_interval
+from clan_model.core.hysteresis import AlertRule
+from clan_model.core.times import DAY_MS, MINUTE_MS
+from clan_training.data.readers import ReadOptions, read_recording
+from clan_training.data.recording import Label
+from clan_training.evaluation.metrics import Truth
+from clan_training.evaluation.protocols.known_classes import split_episodes, usable_episodes
+from clan_training.evaluation.protocols.labels import split_people, split_segments
+from clan_training.evaluation.protocols.open_set import OpenSplit, peaks
+from clan_training.evaluation.protocols.stream import split_days
+from clan_training.evaluation.runner import baselines_for, evaluate, wilson_interval
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, run_trials, separation
-from clan_training.fitting import TrainOptions
+from clan_training.fit.train import TrainOptions
 from clan_training.progress import quietly
-from clan_training.readers import ReadOptions, read_recording
-from clan_training.recording import Label
 from tests.support.homes import START_MS
 
 RULE = AlertRule(calm=2)

@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from clan_model import Detector, InputError
-from clan_model.episodes import AlertRule
-from clan_model.events import Events
-from clan_model.times import HOUR_MS, MINUTE_MS
-from clan_training.calibration import calibrate
-from clan_training.examples import sliding_windows
-from clan_training.fitting import TrainOptions, layout_for, train
-from clan_training.habit_fit import Ceilings
-from clan_training.recording import Recording
+from clan_model.core.hysteresis import AlertRule
+from clan_model.core.times import HOUR_MS, MINUTE_MS
+from clan_model.events.events import Events
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.recording import Recording
+from clan_training.fit.hourly_ceiling import Ceilings
+from clan_training.fit.threshold import calibrate
+from clan_training.fit.train import TrainOptions, layout_for, train_bundle
 from tests.support.homes import QUICK, START_MS, WATCHED_MS, motion
 
 
@@ -28,7 +28,7 @@ def test_activities_are_named_on_a_day_that_was_not_seen(detector, facility):
 
 
 def test_it_trains_without_labels(morning):
-    trained = train(replace(morning, labels=[]), TrainOptions(recipe=QUICK))
+    trained = train_bundle(replace(morning, labels=[]), TrainOptions(recipe=QUICK))
     scores = Detector(trained.bundle).score(trained.fitted.held_out.windows())
     assert set(scores.activity) == {None}
     assert np.isfinite(scores.novelty).all()
@@ -37,14 +37,14 @@ def test_it_trains_without_labels(morning):
 
 def test_a_seed_gives_the_same_bundle(morning):
     versions = [
-        train(morning, TrainOptions(recipe=QUICK, seed=seed, device="cpu")).bundle.manifest.version
+        train_bundle(morning, TrainOptions(recipe=QUICK, seed=seed, device="cpu")).bundle.manifest.version
         for seed in (1, 1, 2)
     ]
     assert versions[0] == versions[1] != versions[2]
 
 
 def test_an_excluded_activity_is_in_no_windows_look_back(morning):
-    trained = train(morning, TrainOptions(recipe=QUICK, exclude=("wash",)))
+    trained = train_bundle(morning, TrainOptions(recipe=QUICK, exclude=("wash",)))
     kept = trained.fitted.held_out
     assert "Wash" not in trained.bundle.manifest.activities
     assert not kept.windows()[:, kept.layout.channels.index("bathroom.tap")].any()
@@ -60,12 +60,12 @@ def test_an_excluded_activity_is_in_no_windows_look_back(morning):
 )
 def test_a_bad_option_is_named(morning, change, message):
     with pytest.raises(InputError, match=message):
-        train(morning, TrainOptions(**change))
+        train_bundle(morning, TrainOptions(**change))
 
 
 def test_too_little_data_is_refused(facility):
     with pytest.raises(InputError, match="training needs"):
-        train(facility.recording.between(None, START_MS + 15 * MINUTE_MS), TrainOptions())
+        train_bundle(facility.recording.between(None, START_MS + 15 * MINUTE_MS), TrainOptions())
 
 
 @pytest.mark.parametrize("budget", [0.2, 1, 4])

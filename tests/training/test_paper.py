@@ -7,13 +7,13 @@ import pytest
 import torch
 
 from clan_model import Detector
-from clan_model.networks import Shape
-from clan_model.paper import PaperDesign, PaperNetwork, balancing_weights, classification_terms, contrast_terms
-from clan_model.times import HOUR_MS
-from clan_training.fitting import TrainOptions, train
-from clan_training.losses import contrastive_loss, shift_loss
-from clan_training.recipes import PaperRecipe
-from clan_training.selector import choose
+from clan_model.core.times import HOUR_MS
+from clan_model.networks.ambient import Shape
+from clan_model.networks.paper import PaperDesign, PaperNetwork, balancing_weights, classification_terms, contrast_terms
+from clan_training.fit.config import PaperRecipe
+from clan_training.fit.losses import contrastive_loss, shift_loss
+from clan_training.fit.selector import choose
+from clan_training.fit.train import TrainOptions, train_bundle
 from tests.support.homes import START_MS
 
 
@@ -90,7 +90,7 @@ def test_the_selector_takes_the_highest_threshold_that_two_shifts_reach_and_the_
 )
 def test_each_ablation_makes_a_bundle_with_repeatable_scores(facility, tmp_path, ablation, towers, scores):
     recipe = PaperRecipe(epochs=1, selector_steps=1, ablation=ablation, sample=32)
-    trained = train(
+    trained = train_bundle(
         facility.recording.between(START_MS + 7 * HOUR_MS, START_MS + 9 * HOUR_MS), TrainOptions(recipe=recipe)
     )
     trained.bundle.save(tmp_path)

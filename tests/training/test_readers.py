@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 from clan_cli.options import Data
 from clan_model import InputError
-from clan_model.times import to_ms
-from clan_training.readers import ReadOptions, read_recording, source
-from clan_training.recording import Label
-from clan_training.sensors import infer_layout
+from clan_model.core.times import to_ms
+from clan_training.data.infer_layout import infer_layout
+from clan_training.data.readers import ReadOptions, read_recording, source
+from clan_training.data.recording import Label
 
 T = to_ms(datetime(2025, 1, 13, 7, 15, tzinfo=UTC))
 EXPECTED = [("a", "door", T, "on"), ("a", "heat", T + 1_000, 21.5)]

@@ -7,17 +7,17 @@ from sklearn.ensemble import RandomForestClassifier
 
 from clan_model import Detector, InputError
 from clan_model.bundle import Bundle
-from clan_model.recognisers.warping import warping_distances
-from clan_training.confidence import Rehearsal, label_figures
-from clan_training.examples import sliding_windows
+from clan_model.networks.recognisers.warping import warping_distances
+from clan_training.data.dataset import sliding_windows
 from clan_training.exemplars import with_exemplars
-from clan_training.fitting import TrainOptions, train
-from clan_training.labelling import SUITED
-from clan_training.recipes import DefaultRecipe, LabellerRecipe
-from clan_training.recognisers import LEARNERS
-from clan_training.recognisers.multiview import forest_of
-from clan_training.recognisers.triplet import triplet_loss
-from clan_training.simulated_devices import simulate_watch
+from clan_training.fit.confidence import Rehearsal, label_figures
+from clan_training.fit.config import DefaultRecipe, LabellerRecipe
+from clan_training.fit.labelling import SUITED
+from clan_training.fit.recognisers import LEARNERS
+from clan_training.fit.recognisers.multiview import forest_of
+from clan_training.fit.recognisers.triplet import triplet_loss
+from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.simulation.devices import simulate_watch
 from tests.support.homes import START_MS, WATCHED_MS
 
 BARE = DefaultRecipe(tower_steps=1, negatives=0, head_steps=20, bank_rows=64, sample=2_000)
@@ -25,7 +25,7 @@ BARE = DefaultRecipe(tower_steps=1, negatives=0, head_steps=20, bank_rows=64, sa
 
 def trained(recording, name, exclude=(), steps=50, **changes):
     labeller = LabellerRecipe(name, steps, **changes)
-    return train(recording, TrainOptions(exclude=exclude, recipe=BARE, device="cpu", labeller=labeller)).bundle
+    return train_bundle(recording, TrainOptions(exclude=exclude, recipe=BARE, device="cpu", labeller=labeller)).bundle
 
 
 def accuracy(bundle, examples, windows=None):

@@ -7,14 +7,14 @@ import pytest
 import torch
 
 from clan_model import Detector, InputError
-from clan_model.times import DAY_MS, HOUR_MS, MINUTE_MS
-from clan_training.evaluation.protocols import evaluate
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS
+from clan_training.data.dataset import sliding_windows
+from clan_training.evaluation.runner import evaluate
 from clan_training.evaluation.study import Study
-from clan_training.examples import sliding_windows
-from clan_training.fitting import TrainOptions, train
-from clan_training.recipes import DefaultRecipe, PaperRecipe
+from clan_training.fit.config import DefaultRecipe, PaperRecipe
+from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.report.pages import write_training_report
-from clan_training.simulated_devices import simulate_watch
+from clan_training.simulation.devices import simulate_watch
 from tests.support.homes import START_MS
 
 BRIEF = TrainOptions(recipe=DefaultRecipe(tower_steps=8, selector_steps=2, head_steps=120, bank_rows=256), device="cpu")
@@ -22,7 +22,7 @@ BRIEF = TrainOptions(recipe=DefaultRecipe(tower_steps=8, selector_steps=2, head_
 
 @pytest.fixture(scope="module")
 def watch(wearers):
-    return train(wearers, replace(BRIEF, exclude=("fa*",)))
+    return train_bundle(wearers, replace(BRIEF, exclude=("fa*",)))
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def stranger(watch):
 
 @pytest.fixture(scope="module")
 def kit(kit_days):
-    detector = Detector(train(kit_days[0], BRIEF).bundle, "cpu")
+    detector = Detector(train_bundle(kit_days[0], BRIEF).bundle, "cpu")
     return detector, sliding_windows(kit_days[1], detector.layout)
 
 
@@ -93,14 +93,16 @@ def test_the_distance_is_measured_in_the_embedding(watch, stranger):
 
 
 def test_a_short_window_and_no_labels_still_train(kit_days):
-    trained = train(replace(kit_days[0], labels=[]), replace(BRIEF, window_ms=2 * MINUTE_MS))
+    trained = train_bundle(replace(kit_days[0], labels=[]), replace(BRIEF, window_ms=2 * MINUTE_MS))
     scores = Detector(trained.bundle, "cpu").score(trained.fitted.held_out.windows())
     assert trained.bundle.manifest.layout.steps == 2
     assert np.isfinite(scores.novelty).all() and set(scores.activity) == {None}
 
 
 def test_the_paper_preset_copes_with_missing_readings(kit_days):
-    trained = train(kit_days[0], TrainOptions(recipe=PaperRecipe(epochs=1, selector_steps=1, sample=64), device="cpu"))
+    trained = train_bundle(
+        kit_days[0], TrainOptions(recipe=PaperRecipe(epochs=1, selector_steps=1, sample=64), device="cpu")
+    )
     windows = trained.fitted.held_out.windows()[:32]
     windows[:, 0] = np.nan
     assert np.isfinite(Detector(trained.bundle, "cpu").score(windows).novelty).all()
@@ -113,7 +115,7 @@ def test_a_watch_gets_a_report(watch, tmp_path):
 
 def test_an_ambient_window_has_one_length(facility):
     with pytest.raises(InputError, match="--window is for wearables"):
-        train(facility.recording, TrainOptions(window_ms=4_000))
+        train_bundle(facility.recording, TrainOptions(window_ms=4_000))
 
 
 def test_falls_are_streamed_through_the_engine(wearers):

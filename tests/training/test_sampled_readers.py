@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clan_model import InputError
-from clan_training.readers import ReadOptions, read_recording
-from clan_training.readers.takes import INVENTED_START_MS as T
-from clan_training.readers.takes import Signal, Take, lay_out
-from clan_training.recording import Label
+from clan_training.data.readers import ReadOptions, read_recording
+from clan_training.data.readers.takes import INVENTED_START_MS as T
+from clan_training.data.readers.takes import Signal, Take, lay_out
+from clan_training.data.recording import Label
 from tests.support.exports import phone_readings, write_phone_zip
 from tests.support.homes import START_MS
 

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from clan_model.bundle import KNOWN, Bundle
-from clan_model.detector import Detector
-from clan_model.errors import InputError
-from clan_model.recognisers.base import Labelled
-from clan_model.recognisers.triplet import Triplet, TripletDesign
+from clan_model.core import InputError
+from clan_model.networks import Labelled, Triplet, TripletDesign
+from clan_model.scoring import Detector
 
 
 def with_exemplars(bundle: Bundle, windows: ArrayLike, activities: Sequence[str]) -> Bundle:

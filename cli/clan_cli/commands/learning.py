@@ -62,8 +62,7 @@ def train(
     """Learn what is usual from recordings, and write a bundle."""
     from clan_cli.training import run_train
     from clan_model.bundle import Bundle
-    from clan_training.fitting import TrainOptions
-    from clan_training.recipes import DefaultRecipe, LabellerRecipe, PaperRecipe
+    from clan_training.fit import DefaultRecipe, LabellerRecipe, PaperRecipe, TrainOptions
 
     if ablation and preset != "paper":
         raise typer.BadParameter("goes with --preset paper", param_hint="--ablation")
@@ -116,10 +115,8 @@ def evaluate(
 ) -> None:
     """Measure detection or labelling on labelled recordings."""
     from clan_cli.evaluating import run_evaluate
-    from clan_training.evaluation.protocols import baselines_for
-    from clan_training.evaluation.study import Study
-    from clan_training.fitting import TrainOptions
-    from clan_training.recipes import LabellerRecipe
+    from clan_training.evaluation import Study, baselines_for
+    from clan_training.fit import LabellerRecipe, TrainOptions
 
     methods = [*filter(None, [preset]), *(method or ())] or ["default"]
     methods = list(dict.fromkeys(methods + baselines_for(protocol) * baselines))

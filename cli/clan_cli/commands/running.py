@@ -45,7 +45,7 @@ def serve(
 ) -> None:
     """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
     from clan_cli.serving import run_serve
-    from clan_service.settings import Settings
+    from clan_service.core import Settings
 
     run_serve(
         bundles,

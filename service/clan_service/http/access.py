@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
 
-from clan_service.settings import Role, Token, is_loopback
+from clan_service.core.settings import Role, Token, is_loopback
 
 _OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json", "/")
 DOCS_ASSETS = "/docs-assets"

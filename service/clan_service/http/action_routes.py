@@ -9,20 +9,19 @@ import msgspec
 from fastapi import FastAPI, Request, Response
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from clan_model.errors import InputError
-from clan_model.messages import Action, Alert, SilenceKind
-from clan_model.times import DAY_MS, to_datetime, zone_named
-from clan_service import queries, wire
-from clan_service.context import Context, Stream
-from clan_service.errors import NotFound
+from clan_model.core import DAY_MS, Action, Alert, InputError, SilenceKind, to_datetime, zone_named
+from clan_service.core.clock import now_ms
+from clan_service.core.errors import NotFound
 from clan_service.http.gate import body_of, caller_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.parameters import Name
 from clan_service.http.replies import Problem, reply
-from clan_service.records import Act, Forget
-from clan_service.views import HomeView
-from clan_service.wall import now_ms
-from clan_service.wire import FieldError, as_field_error, read_name, read_time
+from clan_service.inputs import decoding
+from clan_service.inputs.decoding import FieldError, as_field_error, read_name, read_time
+from clan_service.storage import queries
+from clan_service.storage.views import HomeView
+from clan_service.stream.context import Context, Stream
+from clan_service.stream.records import Act, Forget
 
 T = TypeVar("T")
 
@@ -33,21 +32,23 @@ _QUEUED = "The action is durable, and will be carried out when its shard has cau
 
 
 class TeachBody(Struct, forbid_unknown_fields=True):
-    activity: wire.Name
+    activity: decoding.Name
 
 
 class SilenceBody(Struct, forbid_unknown_fields=True):
-    home: wire.Name
+    home: decoding.Name
     kind: Annotated[SilenceKind, Meta(description="Only `away` also silences `inactivity`.")]
-    until: wire.Time
+    until: decoding.Time
     reason: Annotated[str, Meta(max_length=500)] = ""
 
 
 class HomeBody(Struct, forbid_unknown_fields=True):
     """A field that is left out stays as it is, and null clears one."""
 
-    ward: wire.Name | UnsetType | None = UNSET
-    timezone: Annotated[wire.Name, Meta(description="An IANA name, such as Europe/London.")] | UnsetType | None = UNSET
+    ward: decoding.Name | UnsetType | None = UNSET
+    timezone: Annotated[decoding.Name, Meta(description="An IANA name, such as Europe/London.")] | UnsetType | None = (
+        UNSET
+    )
 
 
 class Deleted(Struct):
@@ -125,7 +126,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
         """Expects odd days in a home. Its watch and its hub's heartbeat still raise alerts."""
         body, now = _body(request, SilenceBody), now_ms()
         view = await queries.find_view(store, read_name("home", body.home))
-        bundles = context.models.catalogue.zone_for(view.home, "heartbeat")
+        bundles = context.models.registry.zone_for(view.home, "heartbeat")
         until_ms = read_time("until", body.until, lambda: zone_named(view.timezone) if view.timezone else bundles, now)
         if not now < until_ms <= now + MAX_SILENCE_DAYS * DAY_MS:
             raise FieldError("until", f"must be in the next {MAX_SILENCE_DAYS} days")

@@ -9,7 +9,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
-from clan_service.context import Context, Stream
 from clan_service.http.access import DOCS_ASSETS
 from clan_service.http.action_routes import add_action_routes
 from clan_service.http.console_routes import add_console_routes
@@ -20,6 +19,7 @@ from clan_service.http.operations_routes import add_operations_routes
 from clan_service.http.query_routes import add_query_routes
 from clan_service.http.replies import STATUSES, refuse
 from clan_service.http.score_routes import add_score_routes
+from clan_service.stream.context import Context, Stream
 
 
 def build_app(context: Context, stream: Stream) -> ASGIApp:

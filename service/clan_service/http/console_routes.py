@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 from fastapi import FastAPI, Response
 
-from clan_service.context import Context, Stream
-from clan_service.errors import NotFound
+from clan_service.core.errors import NotFound
 from clan_service.http.access import CONSOLE_ASSETS
 from clan_service.http.openapi import Documentation
+from clan_service.stream.context import Context, Stream
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
@@ -25,7 +25,7 @@ _HEADERS = {
 def add_console_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     assets = {
         file.name: (file.read_bytes(), media_type)
-        for file in (files("clan_service") / "console").iterdir()
+        for file in (files("clan_service.http") / "console").iterdir()
         if (media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix))
     }
 

@@ -8,17 +8,16 @@ from typing import Annotated, TypeVar
 from fastapi import FastAPI, Query, Request, Response
 from msgspec import Meta, Struct
 
-from clan_model.events import MAX_NAME_LENGTH
-from clan_model.gps import Speedometer
-from clan_model.messages import Rejection
-from clan_service.context import Context, Stream
+from clan_model.core import Rejection
+from clan_model.events import MAX_NAME_LENGTH, Speedometer
+from clan_service.core.clock import now_ms
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import Problem, reply
 from clan_service.http.score_routes import example_events
-from clan_service.sources.sensor_logger import SensorLoggerPush, decode_push
-from clan_service.wall import now_ms
-from clan_service.wire import Decoded, SensorEvent, ZoneFor, decode_events
+from clan_service.inputs.decoding import Decoded, SensorEvent, ZoneFor, decode_events
+from clan_service.inputs.sources.sensor_logger import SensorLoggerPush, decode_push
+from clan_service.stream.context import Context, Stream
 
 T = TypeVar("T")
 
@@ -33,7 +32,7 @@ class Receipt(Struct, omit_defaults=True):
 
 
 def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
-    example = example_events(next(iter(context.models.catalogue.detectors.values())))
+    example = example_events(next(iter(context.models.registry.detectors.values())))
     speedometer = Speedometer()
     receipts: dict[int, tuple[str, object]] = {
         200: ("The accepted events are durable.", Receipt),
@@ -44,7 +43,7 @@ def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream
     }
 
     async def decoded(request: Request, decode: Callable[[bytes, ZoneFor, int, str], T]) -> T:
-        work = partial(decode, body_of(request), context.models.catalogue.zone_for, now_ms(), "body")
+        work = partial(decode, body_of(request), context.models.registry.zone_for, now_ms(), "body")
         return work() if len(body_of(request)) <= INLINE_BYTES else await asyncio.to_thread(work)
 
     async def ingest(message: Decoded, remark: str = "") -> Response:

@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from clan_service.context import Context
-from clan_service.errors import Overloaded, TooLarge
+from clan_service.core.errors import Overloaded, TooLarge
 from clan_service.http.access import Access
 from clan_service.http.replies import STATUSES, refuse
-from clan_service.wire import MAX_BODY_BYTES
+from clan_service.inputs.decoding import MAX_BODY_BYTES
+from clan_service.stream.context import Context
 
 MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
 """For the large bodies of all requests that are being answered."""

@@ -5,10 +5,10 @@ from fastapi.responses import PlainTextResponse
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from clan_service.care_metrics import CareMetrics
-from clan_service.context import Context, Stream
+from clan_service.http.care_metrics import CareMetrics
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
+from clan_service.stream.context import Context, Stream
 
 
 class Probe(Struct):

@@ -2,15 +2,14 @@
 
 from fastapi import FastAPI, Response
 
-from clan_model.messages import AlertState
-from clan_model.times import LATEST_MS, zone_named
-from clan_service import queries
-from clan_service.context import Context, Stream
+from clan_model.core import LATEST_MS, AlertState, zone_named
 from clan_service.http.openapi import Documentation
 from clan_service.http.parameters import Limit, Name, Text
 from clan_service.http.replies import reply
-from clan_service.views import HomeDetail
-from clan_service.wire import read_time
+from clan_service.inputs.decoding import read_time
+from clan_service.storage import queries
+from clan_service.storage.views import HomeDetail
+from clan_service.stream.context import Context, Stream
 
 
 def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:

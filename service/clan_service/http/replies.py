@@ -6,8 +6,8 @@ from msgspec import Struct
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
-from clan_model.errors import InputError
-from clan_service.errors import NotFound, Overloaded, TooLarge, Unavailable
+from clan_model.core import InputError
+from clan_service.core.errors import NotFound, Overloaded, TooLarge, Unavailable
 
 STATUSES: dict[type[Exception], int] = {
     InputError: 422,

@@ -8,20 +8,13 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.arrays import Floats
-from clan_model.catalogue import Catalogue
-from clan_model.cutting import cutter_of, has_data
-from clan_model.detector import Detector
-from clan_model.errors import InputError
-from clan_model.eventlog import EventLog
-from clan_model.events import Event, Events, is_heartbeat
-from clan_model.gps import Speedometer
-from clan_model.readings import read_events
-from clan_model.times import SECOND_MS
-from clan_model.windows import grid_offset_ms, next_on_grid
-from clan_service.errors import NotFound
-from clan_service.wall import now_ms
-from clan_service.wire import (
+from clan_model.core import SECOND_MS, Floats, InputError
+from clan_model.events import Event, Events, Speedometer, is_heartbeat, read_events
+from clan_model.scoring import Detector, ModelRegistry
+from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, next_on_grid
+from clan_service.core.clock import now_ms
+from clan_service.core.errors import NotFound
+from clan_service.inputs.decoding import (
     MAX_EVENTS,
     FieldError,
     Name,
@@ -74,7 +67,7 @@ class Asked:
 _DECODER = msgspec.json.Decoder(ScoreBody)
 
 
-def read_score_body(data: bytes, catalogue: Catalogue) -> Asked | list[Asked]:
+def read_score_body(data: bytes, registry: ModelRegistry) -> Asked | list[Asked]:
     check_size(data)
     if b"events" in data:  # All else has a fixed depth, which decoding checks.
         check_nesting(data)
@@ -85,23 +78,23 @@ def read_score_body(data: bytes, catalogue: Catalogue) -> Asked | list[Asked]:
     except RecursionError:
         raise FieldError("body", "JSON is nested too deeply") from None
     if body.windows is None:
-        return _read(body, catalogue)
+        return _read(body, registry)
     if body.window is not None or body.events is not None:
         raise FieldError("windows", "cannot be sent with `window` or `events`")
     asked = []
     for at, each in enumerate(body.windows):
         shared: dict[str, Any] = {name: getattr(each, name) or getattr(body, name) for name in ("model", "home", "end")}
         try:
-            asked.append(_read(msgspec.structs.replace(each, **shared), catalogue))
+            asked.append(_read(msgspec.structs.replace(each, **shared), registry))
         except InputError as error:
             raise InputError(f"windows[{at}].{error}") from None
     return asked
 
 
-def read_binary_body(data: bytes, query: Mapping[str, str], catalogue: Catalogue) -> list[Asked]:
+def read_binary_body(data: bytes, query: Mapping[str, str], registry: ModelRegistry) -> list[Asked]:
     """Windows x channels x steps of little-endian float32. `model` and `home` come in the query."""
     home = read_name("home", query["home"]) if "home" in query else None
-    detector = _choose(WindowBody(model=query.get("model")), [], catalogue)
+    detector = _choose(WindowBody(model=query.get("model")), [], registry)
     count, rest = divmod(len(data), 4 * detector.shape[0] * detector.shape[1])
     if rest or not 0 < count <= MAX_WINDOWS:
         wanted = f"1 to {MAX_WINDOWS} windows of {detector.shape[0]} x {detector.shape[1]} float32"
@@ -110,15 +103,15 @@ def read_binary_body(data: bytes, query: Mapping[str, str], catalogue: Catalogue
     return [Asked(detector, windows[at : at + 1], home, None) for at in range(count)]
 
 
-def _read(body: WindowBody, catalogue: Catalogue) -> Asked:
+def _read(body: WindowBody, registry: ModelRegistry) -> Asked:
     home = body.home and read_name("home", body.home)
     if body.events is not None and body.window is None:
-        return _from_events(body, body.events, home, catalogue)
+        return _from_events(body, body.events, home, registry)
     if body.window is None or body.events is not None:
         raise FieldError("window", "send exactly one of `window`, `events` and `windows`")
     shape = len(body.window), len(body.window[0]) if body.window else 0
-    fitting = [detector for detector in catalogue.detectors.values() if detector.shape == shape]
-    detector = _choose(body, [each for each in fitting if home in each.homes] or fitting, catalogue)
+    fitting = [detector for detector in registry.detectors.values() if detector.shape == shape]
+    detector = _choose(body, [each for each in fitting if home in each.homes] or fitting, registry)
     return Asked(detector, detector.check(_as_array(body.window)), home, _end_ms(body, detector))
 
 
@@ -129,12 +122,12 @@ def _as_array(window: list[list[float | None]]) -> Floats:
         raise FieldError("window", "expected rows of numbers, of equal length") from None
 
 
-def _choose(body: WindowBody, candidates: list[Detector], catalogue: Catalogue) -> Detector:
+def _choose(body: WindowBody, candidates: list[Detector], registry: ModelRegistry) -> Detector:
     if body.model is not None:
-        if body.model not in catalogue.detectors:
-            raise NotFound(f"model: none is named {body.model!r}; there are {', '.join(catalogue.detectors)}")
-        return catalogue.detectors[body.model]
-    candidates = candidates or list(catalogue.detectors.values())
+        if body.model not in registry.detectors:
+            raise NotFound(f"model: none is named {body.model!r}; there are {', '.join(registry.detectors)}")
+        return registry.detectors[body.model]
+    candidates = candidates or list(registry.detectors.values())
     if len(candidates) > 1:
         raise FieldError("model", f"name one of {', '.join(detector.name for detector in candidates)}")
     return candidates[0]
@@ -144,7 +137,7 @@ def _end_ms(body: WindowBody, detector: Detector) -> int | None:
     return None if body.end is None else read_time("end", body.end, lambda: detector.layout.zone, now_ms())
 
 
-def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, catalogue: Catalogue) -> Asked:
+def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, registry: ModelRegistry) -> Asked:
     def read(zone_for: ZoneFor) -> list[Event]:
         rows, now = [], now_ms()
         for at, event in enumerate(sent):
@@ -154,13 +147,13 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, ca
                 raise InputError(f"events[{at}].{error}") from None
         return Speedometer().convert(rows)
 
-    named = catalogue.detectors.get(body.model or "")
-    events = Events.of(read((lambda *_: named.layout.zone) if named else catalogue.zone_for))
+    named = registry.detectors.get(body.model or "")
+    events = Events.of(read((lambda *_: named.layout.zone) if named else registry.zone_for))
     if len(events.home.names) > 1:
         raise FieldError("events", "must all be of one home; send several homes as `windows`")
     sender, sensors = events.home.names[0], [name for name in events.sensor.names if not is_heartbeat(name)]
-    knowing = {detector.name: detector for name in sensors for detector in catalogue.models_for(sender, name)}
-    detector = _choose(body, list(knowing.values()), catalogue)
+    knowing = {detector.name: detector for name in sensors for detector in registry.models_for(sender, name)}
+    detector = _choose(body, list(knowing.values()), registry)
     layout = detector.layout
     readings = read_events(events, layout)
     if readings.refused.any():

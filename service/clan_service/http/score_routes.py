@@ -8,20 +8,19 @@ from fastapi import FastAPI, Request, Response
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from clan_model.adaptation import Memory
 from clan_model.bundle import Calibration
-from clan_model.detector import Detector
-from clan_model.layout import Sensor, WindowSpec
-from clan_model.memory import Memory
-from clan_model.messages import Result
-from clan_model.results import result_of
-from clan_model.times import local_ms
+from clan_model.core import Result, local_ms
+from clan_model.engine import result_of
+from clan_model.events import Sensor, WindowSpec
+from clan_model.scoring import Detector
 from clan_model.windows import set_clock
-from clan_service.context import Context, Stream
 from clan_service.http.gate import INLINE_BYTES, body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_bodies import Asked, ScoreBody, read_binary_body, read_score_body
-from clan_service.queries import find_profile
+from clan_service.storage.queries import find_profile
+from clan_service.stream.context import Context, Stream
 
 _NO_MEMORY = Memory(is_new=True)
 
@@ -62,7 +61,7 @@ def example_events(detector: Detector) -> list[dict[str, object]]:
 
 
 def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
-    models, first = context.models, next(iter(context.models.catalogue.detectors.values()))
+    models, first = context.models, next(iter(context.models.registry.detectors.values()))
 
     async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
         memories: dict[str | None, Memory] = {}
@@ -104,11 +103,11 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         data = body_of(request)
         asked: Asked | list[Asked]
         if (b"content-type", b"application/octet-stream") in request.scope["headers"]:
-            asked = read_binary_body(data, request.query_params, models.catalogue)
+            asked = read_binary_body(data, request.query_params, models.registry)
         elif len(data) <= INLINE_BYTES:
-            asked = read_score_body(data, models.catalogue)
+            asked = read_score_body(data, models.registry)
         else:
-            asked = await asyncio.to_thread(read_score_body, data, models.catalogue)
+            asked = await asyncio.to_thread(read_score_body, data, models.registry)
         if isinstance(asked, Asked):
             return reply((await answer(asked.detector, [asked]))[0])
         answers = {
@@ -120,7 +119,7 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
     @app.get("/models", **docs.route({200: ("The bundles in use.", ModelList)}))
     async def list_models() -> Response:
         return reply(
-            ModelList([_view(each, models.refusals.get(name)) for name, each in models.catalogue.detectors.items()])
+            ModelList([_view(each, models.refusals.get(name)) for name, each in models.registry.detectors.items()])
         )
 
 

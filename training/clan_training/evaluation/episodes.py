@@ -5,13 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from clan_model.arrays import Floats, Ints, group_rows
-from clan_model.eventlog import EventLog, pack
-from clan_model.layout import Layout
-from clan_model.readings import read_events
-from clan_model.windows import Signals
-from clan_training.examples import Examples, event_logs
-from clan_training.recording import Label, Recording
+from clan_model.core import Floats, Ints, group_rows, pack
+from clan_model.events import Layout, read_events
+from clan_model.windows import AmbientCutter, EventLog
+from clan_training.data.dataset import Dataset, event_logs
+from clan_training.data.recording import Label, Recording
 
 MORE_STEPS_THAN = 10
 
@@ -46,7 +44,7 @@ def cut_episodes(recording: Recording) -> list[Episode]:
     return episodes
 
 
-def episode_examples(recording: Recording, episodes: list[Episode], layout: Layout) -> Examples:
+def episode_examples(recording: Recording, episodes: list[Episode], layout: Layout) -> Dataset:
     """Spreads each episode's steps evenly over one window, which ends at the episode's own time of day."""
     events, read, logs = recording.events, read_events(recording.events, layout), event_logs(recording, layout)
     spec, sensors = layout.window, np.arange(len(layout.sensors))
@@ -59,11 +57,11 @@ def episode_examples(recording: Recording, episodes: list[Episode], layout: Layo
             log.reading = whole.reading[np.searchsorted(whole.key, pack(sensors, episode.label.start_ms)) - 1]
         spread = end_ms - spec.length_ms + step * spec.length_ms // max(len(times), 1)
         log.add(pack(read.sensor[rows], spread), read.reading[rows])
-        return Signals([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms]))
+        return AmbientCutter([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms]))
 
     windows = np.concatenate([window(episode) for episode in episodes])
     labels = [episode.label for episode in episodes]
     homes, home = np.unique([label.home for label in labels], return_inverse=True)
     activities, activity = np.unique([label.activity for label in labels], return_inverse=True)
     end_ms, rows = np.array([label.end_ms for label in labels]), np.arange(len(labels))
-    return Examples(layout, homes.tolist(), activities.tolist(), home, end_ms, activity, rows, windows.__getitem__)
+    return Dataset(layout, homes.tolist(), activities.tolist(), home, end_ms, activity, rows, windows.__getitem__)

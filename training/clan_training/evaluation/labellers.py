@@ -10,21 +10,19 @@ import torch
 from sklearn.ensemble import ExtraTreesClassifier
 from torch import Tensor
 
-from clan_model.arrays import Floats
-from clan_model.detector import choose_device
-from clan_model.fronts import front_for
-from clan_model.recognisers.multiview import MultiviewDesign
-from clan_model.recognisers.warping import neighbour_votes, shortened, warping_distances
+from clan_model.core import Floats
+from clan_model.networks import MultiviewDesign, input_for, neighbour_votes, shortened, warping_distances
+from clan_model.scoring import choose_device
+from clan_training.data.dataset import Dataset
+from clan_training.data.folds import sample_rows
 from clan_training.evaluation.methods import rich_features
-from clan_training.examples import Examples
-from clan_training.fitting import TrainOptions, fit, fit_labeller
-from clan_training.folds import sample_rows
-from clan_training.recognisers import LEARNERS
-from clan_training.recognisers.multiview import REFERENCES, drawn_rows
+from clan_training.fit.recognisers import LEARNERS
+from clan_training.fit.recognisers.multiview import REFERENCES, drawn_rows
+from clan_training.fit.train import TrainOptions, fit, fit_labeller
 
 Answer = Callable[[Floats], Tensor]
 """Windows x channels x steps gives each activity's probability."""
-Labeller = Callable[[Examples, TrainOptions], Answer]
+Labeller = Callable[[Dataset, TrainOptions], Answer]
 
 _BATCH = 256
 
@@ -34,7 +32,7 @@ def _in_batches(shares: Callable[[Tensor], Tensor], device: torch.device, window
         return torch.cat([shares(batch.to(device)).cpu() for batch in torch.from_numpy(windows).split(_BATCH)])
 
 
-def _own(train: Examples, options: TrainOptions, **changes: Any) -> Answer:
+def _own(train: Dataset, options: TrainOptions, **changes: Any) -> Answer:
     """The head cannot run without the novelty network, so its cost includes that."""
     options = replace(options, labeller=replace(options.labeller, **changes))
     fitted = fit(train, options) if options.labeller.name in ("head", "auto") else None
@@ -51,17 +49,17 @@ def _own(train: Examples, options: TrainOptions, **changes: Any) -> Answer:
     return partial(_in_batches, shares, choose_device(options.device))
 
 
-def _extra_trees(train: Examples, options: TrainOptions) -> Answer:
+def _extra_trees(train: Dataset, options: TrainOptions) -> Answer:
     labelled, features = train.take(train.activity >= 0), rich_features(train)
     trees = ExtraTreesClassifier(200, min_samples_leaf=2, class_weight="balanced", random_state=options.seed)
     trees.fit(np.concatenate([features(chunk) for chunk in labelled.chunks()]), labelled.activity)
     return lambda windows: torch.from_numpy(trees.predict_proba(features(windows)))
 
 
-def _knn_dtw(train: Examples, options: TrainOptions) -> Answer:
+def _knn_dtw(train: Dataset, options: TrainOptions) -> Answer:
     """One warping of all channels together, with the references and neighbours that `multiview` gives each view."""
     torch.manual_seed(options.seed)
-    sample, front = train.take(sample_rows(train, 30_000)), front_for(train.layout)
+    sample, front = train.take(sample_rows(train, 30_000)), input_for(train.layout)
     windows, activity = torch.from_numpy(sample.windows()), torch.from_numpy(sample.activity)
     front.adapt(windows)
     rows = drawn_rows(activity, REFERENCES, options.labeller.resample)

@@ -12,14 +12,13 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from clan_model.arrays import Floats
-from clan_model.errors import InputError
-from clan_model.fronts import front_for
-from clan_model.layout import CLOCK_CHANNELS
-from clan_training.examples import Examples
-from clan_training.fitting import TrainOptions, fit
-from clan_training.judging import judge
-from clan_training.recipes import DefaultRecipe, PaperRecipe, Recipe
+from clan_model.core import Floats, InputError
+from clan_model.events import CLOCK_CHANNELS
+from clan_model.networks import input_for
+from clan_training.data.dataset import Dataset
+from clan_training.fit.config import DefaultRecipe, PaperRecipe, Recipe
+from clan_training.fit.predict import judge
+from clan_training.fit.train import TrainOptions, fit
 
 _FOLDS = 3
 _NEIGHBOURS = 5
@@ -29,12 +28,12 @@ _SLOW_FIT_ROWS = 4_096
 @dataclass(frozen=True)
 class Scored:
     test: Floats
-    held_out: Examples | None = None
+    held_out: Dataset | None = None
     """Training examples that were scored as if unseen, to set a threshold on."""
     held_out_scores: Floats | None = None
 
 
-Method = Callable[[Examples, Examples, TrainOptions, bool], Scored]
+Method = Callable[[Dataset, Dataset, TrainOptions, bool], Scored]
 """Takes training and test examples, and whether a threshold will be wanted."""
 
 
@@ -42,7 +41,7 @@ Features = Callable[[Floats], Floats]
 """Of windows x channels x steps."""
 
 
-def plain_features(train: Examples) -> Features:
+def plain_features(train: Dataset) -> Features:
     """The root of each ambient sensor's mean over the last 10%, 40% and all of the window, and the time of day."""
     clock, steps = len(CLOCK_CHANNELS), train.layout.window.fine_steps
 
@@ -53,21 +52,21 @@ def plain_features(train: Examples) -> Features:
     return features if train.layout.modality == "ambient" else rich_features(train)
 
 
-def rich_features(train: Examples) -> Features:
+def rich_features(train: Dataset) -> Features:
     """The hand-made features that the default preset reads, longer look-backs included."""
-    front, clock = front_for(train.layout), len(train.layout.sensor_channels)
+    front, clock = input_for(train.layout), len(train.layout.sensor_channels)
     front.adapt(torch.from_numpy(train.take(_sample(np.arange(len(train)), 0)).windows()))
     return lambda windows: np.hstack(
         [front(torch.from_numpy(windows)).plain.flatten(1).numpy(), windows[:, clock:, -1]]
     )
 
 
-def _preset(recipe: Recipe, train: Examples, test: Examples, options: TrainOptions, calibrate: bool) -> Scored:
+def _preset(recipe: Recipe, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
     fitted = fit(train, replace(options, recipe=recipe), hold_out=calibrate)
     return Scored(judge(fitted.network, test)[0], fitted.held_out, fitted.scores)
 
 
-def _unlabelled(method: Method, train: Examples, test: Examples, options: TrainOptions, calibrate: bool) -> Scored:
+def _unlabelled(method: Method, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
     return method(train.labelled([]).with_seen_activities(), test, options, calibrate)
 
 
@@ -77,9 +76,9 @@ Outliers = Callable[[Floats, Floats, int], Floats]
 
 def _baseline(
     outliers: Outliers,
-    describe: Callable[[Examples], Features],
-    train: Examples,
-    test: Examples,
+    describe: Callable[[Dataset], Features],
+    train: Dataset,
+    test: Dataset,
     options: TrainOptions,
     calibrate: bool,
 ) -> Scored:

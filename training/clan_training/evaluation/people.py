@@ -5,13 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from clan_model.arrays import Flags, Ints, concatenated_ranges
-from clan_model.errors import InputError
-from clan_model.eventlog import pack
-from clan_training.examples import Examples, sliding_windows
-from clan_training.fitting import TrainOptions, layout_for
-from clan_training.folds import LEAST_PEOPLE
-from clan_training.recording import Label, Recording
+from clan_model.core import Flags, InputError, Ints, concatenated_ranges, pack
+from clan_training.data.dataset import Dataset, sliding_windows
+from clan_training.data.folds import LEAST_PEOPLE
+from clan_training.data.recording import Label, Recording
+from clan_training.fit.train import TrainOptions, layout_for
 
 _TESTED_SHARE = 0.3
 
@@ -28,7 +26,7 @@ def tested_people(recording: Recording, seed: int) -> list[str]:
     return sorted(np.random.default_rng(seed).permutation(people)[: round(_TESTED_SHARE * len(people))].tolist())
 
 
-def of_people(examples: Examples, people: Collection[str]) -> Flags:
+def of_people(examples: Dataset, people: Collection[str]) -> Flags:
     return np.array([name in people for name in examples.homes])[examples.home]
 
 
@@ -44,12 +42,12 @@ def during(recording: Recording, labels: list[Label]) -> Recording:
     return replace(recording, events=events.take(rows), labels=labels, residents=None)
 
 
-def windows_scaled_by(recording: Recording, training: list[Label], options: TrainOptions) -> Examples:
+def windows_scaled_by(recording: Recording, training: list[Label], options: TrainOptions) -> Dataset:
     """All of the recording's windows, under a layout that has seen only the time of the `training` labels."""
     return sliding_windows(recording, layout_for(during(recording, training), options))
 
 
-def mostly_inside(examples: Examples, labels: list[Label]) -> Flags:
+def mostly_inside(examples: Dataset, labels: list[Label]) -> Flags:
     """The windows that lie nine tenths inside their label, or that hold nine tenths of a shorter one."""
     length_ms, label = examples.layout.window.length_ms, examples.label_of(labels)
     start, end = np.array([*(own[1:3] for own in labels), (0, 0)], np.int64)[label].T

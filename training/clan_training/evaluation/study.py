@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from clan_training.fitting import TrainOptions
-from clan_training.recipes import PaperRecipe
+from clan_training.fit.config import PaperRecipe
+from clan_training.fit.train import TrainOptions
 
 Protocol = Literal["one-class", "multi-class", "stream", "open-set", "falls", "labels"]
 Split = Literal["days", "people", "random"]

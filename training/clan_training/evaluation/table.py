@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clan_training.evaluation.protocols import Row
+from clan_training.evaluation.runner import Row
 
 _HEADINGS = {
     "auroc": "AUROC",

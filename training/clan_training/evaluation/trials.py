@@ -9,8 +9,7 @@ import numpy as np
 from msgspec import Struct
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score, roc_curve
 
-from clan_model.arrays import Flags, Floats
-from clan_model.messages import content_id
+from clan_model.core import Flags, Floats, content_id
 from clan_training.progress import Progress
 
 CURVE_POINTS = 101

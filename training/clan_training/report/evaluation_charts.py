@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from clan_training.evaluation.catching import BUDGETS
-from clan_training.evaluation.protocols import Evaluation
+from clan_training.evaluation.metrics import BUDGETS
+from clan_training.evaluation.runner import Evaluation
 from clan_training.evaluation.trials import CURVE_POINTS, Trial
 from clan_training.report.charts import Charts
 

@@ -5,11 +5,9 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from clan_model.networks import DefaultNetwork, Shape
-from clan_model.paper import PaperBranch, PaperNetwork, standardised
-from clan_model.towers import DOMAINS, Tower
-from clan_training.calibration import candidate_thresholds, days_in, spans_at, timeline_of
-from clan_training.fitting import Trained
+from clan_model.networks import DOMAINS, DefaultNetwork, PaperBranch, PaperNetwork, Shape, Tower, standardised
+from clan_training.fit.threshold import candidate_thresholds, days_in, spans_at, timeline_of
+from clan_training.fit.train import Trained
 from clan_training.report.charts import Charts
 
 _MAPPED_ROWS = 1_200

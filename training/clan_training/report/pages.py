@@ -4,9 +4,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader
 
-from clan_training.evaluation.protocols import Evaluation
+from clan_training.evaluation.runner import Evaluation
 from clan_training.evaluation.table import as_table
-from clan_training.fitting import Trained
+from clan_training.fit.train import Trained
 from clan_training.report.charts import Charts
 from clan_training.report.evaluation_charts import draw_evaluation
 from clan_training.report.model_charts import draw_attention, draw_bank, draw_calibration

@@ -1,0 +1,54 @@
+"""Windows that are kept for longer than a model: an alert's evidence, and what carers have taught."""
+
+import zlib
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from clan_model.core.arrays import Floats
+from clan_model.events.layout import Layout
+
+
+class Exemplar(Struct, frozen=True, array_like=True, gc=False):
+    channels: tuple[str, ...]
+    data: bytes
+    """Channels x steps of little-endian float32, compressed."""
+
+    @classmethod
+    def of(cls, window: Floats, layout: Layout) -> Self:
+        return cls(tuple(layout.channels), zlib.compress(window.astype("<f4").tobytes(), 1))
+
+    @property
+    def window(self) -> Floats:
+        return np.frombuffer(zlib.decompress(self.data), "<f4").reshape(len(self.channels), -1)
+
+
+def as_windows(exemplars: Sequence[Exemplar], layout: Layout) -> Floats:
+    """For a layout that may have other sensors or another number of steps."""
+    absent = 0 if layout.modality == "ambient" else np.nan
+    windows = np.full((len(exemplars), len(layout.channels), layout.steps), absent, np.float32)
+    row_of = {channel: row for row, channel in enumerate(layout.channels)}
+    for window, exemplar in zip(windows, exemplars, strict=True):
+        old = exemplar.window
+        columns = np.linspace(0, old.shape[1] - 1, layout.steps).round().astype(int)
+        for channel, values in zip(exemplar.channels, old[:, columns], strict=True):
+            if channel in row_of:
+                window[row_of[channel]] = values
+    return windows
+
+
+class Evidence(Struct, frozen=True, array_like=True):
+    """One unusual window of an episode, or with `known` its most novel one."""
+
+    home: str
+    alert: str
+    end_ms: int
+    observed: Exemplar
+    known: Exemplar | None = None
+    """The nearest window of the bank."""
+    known_activity: str | None = None
+    step_ms: int = 0
+    context: int = 0
+    """How many of the first columns are not steps in time."""

@@ -1,0 +1,68 @@
+"""Errors, arrays, times, and the messages that are published."""
+
+from clan_model.core.arrays import TIME_BITS, Flags, Floats, Ints, concatenated_ranges, group_rows, pack
+from clan_model.core.errors import BundleError, ClanError, InputError
+from clan_model.core.hysteresis import AlertRule, alert_spans
+from clan_model.core.messages import (
+    Action,
+    Alert,
+    AlertState,
+    Cause,
+    Rejection,
+    Result,
+    Severity,
+    Silence,
+    SilenceKind,
+    content_id,
+)
+from clan_model.core.times import (
+    DAY_MS,
+    EARLIEST_MS,
+    HOUR_MS,
+    LATEST_MS,
+    MINUTE_MS,
+    SECOND_MS,
+    TIME_RANGE,
+    local_ms,
+    seconds_to_ms,
+    to_datetime,
+    to_ms,
+    zone_named,
+)
+
+__all__ = [
+    "DAY_MS",
+    "EARLIEST_MS",
+    "HOUR_MS",
+    "LATEST_MS",
+    "MINUTE_MS",
+    "SECOND_MS",
+    "TIME_BITS",
+    "TIME_RANGE",
+    "Action",
+    "Alert",
+    "AlertRule",
+    "AlertState",
+    "BundleError",
+    "Cause",
+    "ClanError",
+    "Flags",
+    "Floats",
+    "InputError",
+    "Ints",
+    "Rejection",
+    "Result",
+    "Severity",
+    "Silence",
+    "SilenceKind",
+    "alert_spans",
+    "concatenated_ranges",
+    "content_id",
+    "group_rows",
+    "local_ms",
+    "pack",
+    "seconds_to_ms",
+    "to_datetime",
+    "to_ms",
+    "zone_named",
+]

@@ -1,0 +1,79 @@
+"""The towers, banks, heads and recognisers, in torch."""
+
+from clan_model.networks.ambient import DefaultDesign, DefaultNetwork, Shape
+from clan_model.networks.augmentations import PAPER_SHIFTS, SHIFTS, FreshChance, crop
+from clan_model.networks.bank import GROUP, Bank
+from clan_model.networks.features import Parts, day_harmonics
+from clan_model.networks.head import ActivityHead
+from clan_model.networks.hourly_ceiling import SLOTS, slot_position
+from clan_model.networks.inputs import input_for
+from clan_model.networks.inputs.base import InputLayer, ScaledInput, deviation
+from clan_model.networks.inputs.crowdsensing import CrowdsensingInput
+from clan_model.networks.inputs.wearable import WearableInput
+from clan_model.networks.paper import PaperBranch, PaperDesign, PaperNetwork, standardised
+from clan_model.networks.recognisers import RecogniserDesign
+from clan_model.networks.recognisers.base import Labelled, Recogniser, SequenceRecogniser
+from clan_model.networks.recognisers.forest import Forest, ForestSize
+from clan_model.networks.recognisers.lstm import LstmDesign
+from clan_model.networks.recognisers.mlstm_fcn import MlstmFcnDesign
+from clan_model.networks.recognisers.multiview import Multiview, MultiviewDesign
+from clan_model.networks.recognisers.transformer import Transformer, TransformerDesign
+from clan_model.networks.recognisers.triplet import Triplet, TripletDesign, lengths_of
+from clan_model.networks.recognisers.warping import neighbour_votes, shortened, warping_distances
+from clan_model.networks.sampled import SampledDesign, SampledNetwork, tumble_spotter
+from clan_model.networks.towers import DOMAINS, ConvTower, Domain, HeadedTower, PaperTower, Tower, Towers
+
+__all__ = [
+    "DOMAINS",
+    "GROUP",
+    "PAPER_SHIFTS",
+    "SHIFTS",
+    "SLOTS",
+    "ActivityHead",
+    "Bank",
+    "ConvTower",
+    "CrowdsensingInput",
+    "DefaultDesign",
+    "DefaultNetwork",
+    "Domain",
+    "Forest",
+    "ForestSize",
+    "FreshChance",
+    "HeadedTower",
+    "InputLayer",
+    "Labelled",
+    "LstmDesign",
+    "MlstmFcnDesign",
+    "Multiview",
+    "MultiviewDesign",
+    "PaperBranch",
+    "PaperDesign",
+    "PaperNetwork",
+    "PaperTower",
+    "Parts",
+    "Recogniser",
+    "RecogniserDesign",
+    "SampledDesign",
+    "SampledNetwork",
+    "ScaledInput",
+    "SequenceRecogniser",
+    "Shape",
+    "Tower",
+    "Towers",
+    "Transformer",
+    "TransformerDesign",
+    "Triplet",
+    "TripletDesign",
+    "WearableInput",
+    "crop",
+    "day_harmonics",
+    "deviation",
+    "input_for",
+    "lengths_of",
+    "neighbour_votes",
+    "shortened",
+    "slot_position",
+    "standardised",
+    "tumble_spotter",
+    "warping_distances",
+]

@@ -1,0 +1,83 @@
+"""The stream on Kafka and Redis. It waits for either for as long as it is away."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from clan_model.core import Rejection
+from clan_model.events import Event
+from clan_service.backends.kafka.broker import Broker, Send, client_options, connect
+from clan_service.backends.kafka.router import Router
+from clan_service.backends.kafka.worker import Worker
+from clan_service.core.errors import Overloaded, Unavailable
+from clan_service.inputs.decoding import MAX_EVENTS, messages_by_home
+from clan_service.storage.stores.redis import RedisStore
+from clan_service.stream.context import Context
+from clan_service.stream.records import Command, Headcount, encode_record, shard_of
+
+_PROBE_S = 1
+
+
+class KafkaStream:
+    def __init__(self, context: Context, redis_url: str) -> None:
+        self.store = RedisStore(redis_url, context.settings.prefix)
+        self._context = context
+        self._broker: Broker | None = None
+        self._worker: Worker | None = None
+        self._waiting = 0
+        client_options(context.settings)  # Bad certificates are an error at once, not an outage.
+        for part in ("kafka", "redis", "router", "stream"):
+            context.health.report(part, "starting")
+
+    def _connected(self) -> Broker:
+        if self._broker is None or "kafka" in self._context.health.problems:
+            raise Unavailable("Kafka is away; try again")
+        return self._broker
+
+    async def ingest(self, events: list[Event]) -> list[Rejection]:
+        if self._waiting + len(events) > MAX_EVENTS:
+            raise Overloaded(f"over {MAX_EVENTS} events are waiting for Kafka")
+        self._waiting += len(events)
+        try:
+            await self._connected().send(Send("events", key, value) for key, value in messages_by_home(events))
+        finally:
+            self._waiting -= len(events)
+        return []
+
+    async def command(self, command: Command) -> None:
+        broker = self._connected()
+        await broker.send([Send("shards", None, encode_record(command), shard_of(command.home, broker.shards))])
+
+    @property
+    def leads(self) -> bool:
+        return self._worker is not None and self._worker.leads
+
+    async def broadcast(self, record: Headcount) -> None:
+        broker = self._connected()
+        await broker.send(Send("shards", None, encode_record(record), shard) for shard in range(broker.shards))
+
+    async def run(self) -> None:
+        await asyncio.gather(
+            self._probe("redis", self.store.ping), self._context.health.keep_running("kafka", self._session)
+        )
+        await self.store.close()
+
+    async def _session(self) -> None:
+        context = self._context
+        async with connect(context.settings) as self._broker:
+            self._worker = Worker(context, self._broker, self.store)
+            await asyncio.gather(
+                self._probe("kafka", self._broker.ping),
+                context.health.keep_running("router", Router(context, self._broker).session),
+                context.health.keep_running("stream", self._worker.session),
+            )
+
+    async def _probe(self, part: str, ping: Callable[[], Awaitable[None]]) -> None:
+        health = self._context.health
+        while not health.stopping.is_set():
+            health.turned(part)
+            try:
+                await ping()
+                health.report(part)
+            except Unavailable as error:
+                health.report(part, str(error))
+            await health.pause(_PROBE_S)

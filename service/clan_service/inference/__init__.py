@@ -1,0 +1,1 @@
+"""Scores windows in shared batches, with the bundles now on disk."""

@@ -1,0 +1,1 @@
+"""What is stored, under which keys, and how it is read and written."""

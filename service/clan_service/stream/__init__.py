@@ -1,0 +1,1 @@
+"""Shards: engines that apply records and checkpoint."""

@@ -1,0 +1,44 @@
+"""The parts that one running service shares."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from clan_model.core import Rejection
+from clan_model.events import Event
+from clan_service.core.health import Health
+from clan_service.core.metrics import Metrics
+from clan_service.core.settings import Settings
+from clan_service.inference.batcher import Batcher
+from clan_service.inference.reloader import Reloader
+from clan_service.storage.stores.base import Store
+from clan_service.stream.records import Command, Headcount
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    models: Reloader
+    batcher: Batcher
+    health: Health
+    metrics: Metrics
+
+
+class Stream(Protocol):
+    """Embedded, or on Kafka. When `ingest` or `command` returns, what it was given is durable."""
+
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def leads(self) -> bool:
+        """True in one process of a facility."""
+
+    async def run(self) -> None:
+        """Works until the service stops, and then finishes what it has begun."""
+
+    async def ingest(self, events: list[Event]) -> list[Rejection]:
+        """Returns the rejections that are known by then."""
+
+    async def command(self, command: Command) -> None: ...
+
+    async def broadcast(self, record: Headcount) -> None: ...

@@ -1,0 +1,61 @@
+"""What a shard is told. Its state and output are a function of these records and their order.
+
+Wall time is in the records, so replaying them repeats even the windows that silence closed.
+"""
+
+import zlib
+
+import msgspec
+from msgspec import Struct
+
+from clan_model.core import Action
+from clan_model.events import Event
+
+Source = tuple[int, int, int]
+"""A partition of the events topic, a position that only grows along it, and the record's time stamp."""
+
+
+class Delivery(Struct, tag="delivery.1", array_like=True):
+    now_ms: int
+    events: list[Event]
+    sources: list[Source] = []
+    """One for each event that came from Kafka, so that one forwarded twice is used once."""
+
+
+class Tick(Struct, tag="tick.1", array_like=True):
+    """Every event that had arrived by now has been delivered."""
+
+    now_ms: int
+
+
+class Headcount(Struct, tag="headcount.1", array_like=True):
+    """How many of the whole facility's homes have been heard lately. Every shard is told."""
+
+    now_ms: int
+    heard: int
+
+
+class Act(Struct, tag="act.1", array_like=True):
+    now_ms: int
+    action: Action
+
+    @property
+    def home(self) -> str:
+        return self.action.home
+
+
+class Forget(Struct, tag="forget.1", array_like=True):
+    now_ms: int
+    home: str
+
+
+Command = Act | Forget
+Record = Delivery | Tick | Headcount | Command
+
+_DECODER: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
+decode_record = _DECODER.decode
+encode_record = msgspec.msgpack.encode
+
+
+def shard_of(home: str, shards: int) -> int:
+    return zlib.crc32(b"shard " + home.encode()) % shards

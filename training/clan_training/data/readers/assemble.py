@@ -1,0 +1,138 @@
+"""Finds the files, gives each to its reader, and joins what they hold into one recording."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from clan_model.core import SECOND_MS, InputError
+from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedometer, read_value, role_of
+from clan_model.windows import MAX_SILENCE_MS
+from clan_training.data.readers.cadence import cadence_of
+from clan_training.data.readers.event_tables import read_label_table
+from clan_training.data.readers.formats import read_parts
+from clan_training.data.readers.source import ReadOptions, Source
+from clan_training.data.readers.takes import lay_out
+from clan_training.data.readers.workbooks import tables_in
+from clan_training.data.recording import Label, Recording, activity_key
+
+_NOT_DATA = re.compile(
+    r"(?i)^(\.|~\$|readme|licen[cs]e|(activity_)?labels?\b|fall_timestamps\b)|\.(md|pdf|png|jpe?g|html)$"
+)
+_STALE_AFTER_ROWS = 5
+
+
+def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
+    """Reads files, and the data files in folders. Labels from `options.labels` replace the files' own."""
+    notes: list[str] = []
+    zones_named: set[bool] = set()
+    passed_over: set[Path] = set()
+    files = list(_files(paths, options, passed_over))
+    parts = read_parts(Source(path, options, notes, zones_named, passed_over) for path in files)
+    notes += [f"{file}: passed over, since its name says that it holds no events" for file in sorted(passed_over)]
+    timeline = lay_out([take for part in parts for take in part.takes], notes)
+    zones_named |= {True} if timeline.blocks else set()
+    tables = [timeline.events.with_columns(value=pl.lit(None, pl.String))]
+    table = pl.concat(tables + [part.events for part in parts if part.events is not None], how="diagonal")
+    if table.is_empty():
+        raise InputError(f"no events in {', '.join(map(str, paths))}")
+    table = table.sort("time", maintain_order=True)
+    events = _with_speeds(_columns(table, timeline.blocks), notes)
+    cadence = cadence_of(events)
+    if options.labels:
+        sheets = tables_in(Source(options.labels, options, notes), "start")
+        labels = _tidy([label for sheet in sheets for label in read_label_table(sheet, list(events.home.names))])
+    else:
+        marks = [part.marks for part in parts if part.marks is not None]
+        labels = [label for part in parts for label in part.labels]
+        labels = _tidy(labels + (_runs(pl.concat(marks), cadence.step_ms) if marks else []) + timeline.labels)
+    residents = table["residents"].fill_null(0).to_numpy() if "residents" in table.columns else None
+    return Recording(
+        events,
+        labels,
+        list(dict.fromkeys(notes)),
+        residents,
+        frozenset(zones_named),
+        cadence.modality,
+        timeline.window_ms,
+    )
+
+
+def holds_bundle(folder: Path) -> bool:
+    return (folder / "manifest.json").is_file()
+
+
+def _files(paths: Sequence[Path], options: ReadOptions, passed_over: set[Path]) -> Iterator[Path]:
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if not path.is_dir():
+            yield path
+            continue
+        for file in sorted(file for file in path.rglob("*") if file.is_file()):
+            if options.labels and file.resolve() == options.labels.resolve():
+                continue
+            if any(_NOT_DATA.search(name) for name in file.relative_to(path).parts):
+                passed_over.add(file)
+            else:
+                yield file
+
+
+def _names(column: pl.Series) -> Names:
+    names = column.unique(maintain_order=True)
+    return Names(names.to_list(), column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64))
+
+
+def _columns(table: pl.DataFrame, blocks: list[Block]) -> Events:
+    texts = _names(table["value"].fill_null(""))
+    values = [read_value(text) for text in texts.names]
+    values = [f"{value:g}" if isinstance(value, float) and abs(value) > MAX_MAGNITUDE else value for value in values]
+    numbers = np.array([None if isinstance(value, str) else value for value in values], np.float64)
+    words = Names.of(value if isinstance(value, str) else "" for value in values)
+    time_ms = table["time"].to_numpy()
+    block = np.fromiter([*blocks, None], object)[table["block"].fill_null(-1).to_numpy()] if blocks else None
+    return Events(
+        _names(table["home"]), _names(table["sensor"]), time_ms, numbers[texts.codes], words.take(texts.codes), block
+    )
+
+
+def _with_speeds(events: Events, notes: list[str]) -> Events:
+    if all(role_of(name) in (None, "speed") for name in events.sensor.names):
+        return events
+    rows = events.tolist()
+    converted = Speedometer().convert(rows)
+    if sensors := {before[1] for before, after in zip(rows, converted, strict=True) if before is not after}:
+        notes.append(f"turned {', '.join(sorted(sensors))} into `{SPEED}`, and kept no coordinates")
+    return Events.of(converted)
+
+
+def _runs(marks: pl.DataFrame, step_ms: int | None) -> list[Label]:
+    """A row's label lasts until the home's next row, unless the recording breaks off between them."""
+    following = pl.col("time").shift(-1).over("home")
+    broken_ms = max(_STALE_AFTER_ROWS * step_ms, SECOND_MS) if step_ms else MAX_SILENCE_MS
+    end = pl.when(following - pl.col("time") <= broken_ms).then(following).otherwise(pl.col("time") + (step_ms or 1))
+    rows = marks.sort("home", "time", maintain_order=True).with_columns(end=end).drop_nulls("activity")
+    return [Label(*row) for row in _joined(rows.rename({"time": "start"}).with_columns(resident=1)).iter_rows()]
+
+
+def _joined(labels: pl.DataFrame) -> pl.DataFrame:
+    """Joins labels of one activity where one starts as the last ends."""
+    same = [pl.col(name) == pl.col(name).shift() for name in ("home", "resident", "activity")]
+    continues = pl.all_horizontal(*same, pl.col("start") == pl.col("end").shift()).fill_null(False)
+    runs = labels.sort("home", "resident", "start", maintain_order=True).group_by(
+        run=(~continues).cum_sum(), maintain_order=True
+    )
+    firsts = runs.agg(pl.col("home", "start").first(), pl.col("end").last(), pl.col("activity", "resident").first())
+    return firsts.drop("run").filter(pl.col("end") > pl.col("start"))
+
+
+def _tidy(labels: list[Label]) -> list[Label]:
+    """Gives each activity the first spelling that was seen, and joins labels that a new file split."""
+    spellings: dict[str, str] = {}
+    rows = [
+        label._replace(activity=spellings.setdefault(activity_key(label.activity), label.activity)) for label in labels
+    ]
+    table = pl.DataFrame(rows, ["home", "start", "end", "activity", "resident"], orient="row")
+    return [Label(*row) for row in _joined(table).iter_rows()] if rows else []

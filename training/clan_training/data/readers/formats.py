@@ -1,0 +1,75 @@
+"""Which reader each file goes to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from clan_training.data.readers.aras import looks_like_aras, read_aras
+from clan_training.data.readers.bare_rows import looks_like_bare_rows, read_bare_rows
+from clan_training.data.readers.casas import looks_like_casas, read_casas
+from clan_training.data.readers.dsads import looks_like_dsads, read_dsads
+from clan_training.data.readers.event_tables import read_event_table
+from clan_training.data.readers.hapt import looks_like_hapt, read_hapt
+from clan_training.data.readers.npz import read_npz
+from clan_training.data.readers.sensor_logger import looks_like_sensor_logger, read_sensor_logger
+from clan_training.data.readers.source import Format, Part, Source
+from clan_training.data.readers.tables import TYPED_SUFFIXES, find_header
+from clan_training.data.readers.weda import looks_like_weda, read_weda
+from clan_training.data.readers.workbooks import tables_in
+
+_Reader = Callable[[list[Source]], list[Part]]
+
+
+def _each(read: Callable[[Source], Part]) -> _Reader:
+    return lambda sources: [read(source) for source in sources]
+
+
+_READERS: dict[Format, _Reader] = {
+    "casas": _each(read_casas),
+    "aras": _each(read_aras),
+    "long": _each(read_event_table),
+    "wide": _each(read_event_table),
+    "hapt": read_hapt,
+    "dsads": _each(read_dsads),
+    "weda": read_weda,
+    "npz": _each(read_npz),
+    "rows": read_bare_rows,
+    "sensor-logger": read_sensor_logger,
+}
+
+
+def read_parts(sources: Iterable[Source]) -> list[Part]:
+    """A reader gets all the files of its format, since one recording may span several."""
+    by_format: dict[Format, list[Source]] = defaultdict(list)
+    for source in sources:
+        for table in tables_in(source, "time"):
+            by_format[_format_of(table)].append(table)
+    return [part for name, files in by_format.items() for part in _READERS[name](files)]
+
+
+def _format_of(source: Source) -> Format:
+    if source.options.format != "auto":
+        return source.options.format
+    if source.suffix == ".npz":
+        return "npz"
+    if looks_like_hapt(source):
+        return "hapt"
+    if looks_like_dsads(source):
+        return "dsads"
+    if looks_like_weda(source):
+        return "weda"
+    if looks_like_sensor_logger(source):
+        return "sensor-logger"
+    if source.suffix in TYPED_SUFFIXES or find_header(source, "time"):
+        return "long"
+    if looks_like_aras(source):
+        return "aras"
+    if looks_like_casas(source) and source.suffix not in (".csv", ".tsv"):
+        return "casas"
+    if looks_like_bare_rows(source):
+        return "rows"
+    if not source.text.strip():
+        raise source.error("is empty")
+    raise source.error(
+        "has no header row with a time column; name that column with --columns time=NAME, "
+        "or give --format casas for a CASAS file"
+    )

@@ -1,0 +1,75 @@
+"""The Sensor Logger app's exports: a zip or a folder with a CSV file for each sensor, or one JSON file."""
+
+import polars as pl
+
+from clan_model.events import sensors_of
+from clan_training.data.readers.source import Part, Source
+from clan_training.data.readers.tables import TYPED_SUFFIXES, find_column, read_table
+from clan_training.data.readers.takes import Signal, Take
+from clan_training.data.readers.timestamps import read_times
+
+_OWN_COLUMN = "seconds_elapsed"
+
+
+def looks_like_sensor_logger(source: Source) -> bool:
+    if source.suffix == ".zip":
+        return True
+    if source.suffix == ".json":
+        return any(f'"{_OWN_COLUMN}"' in line for line in source.head)
+    in_export = all((source.path.parent / name).exists() for name in ("Metadata.csv", "Annotation.csv"))
+    return source.suffix == ".csv" and (in_export or (bool(sensors_of(source.stem)) and _OWN_COLUMN in source.head[0]))
+
+
+def read_sensor_logger(sources: list[Source]) -> list[Part]:
+    parts, unused = [], set[str]()
+    for source in sources:
+        for file in _unzipped(source) if source.suffix == ".zip" else [source]:
+            if file.suffix in TYPED_SUFFIXES:
+                table = read_table(file, "time")
+                if (column := find_column(file, table.columns, "sensor")) is None:
+                    raise file.error("has no `sensor` field, which a Sensor Logger export has")
+                tables = {str(kind): rows for (kind,), rows in table.group_by(column, maintain_order=True)}
+            else:
+                has_rows = sensors_of(file.stem) and file.text.strip().count("\n")
+                tables = {file.stem: read_table(file, "time") if has_rows else pl.DataFrame()}
+            for kind, rows in tables.items():
+                if sensors_of(kind) and rows.height:
+                    parts += _read_kind(file, kind, rows)
+                else:
+                    unused.add(kind)
+    if unused:
+        sources[0].notes.append(f"passed over Sensor Logger's {', '.join(sorted(unused))}")
+    return parts
+
+
+def _unzipped(source: Source) -> list[Source]:
+    with source.archive() as archive:
+        members = [source.inside(name, b"") for name in archive.namelist()]
+        if not any(member.suffix == ".csv" and sensors_of(member.stem) for member in members):
+            raise source.error("is not a Sensor Logger export; unpack any other zip, and give its folder")
+        return [
+            source.inside(name, source.unpack(archive, name) if sensors_of(member.stem) else b"")
+            for name, member in zip(archive.namelist(), members, strict=True)
+            if member.suffix == ".csv" and not member.stem.startswith(".")
+        ]
+
+
+def _read_kind(source: Source, kind: str, rows: pl.DataFrame) -> list[Part]:
+    home, sensors = source.options.home, sensors_of(kind)
+    fields = [axis for axes in sensors.values() for axis in axes]
+    if lacking := [name for name in ("time", *fields) if name not in rows.columns]:
+        raise source.error(f"Sensor Logger's {kind} needs the columns {', '.join(lacking)}")
+    rows = read_times(source, rows.select("line", "time", *fields, home=pl.lit(home)), "time")
+    numbers = pl.col(fields).cast(pl.Float64, strict=False)
+    unread = pl.any_horizontal(numbers.is_null() & pl.col(fields).is_not_null())
+    rows = source.drop(rows, unread, "a reading is not a number").sort("time", maintain_order=True)
+    parts = []
+    for sensor, axes in sensors.items():
+        if len(axes) == 1:
+            value = pl.col(axes[0]).fill_null("unknown")
+            parts.append(Part(rows.select("home", sensor=pl.lit(sensor), time="time", value=value)))
+        else:
+            values = source.finite(rows.select(pl.col(axes).cast(pl.Float64)).to_numpy())
+            signal = Signal(sensor, values, times_ms=rows["time"].to_numpy())
+            parts.append(Part(takes=[Take(home, [signal], dated=True)]))
+    return parts

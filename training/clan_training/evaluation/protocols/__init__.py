@@ -1,0 +1,1 @@
+"""Each protocol plans the trials of one kind of evaluation."""

@@ -1,0 +1,146 @@
+"""Runs a protocol, and sums its trials up into a table."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from itertools import groupby
+from statistics import NormalDist, fmean, median, pstdev
+
+from msgspec import Struct
+
+from clan_model.core import InputError, content_id
+from clan_model.events import ModalityName
+from clan_training.data.naming import activities_matching
+from clan_training.data.recording import Recording
+from clan_training.evaluation.labellers import LABELLERS
+from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS
+from clan_training.evaluation.protocols.falls import plan_falls
+from clan_training.evaluation.protocols.known_classes import plan_episodes
+from clan_training.evaluation.protocols.labels import plan_labels
+from clan_training.evaluation.protocols.open_set import plan_open_set
+from clan_training.evaluation.protocols.stream import SPLITS, plan_stream
+from clan_training.evaluation.study import Protocol, Study
+from clan_training.evaluation.trials import Plan, Trial, run_trials
+from clan_training.fit.config import PaperRecipe
+from clan_training.fit.train import chosen_modality
+from clan_training.progress import Progress, quietly
+
+_PLANNERS: dict[Protocol, tuple[Callable[[Recording, Study], list[Plan]], tuple[ModalityName, ...]]] = {
+    "one-class": (partial(plan_episodes, multi=False), ("ambient",)),
+    "multi-class": (partial(plan_episodes, multi=True), ("ambient",)),
+    "stream": (plan_stream, ("ambient",)),
+    "open-set": (plan_open_set, ("wearable", "crowdsensing")),
+    "falls": (plan_falls, ("wearable",)),
+    "labels": (plan_labels, ("ambient", "wearable", "crowdsensing")),
+}
+_COUNTS = (
+    *("episodes", "caught", "caught_calibrated"),
+    *("falls", "falls_caught", "hours", "false_alerts", "hours_apart", "false_alerts_apart"),
+)
+
+
+def methods_for(protocol: Protocol) -> list[str]:
+    if protocol == "open-set":
+        return [method for method in METHODS if method not in AMBIENT_ONLY]
+    return {"labels": list(LABELLERS), "falls": ["default"]}.get(protocol, list(METHODS))
+
+
+def baselines_for(protocol: Protocol) -> list[str]:
+    return [method for method in methods_for(protocol) if method in (*BASELINES, "extra-trees")]
+
+
+class Row(Struct):
+    method: str
+    split: str
+    mean: dict[str, float]
+    spread: dict[str, float]
+    """The standard deviation over draws, where there are several."""
+
+
+class Evaluation(Struct):
+    protocol: Protocol
+    activities: list[str]
+    rows: list[Row]
+    trials: list[Trial]
+
+
+def evaluate(recording: Recording, study: Study, progress: Progress = quietly) -> Evaluation:
+    if not recording.labels:
+        raise InputError("evaluation needs labels: an activity column, or --labels FILE")
+    offered, modality = methods_for(study.protocol), chosen_modality(recording, study.options)
+    if unknown := [method for method in study.methods if method not in offered]:
+        raise InputError(f"{study.protocol} has no method {unknown[0]!r}; choose from {', '.join(offered)}")
+    plan, modalities = _PLANNERS[study.protocol]
+    if modality not in modalities:
+        fitting = ", ".join(name for name, (_, own) in _PLANNERS.items() if modality in own)
+        raise InputError(f"{study.protocol} is not for {modality} data; its protocols are {fitting}")
+    activities = activities_matching(recording, study.activities)
+    study = replace(study, activities=activities, options=replace(study.options, modality=modality))
+    trials = run_trials(plan(recording, study), study.resume, _fingerprint(recording, study), progress)
+    return Evaluation(study.protocol, recording.activities, summarise(trials), trials)
+
+
+def _fingerprint(recording: Recording, study: Study) -> str:
+    events = recording.events
+    columns = (events.home.codes, events.sensor.codes, events.time_ms, events.number, events.word.codes)
+    blocks = [] if events.block is None else [block.data for block in events.block if block]
+    data = hashlib.sha256(b"".join([*(column.tobytes() for column in columns), *blocks])).hexdigest()
+    settings = (replace(study, methods=(), draws=None, resume=None), PaperRecipe(), version("clan-novelty"))
+    return content_id(data, events.word.names, recording.labels, settings)
+
+
+def summarise(trials: Sequence[Trial]) -> list[Row]:
+    """A row for each method, and for a stream one for each split and one for both."""
+    rows = []
+    for method in dict.fromkeys(trial.method for trial in trials):
+        own = [trial for trial in trials if trial.method == method]
+        splits = list(dict.fromkeys(_split(trial) for trial in own))
+        for split in splits + ["both"] * (splits == list(SPLITS)):
+            chosen = sorted((trial for trial in own if split in (_split(trial), "both")), key=_seed)
+            draws = [_figures(list(group)) for _, group in groupby(chosen, _seed)]
+            columns = {name: [draw[name] for draw in draws if name in draw] for draw in draws for name in draw}
+            mean = {name: fmean(values) for name, values in columns.items()}
+            rows.append(Row(method, split, mean, {name: pstdev(v) for name, v in columns.items() if len(v) > 1}))
+    return rows
+
+
+def _split(trial: Trial) -> str:
+    return trial.draw.rpartition(", ")[0]
+
+
+def _seed(trial: Trial) -> str:
+    return trial.draw.rpartition(", ")[2]
+
+
+def _figures(trials: Sequence[Trial]) -> dict[str, float]:
+    """One draw: counts are pooled over activities, and the rest averaged."""
+    figures = {
+        name: (sum if name in _COUNTS else fmean)([trial.figures[name] for trial in trials if name in trial.figures])
+        for name in dict.fromkeys(name for trial in trials for name in trial.figures)
+    }
+    if episodes := figures.get("episodes"):
+        low, high = wilson_interval(figures["caught"], episodes)
+        figures |= {
+            "recall": 100 * figures["caught"] / episodes,
+            "recall_low": 100 * low,
+            "recall_high": 100 * high,
+        }
+        figures["recall_calibrated"] = 100 * figures.pop("caught_calibrated") / episodes
+    if falls := figures.get("falls"):
+        figures["fall_recall"] = 100 * figures["falls_caught"] / falls
+    for suffix in ("", "_apart"):
+        if hours := figures.get(f"hours{suffix}"):
+            figures[f"false_per_hour{suffix}"] = figures[f"false_alerts{suffix}"] / hours
+    if delays := [delay for trial in trials for delay in trial.curves.get("delay_minutes", [])]:
+        figures["delay_minutes"] = median(delays)
+    return figures
+
+
+def wilson_interval(hits: float, count: float) -> tuple[float, float]:
+    """The 95% interval of a share."""
+    z = NormalDist().inv_cdf(0.975)
+    centre = (hits + z * z / 2) / (count + z * z)
+    reach = z * (hits * (count - hits) / count + z * z / 4) ** 0.5 / (count + z * z)
+    return centre - reach, centre + reach

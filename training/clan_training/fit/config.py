@@ -1,0 +1,89 @@
+"""The settings of each preset, and what fitting gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from clan_model.bundle import Bundle, Design, Network, Selection
+from clan_model.core import Floats, Ints
+from clan_training.data.dataset import Dataset
+from clan_training.fit.confidence import Rehearsal
+
+Ablation = Literal["T", "F", "CON", "CLS"]
+
+
+@dataclass(frozen=True)
+class DefaultRecipe:
+    tower_steps: int = 200
+    batch: int = 64
+    selector_steps: int = 40
+    candidates: tuple[str, ...] = (
+        "mix_sensors",
+        "shuffle_sensors",
+        "reverse",
+        "permute",
+        "time_warp",
+        "scale",
+    )
+    """Negatives to choose from, the most instructive first."""
+    negatives: int = 2
+    head_steps: int = 1_200
+    bank_rows: int = 2_048
+    sample: int = 30_000
+    """The most windows that towers, head and bank draw from."""
+    days: int = 120
+    """This and the rest are for ambient sensors. The most home-days that habits and the threshold are set on."""
+    tower_weights: tuple[float, float] = (0.5, 1.2)
+    """The spread of the time and frequency towers in the embedding, where the plain features' is 1."""
+    head_weight: float = 1.5
+    plain_weight: float = 1.0
+    clock_weight: float = 3.0
+    habit_weight: float = 0.4
+    """Beside the bank's distance, once both are in units of their own rare values."""
+
+
+@dataclass(frozen=True)
+class PaperRecipe:
+    """Appendix D. `ablation` keeps one tower or one loss, as in section 5.4; `T` is beta = 0."""
+
+    epochs: int = 100
+    batch: int = 64
+    selector_steps: int = 40
+    ablation: Ablation | None = None
+    sample: int = 1_024
+    """The paper's training sets have a few hundred episodes at most. A stream is sampled down to this."""
+
+
+Recipe = DefaultRecipe | PaperRecipe
+
+
+@dataclass(frozen=True)
+class LabellerRecipe:
+    name: str = "head"
+    """A recogniser, or `auto`."""
+    steps: int = 600
+    unlabelled: bool = True
+    """Whether `transformer` pre-trains, and `lstm` trains on its own labels."""
+    adversarial: bool = True
+    """Whether `lstm` trains on perturbed windows."""
+    outdoor: tuple[str, ...] = ()
+    """With these activities, `multiview` first tells indoors from outdoors."""
+    resample: bool = True
+    """Whether `multiview` evens out the activities."""
+    encoder: Bundle | None = None
+    """A bundle whose `triplet` encoder is used as it is."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    network: Network
+    design: Design
+    selections: dict[str, Selection]
+    bank_activity: Ints
+    """The label of each row of the bank, or -1."""
+    bank_windows: Floats
+    held_out: Dataset
+    scores: Floats
+    """Of `held_out`, each scored without the bank rows and habits of its own day or person."""
+    rehearse: Callable[[], Rehearsal] | None = None
+    """Where there is a head: trains another without the validation examples, and answers those."""

@@ -1,0 +1,157 @@
+"""From a recording to a bundle."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import torch
+from msgspec import structs
+
+from clan_model.bundle import Bundle, Manifest, TrainingSummary
+from clan_model.core import SECOND_MS, AlertRule, InputError, to_datetime
+from clan_model.events import Layout, ModalityName, read_events
+from clan_model.networks import Labelled
+from clan_model.scoring import choose_device
+from clan_training.data.dataset import Dataset, sliding_windows
+from clan_training.data.folds import validation_rows
+from clan_training.data.infer_layout import infer_layout
+from clan_training.data.inspection import LEAST_WINDOWS
+from clan_training.data.naming import activities_matching
+from clan_training.data.recording import Recording
+from clan_training.fit.ambient import fit_default
+from clan_training.fit.config import DefaultRecipe, Fitted, LabellerRecipe, Recipe
+from clan_training.fit.labelling import Labelling, check_labeller, learn_labels
+from clan_training.fit.paper import fit_paper
+from clan_training.fit.sampled import fit_sampled
+from clan_training.fit.threshold import calibrate
+from clan_training.progress import Progress, quietly
+
+
+@dataclass(frozen=True)
+class TrainOptions:
+    name: str = "model"
+    timezone: str = "UTC"
+    exclude: tuple[str, ...] = ()
+    alerts_per_day: float = 1.0
+    recipe: Recipe = field(default_factory=DefaultRecipe)
+    device: str = "auto"
+    seed: int = 0
+    modality: ModalityName | None = None
+    """By default, what the recording suggests."""
+    window_ms: int | None = None
+    labeller: LabellerRecipe = field(default_factory=LabellerRecipe)
+    front_doors: tuple[str, ...] = ()
+    """By default, the sensors whose names suggest one."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    bundle: Bundle
+    fitted: Fitted
+    notes: list[str]
+
+
+def chosen_modality(recording: Recording, options: TrainOptions) -> ModalityName:
+    blocks = recording.events.block
+    dense = blocks is not None and bool(blocks.astype(bool).any())
+    return options.modality or recording.modality or ("wearable" if dense else "ambient")
+
+
+def layout_for(recording: Recording, options: TrainOptions) -> Layout:
+    modality = chosen_modality(recording, options)
+    if options.window_ms and modality == "ambient":
+        raise InputError("--window is for wearables and crowdsensing; an ambient window lasts 10 minutes")
+    layout = infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
+    for name in options.front_doors:
+        if layout.find(name) not in layout.moving:
+            raise InputError(f"--front-door: the data has no binary or firing sensor named {name!r}")
+    return structs.replace(layout, named_doors=options.front_doors)
+
+
+def fit(examples: Dataset, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
+    device = choose_device(options.device)
+    torch.manual_seed(options.seed)
+    if not isinstance(options.recipe, DefaultRecipe):
+        return fit_paper(examples, options.recipe, device, progress, hold_out)
+    fitter = fit_default if examples.layout.modality == "ambient" else fit_sampled
+    return fitter(examples, validation_rows(examples, options.seed), options.recipe, device, progress)
+
+
+def fit_labeller(
+    examples: Dataset, fitted: Fitted | None, options: TrainOptions, progress: Progress = quietly
+) -> Labelling:
+    torch.manual_seed(options.seed)
+    held = validation_rows(examples, options.seed)
+    return learn_labels(examples, held, fitted, options.labeller, choose_device(options.device), progress)
+
+
+def train_bundle(recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
+    if not 0 < options.alerts_per_day <= 100:
+        raise InputError(f"--alerts-per-day must be above 0 and at most 100, not {options.alerts_per_day}")
+    if not len(recording.events):
+        raise InputError("there are no events to train on")
+    excluded = activities_matching(recording, options.exclude)
+    examples = sliding_windows(recording, layout_for(recording, options)).without(recording, excluded)
+    return train_on(examples, recording, replace(options, exclude=tuple(excluded)), progress)
+
+
+def train_on(examples: Dataset, recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
+    """`examples` are the windows of the recording that may be learnt from."""
+    examples, layout = examples.with_seen_activities(), examples.layout
+    if len(examples) < LEAST_WINDOWS:
+        raise InputError(
+            f"the data gives {len(examples)} windows, one every {layout.window.hop_ms / SECOND_MS:g} s; "
+            f"training needs {LEAST_WINDOWS}, and a threshold to trust needs about 14 days"
+        )
+    check_labeller(options.labeller, examples)
+    fitted = fit(examples, options, progress)
+    labelling = fit_labeller(examples, fitted, options, progress)
+    learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
+    manifest = Manifest(
+        name=options.name,
+        modality=layout.modality,
+        layout=layout,
+        activities=tuple(examples.activities) if learnt or fitted.rehearse else (),
+        design=fitted.design,
+        recogniser=learnt.design if learnt else None,
+        alert_rule=rule,
+        calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
+        training=TrainingSummary(
+            homes=tuple(examples.homes),
+            start=to_datetime(int(times[0])),
+            end=to_datetime(int(times[-1])),
+            events=len(times),
+            windows=len(examples),
+            labelled_windows=int((examples.activity >= 0).sum()),
+            excluded_activities=options.exclude,
+            selections=fitted.selections,
+            seed=options.seed,
+            validations=labelling.validations,
+        ),
+    )
+    network = Labelled(fitted.network, learnt.recogniser) if learnt else fitted.network
+    return Trained(Bundle.of(manifest, network, fitted.bank_windows), fitted, _notes(recording, manifest))
+
+
+def _notes(recording: Recording, manifest: Manifest) -> list[str]:
+    notes, calibration = _refused_values(recording, manifest.layout), manifest.calibration
+    if recording.labels and not manifest.training.labelled_windows:
+        notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
+    if manifest.activities and manifest.labeller not in manifest.training.validations:
+        notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
+    if manifest.modality == "ambient" and not manifest.layout.front_doors:
+        notes.append("no sensor is a front door, so a long outing will raise `inactivity`; name it with --front-door")
+    if calibration.days * calibration.alerts_per_day < 7:
+        notes.append(
+            f"the threshold is rough: {7 / calibration.alerts_per_day:.2g} days of data or more would settle it"
+        )
+    return notes
+
+
+def _refused_values(recording: Recording, layout: Layout) -> list[str]:
+    refused = recording.events.take(read_events(recording.events, layout).refused).tolist()
+    examples = {sensor: value for _, sensor, _, value in refused}
+    return [
+        f"{sensor}: left out {count} values such as {examples[sensor]!r}; "
+        f"expected {layout.sensors[layout.find(sensor)].expects}"
+        for sensor, count in Counter(sensor for _, sensor, _, _ in refused).items()
+    ]

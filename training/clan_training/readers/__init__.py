@@ -1,6 +1,0 @@
-"""Reads recordings in any of the supported formats."""
-
-from clan_training.readers.assemble import holds_bundle, read_recording
-from clan_training.readers.source import ReadOptions
-
-__all__ = ["ReadOptions", "holds_bundle", "read_recording"]
