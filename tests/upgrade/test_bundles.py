@@ -1,0 +1,102 @@
+"""Bundles that earlier releases wrote open whole, and give the answers that those releases gave.
+
+If one of these fails, the code has changed what a stored bundle means. `clan_model/bundle/format.py` says what to do.
+"""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from clan_cli.main import app
+from clan_model import Detector
+from clan_model.bundle import Bundle
+from clan_model.networks.recognisers import RecogniserDesign
+from clan_model.windows.modality import MODALITIES
+
+FIXTURES = sorted(path.parent for path in Path(__file__).parents[1].glob("fixtures/bundles/format-*/*/scores.npz"))
+ROUNDING = {"rel": 2e-4, "abs": 2e-4}
+"""Processors order their sums differently."""
+SHARE_ROUNDING = 2e-3
+ALERT_FIELDS = ("alert", "state", "start", "end", "time", "novelty", "closest_activity", "model_version")
+
+every_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.name}")
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    """The folder of each fixture's bundle. The largest are kept in archives."""
+    found = {fixture: fixture / "bundle" for fixture in FIXTURES}
+    for fixture in FIXTURES:
+        if (archive := fixture / "bundle.tar.xz").exists():
+            found[fixture] = tmp_path_factory.mktemp(fixture.name) / "bundle"
+            shutil.unpack_archive(archive, found[fixture].parent, filter="data")
+    return found
+
+
+def printed_then_and_now(fixture, folder, kind):
+    events = fixture.parent / f"{Bundle.load(folder).manifest.modality}.csv.gz"
+    command = ["score", str(folder), str(events), "--device", "cpu", *(["--alerts"] if kind == "alerts" else [])]
+    outcome = CliRunner().invoke(app, command, catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.output
+    texts = gzip.decompress((fixture / f"{kind}.jsonl.gz").read_bytes()), outcome.stdout_bytes
+    return [[json.loads(line) for line in text.splitlines()] for text in texts]
+
+
+def assert_agrees(message, expected, fields):
+    """Later releases may add fields."""
+    for name in fields:
+        wanted = pytest.approx(expected[name], **ROUNDING) if isinstance(expected[name], float) else expected[name]
+        assert message[name] == wanted, (name, expected)
+
+
+def test_there_is_a_fixture_for_every_modality_preset_and_recogniser(folders):
+    manifests = [Bundle.load(folder).manifest for folder in folders.values()]
+    presets = {(manifest.modality, msgspec.to_builtins(manifest.design)["preset"] == "paper") for manifest in manifests}
+    assert presets == {(modality, is_paper) for modality in MODALITIES for is_paper in (False, True)}
+    assert {type(manifest.recogniser) for manifest in manifests} == {type(None), *get_args(RecogniserDesign)}
+    assert any(manifest.training.added_activities for manifest in manifests)
+
+
+@every_fixture
+def test_an_old_bundle_keeps_every_field_of_its_manifest(fixture, folders):
+    stored = json.loads((folders[fixture] / "manifest.json").read_bytes())
+    assert json.loads(msgspec.json.encode(Bundle.load(folders[fixture]).manifest)) == stored
+
+
+@every_fixture
+def test_an_old_bundle_gives_the_same_results_for_the_same_events(fixture, folders):
+    then, now = printed_then_and_now(fixture, folders[fixture], "results")
+    assert [result["end"] for result in now] == [result["end"] for result in then]
+    for result, expected in zip(now, then, strict=True):
+        assert_agrees(result, expected, expected.keys() - {"sensors"})
+        shares = [
+            {(part["sensor"], part["direction"]): part["share"] for part in each["sensors"]}
+            for each in (result, expected)
+        ]
+        assert shares[0] == pytest.approx(shares[1], abs=SHARE_ROUNDING)
+
+
+@pytest.mark.parametrize("fixture", [path for path in FIXTURES if path.name in MODALITIES], ids=lambda path: path.name)
+def test_an_old_bundle_raises_the_same_novelty_alerts(fixture, folders):
+    printed = printed_then_and_now(fixture, folders[fixture], "alerts")
+    then, now = ([alert for alert in alerts if alert["kind"] == "novel_activity"] for alerts in printed)
+    assert len(now) == len(then) > 0
+    for alert, expected in zip(now, then, strict=True):
+        assert_agrees(alert, expected, ALERT_FIELDS)
+
+
+@every_fixture
+def test_an_old_bundle_puts_windows_where_it_did_so_what_homes_have_learnt_still_holds(fixture, folders):
+    expected = np.load(fixture / "scores.npz")
+    scores = Detector.load(folders[fixture], "cpu").score(expected["windows"])
+    assert [name or "" for name in scores.activity] == expected["activity"].tolist()
+    for name in ("novelty", "confidence", "blame", "embedding", "distance"):
+        assert getattr(scores, name) == pytest.approx(expected[name], **ROUNDING), name
+    assert scores.nearest.tolist() == expected["nearest"].tolist()
