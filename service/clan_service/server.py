@@ -20,8 +20,11 @@ from clan_service.core.settings import Settings
 from clan_service.http.app import build_app
 from clan_service.inference.batcher import Batcher
 from clan_service.inference.reloader import Reloader
+from clan_service.inputs import SOURCES, Source
+from clan_service.outputs import SINKS, Sink
 from clan_service.stream.census import take_censuses
 from clan_service.stream.context import Context, Stream
+from clan_service.stream.intake import Intake
 
 _DRAIN_S = 12
 """For requests, and then again for the stream: together under the usual 30 s before a kill."""
@@ -38,11 +41,15 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[str]:
-    """Serves while the block runs, and gives the service's URL."""
+async def running(
+    bundles: Sequence[Path], settings: Settings, sources: Sequence[Source] = (), sinks: Sequence[Sink] = ()
+) -> AsyncIterator[str]:
+    """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
     models, metrics = Reloader(bundles, settings.device), Metrics()
     health = Health(metrics)
-    context = Context(settings, models, Batcher(health, metrics), health, metrics)
+    sources = [*filter(None, (kind.from_settings(settings) for kind in SOURCES)), *sources]
+    sinks = [*filter(None, (kind.from_settings(settings) for kind in SINKS)), *sinks]
+    context = Context(settings, models, Batcher(health, metrics), health, metrics, sources, sinks)
     stream: Stream = (
         KafkaStream(context, settings.redis.get_secret_value()) if settings.redis else EmbeddedStream(context)
     )
@@ -72,6 +79,7 @@ async def running(bundles: Sequence[Path], settings: Settings) -> AsyncIterator[
     server = _Server(config)
     work = [
         asyncio.create_task(stream.run()),
+        asyncio.create_task(Intake(context, stream).run()),
         asyncio.create_task(models.watch(context.batcher, health, metrics)),
         asyncio.create_task(take_censuses(context, stream, CENSUS_MS / SECOND_MS)),
     ]

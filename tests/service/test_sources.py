@@ -13,9 +13,10 @@ from clan_model.core.times import HOUR_MS
 from clan_model.events.blocks import Block
 from clan_service.backends.kafka.broker import connect
 from clan_service.core.settings import KafkaSettings, Settings
+from clan_service.inputs import Message
 from clan_service.inputs.decoding import encode_events
-from clan_service.inputs.sources.home_assistant import decode_state
-from clan_service.inputs.sources.sensor_logger import decode_push
+from clan_service.inputs.sources.home_assistant import HomeAssistant
+from clan_service.inputs.sources.sensor_logger import SensorLogger
 from clan_service.stream.records import Delivery, decode_record
 from clan_training.data.readers import ReadOptions, read_recording
 from tests.support.exports import entity_states, keyed, phone_readings, state_message, write_history, write_phone_zip
@@ -28,8 +29,8 @@ ANY_JSON = st.recursive(
 )
 
 
-def decode(decoder, body, home="a"):
-    return decoder(home, json.dumps(body).encode(), lambda *_: ZoneInfo("UTC"), START_MS, "body")
+def decode(source, body, home="a"):
+    return source().read(Message(json.dumps(body).encode(), "body", home), lambda *_: ZoneInfo("UTC"), START_MS)
 
 
 def push(readings):
@@ -39,7 +40,8 @@ def push(readings):
 def create_topics(**settings):
     async def create():
         async with connect(
-            KafkaSettings(**{name: settings[name] for name in settings.keys() & KafkaSettings.model_fields})
+            KafkaSettings(**{name: settings[name] for name in settings.keys() & KafkaSettings.model_fields}),
+            [settings["home_assistant"].partition("=")[0]],
         ):
             pass
 
@@ -47,24 +49,25 @@ def create_topics(**settings):
 
 
 def test_a_state_is_an_event_and_a_change_of_attributes_is_none():
-    assert decode(decode_state, state_message("lock.door", START_MS, "Unavailable")) == (
+    assert decode(HomeAssistant, state_message("lock.door", START_MS, "Unavailable")) == (
         [("a", "lock.door", START_MS, "unavailable")],
         [],
+        "",
     )
-    assert decode(decode_state, state_message("lock.door", START_MS, "open", START_MS + 1, battery=9)) == ([], [])
+    assert decode(HomeAssistant, state_message("lock.door", START_MS, "open", START_MS + 1, battery=9)) == ([], [], "")
 
 
 @given(st.sampled_from(list(state_message("a.b", START_MS, "on"))), ANY_JSON)
 def test_no_state_raises(field, value):
-    events, rejections = decode(decode_state, state_message("a.b", START_MS, "on") | {field: value})
+    events, rejections, _ = decode(HomeAssistant, state_message("a.b", START_MS, "on") | {field: value})
     assert len(events) + len(rejections) <= 1 and all(rejection.field for rejection in rejections)
 
 
 @given(st.sampled_from(["name", "time", "values"]), st.sampled_from(["gravity", "light"]), ANY_JSON)
 def test_no_push_raises(field, name, value):
     reading = {"name": name, "time": START_MS * 10**6, "values": {"x": value, "lux": value}} | {field: value}
-    (events, rejections), unused = decode(decode_push, push([reading]))
-    assert len(events) + len(rejections) + len(unused) == 1
+    events, rejections, remark = decode(SensorLogger, push([reading]))
+    assert len(events) + len(rejections) + bool(remark) == 1
 
 
 @pytest.mark.parametrize(
@@ -94,8 +97,8 @@ def test_a_shuffled_push_holds_the_samples_of_the_same_export(tmp_path):
     write_phone_zip(tmp_path / "walk.zip", readings)
     exported = read_recording([tmp_path / "walk.zip"], ReadOptions(home="phone")).events.tolist()
     random.Random(0).shuffle(readings)
-    (pushed, rejections), unused = decode(decode_push, push(readings), home=None)
-    assert (samples(pushed), rejections, unused) == (samples(exported), [], ["battery"])
+    pushed, rejections, remark = decode(SensorLogger, push(readings), home=None)
+    assert (samples(pushed), rejections, remark) == (samples(exported), [], "passed over the readings battery")
     assert len(samples(pushed)) == 2 * 12 * 50
 
 

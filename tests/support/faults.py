@@ -21,7 +21,7 @@ from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.watermark import Timing
 from clan_service.inputs.decoding import messages_by_home
-from clan_service.stream.shard import outgoing
+from clan_service.outputs.sink import outgoing
 from tests.support.processes import CLAN, OwnKafka, Redis, Service, read_topic, wait_for, write_topic
 
 SESSION_S = 3

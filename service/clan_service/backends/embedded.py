@@ -1,6 +1,7 @@
 """The stream in one process: one shard on SQLite, with requests as its records."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 
 from clan_model.core import Rejection
@@ -9,6 +10,8 @@ from clan_service.core.clock import now_ms
 from clan_service.core.errors import Overloaded, Unavailable
 from clan_service.core.health import cause_of
 from clan_service.inputs.decoding import MAX_EVENTS
+from clan_service.outputs.publisher import Publisher
+from clan_service.outputs.sink import Outgoing
 from clan_service.storage.stores.sqlite import SqliteStore
 from clan_service.stream.context import Context
 from clan_service.stream.records import Command, Delivery, Headcount, Record, Tick
@@ -24,12 +27,16 @@ class EmbeddedStream:
     def __init__(self, context: Context) -> None:
         self.store = SqliteStore(context.settings.state)
         self._context = context
+        self._publisher = Publisher(context.sinks)
         self._queue: list[tuple[Record, asyncio.Future[list[Rejection]]]] = []
         self._waiting = 0
         self._arrived = asyncio.Event()
 
     async def ingest(self, events: list[Event]) -> list[Rejection]:
         return await self._submit(Delivery(now_ms(), events), len(events))
+
+    async def publish(self, batch: Sequence[Outgoing]) -> None:
+        await self._publisher.publish(batch)
 
     async def command(self, command: Command) -> None:
         await self._submit(command, 1)
@@ -64,7 +71,8 @@ class EmbeddedStream:
 
     async def _serve(self) -> None:
         health = self._context.health
-        shard = Shard(self._context, self.store, await self.store.claim(0, await self.store.epoch(0) + 1), leads=True)
+        lease = await self.store.claim(0, await self.store.epoch(0) + 1)
+        shard = Shard(self._context, self.store, lease, leads=True, publisher=self._publisher)
         await shard.open()
         ticked_ms = 0
         while self._queue or not health.stopping.is_set():

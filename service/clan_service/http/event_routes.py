@@ -1,25 +1,20 @@
 """The routes that feed the stream."""
 
-import asyncio
-from collections.abc import Callable
-from functools import partial
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import FastAPI, Query, Request, Response
 from msgspec import Meta, Struct
 
 from clan_model.core import Rejection
-from clan_model.events import MAX_NAME_LENGTH, Speedometer
-from clan_service.core.clock import now_ms
-from clan_service.http.gate import INLINE_BYTES, body_of
+from clan_model.events import MAX_NAME_LENGTH
+from clan_service.core.errors import TooLarge
+from clan_service.http.gate import body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import Problem, reply
 from clan_service.http.score_routes import example_events
-from clan_service.inputs.decoding import Decoded, SensorEvent, ZoneFor, decode_events
-from clan_service.inputs.sources.sensor_logger import SensorLoggerPush, decode_push
+from clan_service.inputs import JsonEvents, Message, Route, Source
 from clan_service.stream.context import Context, Stream
-
-T = TypeVar("T")
+from clan_service.stream.intake import Intake
 
 _LISTED_REJECTIONS = 100
 
@@ -31,40 +26,43 @@ class Receipt(Struct, omit_defaults=True):
     detail: str = ""
 
 
+_RECEIPTS: dict[int, tuple[str, object]] = {
+    200: ("The accepted events are durable.", Receipt),
+    422: (
+        "Some events are malformed. The others are durable, and sending them again does no harm.",
+        (Receipt, Problem),
+    ),
+}
+
+
 def add_event_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
+    intake = Intake(context, stream)
     example = example_events(next(iter(context.models.registry.detectors.values())))
-    speedometer = Speedometer()
-    receipts: dict[int, tuple[str, object]] = {
-        200: ("The accepted events are durable.", Receipt),
-        422: (
-            "Some events are malformed. The others are durable, and sending them again does no harm.",
-            (Receipt, Problem),
-        ),
-    }
 
-    async def decoded(request: Request, decode: Callable[[bytes, ZoneFor, int, str], T]) -> T:
-        work = partial(decode, body_of(request), context.models.registry.zone_for, now_ms(), "body")
-        return work() if len(body_of(request)) <= INLINE_BYTES else await asyncio.to_thread(work)
+    def add_route(source: Source, route: Route) -> None:
+        async def post(request: Request) -> Response:
+            return await _receive(intake, source, Message(body_of(request), "body"))
 
-    async def ingest(message: Decoded, remark: str = "") -> Response:
-        events, malformed = message
-        refused = await stream.ingest(speedometer.convert(events)) if events else []
-        context.metrics.rejected.labels("malformed").inc(len(malformed))
-        every = malformed + refused
-        detail = f"{malformed[0].source}: {malformed[0].reason}" if malformed else remark
-        receipt = Receipt(max(0, len(events) - len(refused)), len(every), every[:_LISTED_REJECTIONS], detail)
-        return reply(receipt, 422 if malformed else 200)
+        home_query = Query(max_length=MAX_NAME_LENGTH, description=f"By default, {route.default_home}.")
 
-    @app.post("/events", **docs.route(receipts, (list[SensorEvent], SensorEvent), {"events": example}))
-    async def post_events(request: Request) -> Response:
-        """Feeds the stream."""
-        return await ingest(await decoded(request, decode_events))
+        async def post_for_home(request: Request, home: Annotated[str | None, home_query] = None) -> Response:
+            return await _receive(intake, source, Message(body_of(request), "body", home))
 
-    @app.post("/events/sensor-logger", **docs.route(receipts, SensorLoggerPush))
-    async def post_sensor_logger(
-        request: Request,
-        home: Annotated[str | None, Query(max_length=MAX_NAME_LENGTH, description="By default, `deviceId`.")] = None,
-    ) -> Response:
-        """Feeds the stream from the Sensor Logger app's HTTP push."""
-        message, unused = await decoded(request, partial(decode_push, home))
-        return await ingest(message, f"passed over the readings {', '.join(unused)}" if unused else "")
+        described = docs.route(_RECEIPTS, route.body, {"events": example} if isinstance(source, JsonEvents) else None)
+        add = app.post(route.path, name=route.name, description=route.description, **described)
+        add(post_for_home if route.default_home else post)
+
+    for source in context.sources:
+        if source.route:
+            add_route(source, source.route)
+
+
+async def _receive(intake: Intake, source: Source, message: Message) -> Response:
+    events, unread, remark = contents = await intake.read(source, message)
+    if unread and unread[0].cause == "limit":
+        raise TooLarge(unread[0].reason)
+    refused = await intake.store(contents)
+    every = unread + refused
+    detail = f"{unread[0].source}: {unread[0].reason}" if unread else remark
+    receipt = Receipt(max(0, len(events) - len(refused)), len(every), every[:_LISTED_REJECTIONS], detail)
+    return reply(receipt, 422 if unread else 200)

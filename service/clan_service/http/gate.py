@@ -13,14 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from clan_service.core.errors import Overloaded, TooLarge
 from clan_service.http.access import Access
 from clan_service.http.replies import STATUSES, refuse
-from clan_service.inputs.decoding import MAX_BODY_BYTES
+from clan_service.inputs.decoding import INLINE_BYTES, MAX_BODY_BYTES
 from clan_service.stream.context import Context
 
 MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
 """For the large bodies of all requests that are being answered."""
-
-INLINE_BYTES = 64 * 2**10
-"""A body is large past this. It is then read on a thread, so that it holds up no heartbeat or other request."""
 
 _BODY_TIMEOUT_S = 30
 _TOO_LARGE = f"body: is over the limit of {MAX_BODY_BYTES} bytes"

@@ -15,10 +15,11 @@ from clan_model.engine import result_of
 from clan_model.events import Sensor, WindowSpec
 from clan_model.scoring import Detector
 from clan_model.windows import set_clock
-from clan_service.http.gate import INLINE_BYTES, body_of
+from clan_service.http.gate import body_of
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_bodies import Asked, ScoreBody, read_binary_body, read_score_body
+from clan_service.inputs.decoding import INLINE_BYTES
 from clan_service.storage.queries import find_profile
 from clan_service.stream.context import Context, Stream
 

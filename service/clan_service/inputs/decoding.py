@@ -51,6 +51,8 @@ MAX_HOME_DAYS = 2_000
 MAX_BLOCK_VALUES = 20_000
 MAX_BLOCK_MS = HOUR_MS
 MAX_RATE_HZ = 10_000
+INLINE_BYTES = 64 * 2**10
+"""A message is large past this. It is then read on a thread, so that it holds up no heartbeat or other request."""
 
 _QUOTED_BYTES = 1_000
 _WEIGHED_BYTES = 400
@@ -92,6 +94,11 @@ class FieldError(InputError):
     def __init__(self, field: str, reason: str) -> None:
         super().__init__(f"{field}: {reason}")
         self.field = field
+
+    @classmethod
+    def unforeseen(cls, error: Exception) -> "FieldError":
+        """The error's own text may quote the input."""
+        return cls("body", f"could not be decoded: {type(error).__name__}: {without_coordinates(str(error)[:200])}")
 
 
 UNREADABLE = (FieldError, msgspec.DecodeError, UnicodeDecodeError)

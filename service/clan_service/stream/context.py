@@ -1,5 +1,6 @@
 """The parts that one running service shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,6 +11,8 @@ from clan_service.core.metrics import Metrics
 from clan_service.core.settings import Settings
 from clan_service.inference.batcher import Batcher
 from clan_service.inference.reloader import Reloader
+from clan_service.inputs.source import Source
+from clan_service.outputs.sink import Outgoing, Sink
 from clan_service.storage.stores.base import Store
 from clan_service.stream.records import Command, Headcount
 
@@ -21,6 +24,13 @@ class Context:
     batcher: Batcher
     health: Health
     metrics: Metrics
+    sources: Sequence[Source] = ()
+    sinks: Sequence[Sink] = ()
+
+    @property
+    def source_topics(self) -> dict[str, tuple[Source, str | None]]:
+        """Each Kafka topic that holds events, with its source and its home."""
+        return {topic: (each, home) for each in self.sources for topic, home in each.topics(self.settings).items()}
 
 
 class Stream(Protocol):
@@ -38,6 +48,9 @@ class Stream(Protocol):
 
     async def ingest(self, events: list[Event]) -> list[Rejection]:
         """Returns the rejections that are known by then."""
+
+    async def publish(self, batch: Sequence[Outgoing]) -> None:
+        """Gives the sinks what belongs to no shard, such as the rejection of a message that names no home."""
 
     async def command(self, command: Command) -> None: ...
 

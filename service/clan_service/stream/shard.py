@@ -3,7 +3,7 @@
 A checkpoint has three steps:
 
 1. Save the homes that changed, the next offset and the output, in one fenced write.
-2. Publish the output, and wait until all of it is acknowledged.
+2. Publish the output, and wait until every sink has taken it.
 3. Clear the saved output.
 
 The next owner begins at step 2, so a crash at any point repeats output byte for byte and loses none.
@@ -11,7 +11,7 @@ The next owner begins at step 2, so a crash at any point repeats output byte for
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import msgspec
@@ -21,16 +21,15 @@ from clan_model.core import MINUTE_MS, Action, Alert, Rejection, Result, to_date
 from clan_model.engine import Engine, Home, Output, Profile, close_all
 from clan_model.events import Event, Events
 from clan_service.core.errors import NotFound
+from clan_service.inputs.decoding import messages_by_home
+from clan_service.outputs.publisher import Publisher
+from clan_service.outputs.sink import Outgoing, Topic, outgoing
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.stores.base import Lease, Store
 from clan_service.storage.writer import StoreWriter
 from clan_service.stream.actions import carry_out
 from clan_service.stream.context import Context
 from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, Tick
-
-Outgoing = tuple[str, str, bytes]
-"""The last word of a topic's name, a home, and a message."""
-Publish = Callable[[list[Outgoing]], Awaitable[None]]
 
 _PAGE = 200
 _read_pending = msgspec.msgpack.Decoder(list[Outgoing]).decode
@@ -45,12 +44,15 @@ class Shard:
         store: Store,
         lease: Lease,
         leads: bool,
-        publish: Publish | None = None,
-        published: int = 0,
+        publisher: Publisher | None = None,
+        published: int = -1,
     ) -> None:
         """The one that `leads` speaks for the facility. Records before `published` only rebuild the store."""
         self.lease, self.leads = lease, leads
-        self._context, self._store, self._publish, self._published = context, store, publish, published
+        self._context, self._store, self._published = context, store, published
+        self._publisher = publisher or Publisher(())
+        self._delivered: list[Event] = []
+        """Since the last checkpoint, if a sink wants events."""
         settings = context.settings
         self.engine = Engine(
             context.models.registry, settings.timing, context.batcher.score_from_thread, settings.max_homes
@@ -128,6 +130,8 @@ class Shard:
                     events.append(event)
         refused = self.engine.feed(Events.of(events), delivery.now_ms)
         self._context.metrics.events.inc(len(events))
+        if "events" in self._publisher.topics:
+            self._delivered += events
         for name in positions.keys() & homes.keys():
             homes[name].positions = positions[name]
         return refused
@@ -179,21 +183,30 @@ class Shard:
         writer.add_evidence(output.evidence, self._now_ms)
         await writer.add_results(output.results, self.engine.registry, self._now_ms)
         output.alerts += farewells
-        changes = writer.take()
-        if not changes and not output.rejections and self._offset == self.lease.offset:
+        changes, is_new = writer.take(), self._offset > self._published
+        pending = self._pending(output) if is_new else b""
+        self._delivered = []
+        if not changes and not pending and not output.rejections and self._offset == self.lease.offset:
             return
-        is_new = self._offset > self._published or not self._publish
-        await self._store.commit(
-            self.lease, self._offset, changes, _pending(output) if self._publish and is_new else b""
-        )
+        await self._store.commit(self.lease, self._offset, changes, pending)
         await self._publish_pending()
         self._context.health.turned("stream")
         if is_new:
             self._count(output)
 
+    def _pending(self, output: Output) -> bytes:
+        made: dict[Topic, Sequence[Alert | Result | Rejection]] = {
+            "alerts": output.alerts,
+            "activities": output.results,
+            "rejected": output.rejections,
+        }
+        batch = [each for topic in made if topic in self._publisher.topics for each in outgoing(topic, made[topic])]
+        batch += [("events", home.decode(), body) for home, body in messages_by_home(self._delivered)]
+        return msgspec.msgpack.encode(batch) if batch else b""
+
     async def _publish_pending(self) -> None:
-        if self.lease.pending and self._publish:
-            await self._publish(_read_pending(self.lease.pending))
+        if self.lease.pending:
+            await self._publisher.publish(_read_pending(self.lease.pending))
             await self._store.commit(self.lease, self.lease.offset, {}, b"")
 
     def _count(self, output: Output) -> None:
@@ -205,16 +218,3 @@ class Shard:
         ):
             for label, count in Counter(labels).items():
                 metric.labels(label).inc(count)
-
-
-def outgoing(topic: str, messages: Iterable[Alert | Rejection | Result]) -> list[Outgoing]:
-    return [(topic, message.home or "", msgspec.json.encode(message)) for message in messages]
-
-
-def _pending(output: Output) -> bytes:
-    messages = (
-        outgoing("alerts", output.alerts)
-        + outgoing("activities", output.results)
-        + outgoing("rejected", output.rejections)
-    )
-    return msgspec.msgpack.encode(messages) if messages else b""

@@ -120,14 +120,14 @@ class Broker:
 
 
 @asynccontextmanager
-async def connect(settings: KafkaSettings) -> AsyncIterator[Broker]:
+async def connect(settings: KafkaSettings, source_topics: Iterable[str] = ()) -> AsyncIterator[Broker]:
     # Not idempotent, since that kind retries for ever. Every reader here takes a repeat in its stride.
     producer = AIOKafkaProducer(
         **client_options(settings), acks="all", max_request_size=_LARGEST_RECORD, max_batch_size=256 * 2**10
     )
     try:
         try:
-            await _create_topics(settings)
+            await _create_topics(settings, source_topics)
             await producer.start()
             counts = [len(await producer.partitions_for(f"{settings.prefix}.{name}")) for name in _OWN_TOPICS]
         except (KafkaError, OSError) as error:
@@ -139,7 +139,7 @@ async def connect(settings: KafkaSettings) -> AsyncIterator[Broker]:
         await producer.stop()
 
 
-async def _create_topics(settings: KafkaSettings) -> None:
+async def _create_topics(settings: KafkaSettings, source_topics: Iterable[str]) -> None:
     admin = AIOKafkaAdminClient(**client_options(settings))
     try:
         await admin.start()
@@ -154,7 +154,7 @@ async def _create_topics(settings: KafkaSettings) -> None:
                 replicas,
                 topic_configs={k: str(v) for k, v in (safety | configs.get(topic, {})).items()},
             )
-            for topic in (*configs, *settings.home_assistant)
+            for topic in dict.fromkeys([*configs, *source_topics])
             if topic not in existing
         ]
         for topic, code, *_ in (await admin.create_topics(missing)).topic_errors if missing else []:

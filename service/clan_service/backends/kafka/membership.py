@@ -71,7 +71,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 @asynccontextmanager
 async def join(broker: Broker, context: Context, part: Literal["router", "stream"]) -> AsyncIterator[Membership]:
     settings, sole = context.settings, part == "router"
-    topics = [broker.topic("events"), *settings.home_assistant] if sole else [broker.topic("shards")]
+    topics = list(context.source_topics) if sole else [broker.topic("shards")]
     session_ms = round(settings.session_timeout_s * 1_000)
     consumer = AIOKafkaConsumer(
         **client_options(settings) | {"request_timeout_ms": session_ms + TIMEOUT_S * 1_000},

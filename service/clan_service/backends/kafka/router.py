@@ -7,24 +7,23 @@ again, the shards recognise by its source.
 import asyncio
 import zlib
 from collections import Counter
-from functools import partial
 from itertools import zip_longest
 from statistics import median_low
 
 from aiokafka import ConsumerRecord, TopicPartition
 
-from clan_model.core import Rejection, content_id
+from clan_model.core import Rejection
 from clan_model.events import Speedometer
 from clan_service.backends.kafka.broker import Broker, Send
 from clan_service.backends.kafka.membership import Membership, join
 from clan_service.backends.kafka.merge import Merger, Row
 from clan_service.core.clock import now_ms
-from clan_service.core.errors import TooLarge
-from clan_service.inputs.decoding import MAX_BODY_BYTES, batches, decode_events
-from clan_service.inputs.sources.home_assistant import decode_state
+from clan_service.inputs.decoding import batches
+from clan_service.inputs.source import Message
+from clan_service.outputs.publisher import Publisher
+from clan_service.outputs.sink import outgoing
 from clan_service.stream.context import Context
 from clan_service.stream.records import Delivery, Record, Tick, encode_record, shard_of
-from clan_service.stream.shard import outgoing
 
 _TICK_MS = 1_000
 _DELIVERY_EVENTS = 4_000
@@ -32,8 +31,9 @@ _PARTITION_BITS = 24
 
 
 class Router:
-    def __init__(self, context: Context, broker: Broker) -> None:
-        self._context, self._broker = context, broker
+    def __init__(self, context: Context, broker: Broker, publisher: Publisher) -> None:
+        self._context, self._broker, self._publisher = context, broker, publisher
+        self._topics = context.source_topics
         self._start_over()
 
     def _start_over(self) -> None:
@@ -74,7 +74,8 @@ class Router:
             for own in shards:
                 own.append(Tick(tick_ms))
 
-        await self._broker.publish(outgoing("rejected", rejections))
+        if rejections:
+            await self._publisher.publish(outgoing("rejected", rejections))
         for cause, count in Counter(rejection.cause for rejection in rejections).items():
             self._context.metrics.rejected.labels(cause).inc(count)
         # One record a shard at a time: if a later one landed and an earlier did not, the shard would
@@ -96,25 +97,17 @@ class Router:
 
     def _lane(self, partition: TopicPartition) -> int:
         """One number for a partition of any topic. Homes store it, so it must outlast a change of settings."""
-        foreign = partition.topic in self._context.settings.home_assistant
-        return int(partition.partition) + ((zlib.crc32(partition.topic.encode()) + 1) << _PARTITION_BITS) * foreign
+        if partition.topic == self._broker.topic("events"):
+            return int(partition.partition)
+        return int(partition.partition) + ((zlib.crc32(partition.topic.encode()) + 1) << _PARTITION_BITS)
 
     def _read(self, records: dict[TopicPartition, list[ConsumerRecord]]) -> list[Rejection]:
         zone_for, now, rejections = self._context.models.registry.zone_for, now_ms(), list[Rejection]()
         for partition, own in records.items():
-            home, lane, times = self._context.settings.home_assistant.get(partition.topic), self._lane(partition), []
-            decode = partial(decode_state, home) if home else decode_events
+            (source, home), lane, times = self._topics[partition.topic], self._lane(partition), []
             for record in own:
-                source, data = f"{record.topic}/{record.partition}/{record.offset}", record.value or b""
-                try:
-                    if len(data) > MAX_BODY_BYTES:
-                        raise TooLarge(f"body: is over the limit of {MAX_BODY_BYTES} bytes")
-                    events, refused = decode(data, zone_for, now, source)
-                except TooLarge as error:
-                    events, refused = (
-                        [],
-                        [Rejection(content_id(source), "limit", "body", str(error), source=source)],
-                    )
+                message = Message(record.value or b"", f"{record.topic}/{record.partition}/{record.offset}", home)
+                events, refused, _ = source.read(message, zone_for, now)
                 rejections += refused
                 if events:
                     self._merger.add(lane, record.offset, record.timestamp or 0, record.key, events, now)

@@ -1,7 +1,7 @@
 """The stream on Kafka and Redis. It waits for either for as long as it is away."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from clan_model.core import Rejection
 from clan_model.events import Event
@@ -10,11 +10,25 @@ from clan_service.backends.kafka.router import Router
 from clan_service.backends.kafka.worker import Worker
 from clan_service.core.errors import Overloaded, Unavailable
 from clan_service.inputs.decoding import MAX_EVENTS, messages_by_home
+from clan_service.outputs.publisher import Publisher
+from clan_service.outputs.sink import Outgoing, Sink
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.stream.context import Context
 from clan_service.stream.records import Command, Headcount, encode_record, shard_of
 
 _PROBE_S = 1
+_AWAY = "Kafka is away; try again"
+
+
+class KafkaTopics(Sink):
+    name = "kafka"
+    topics = frozenset({"alerts", "activities", "rejected"})
+
+    def __init__(self, broker: Callable[[], Broker]) -> None:
+        self._broker = broker
+
+    async def publish(self, batch: Sequence[Outgoing]) -> None:
+        await self._broker().publish(batch)
 
 
 class KafkaStream:
@@ -23,15 +37,22 @@ class KafkaStream:
         self._context = context
         self._broker: Broker | None = None
         self._worker: Worker | None = None
+        self._publisher = Publisher([KafkaTopics(self._started), *context.sinks])
         self._waiting = 0
         client_options(context.settings)  # Bad certificates are an error at once, not an outage.
         for part in ("kafka", "redis", "router", "stream"):
             context.health.report(part, "starting")
 
-    def _connected(self) -> Broker:
-        if self._broker is None or "kafka" in self._context.health.problems:
-            raise Unavailable("Kafka is away; try again")
+    def _started(self) -> Broker:
+        if self._broker is None:
+            raise Unavailable(_AWAY)
         return self._broker
+
+    def _connected(self) -> Broker:
+        """For requests, which are better refused at once than left to time out."""
+        if "kafka" in self._context.health.problems:
+            raise Unavailable(_AWAY)
+        return self._started()
 
     async def ingest(self, events: list[Event]) -> list[Rejection]:
         if self._waiting + len(events) > MAX_EVENTS:
@@ -43,13 +64,16 @@ class KafkaStream:
             self._waiting -= len(events)
         return []
 
+    async def publish(self, batch: Sequence[Outgoing]) -> None:
+        await self._publisher.publish(batch)
+
     async def command(self, command: Command) -> None:
         broker = self._connected()
         await broker.send([Send("shards", None, encode_record(command), shard_of(command.home, broker.shards))])
 
     @property
     def leads(self) -> bool:
-        return self._worker is not None and self._worker.leads
+        return self._worker is not None and self._worker.leads and "stream" not in self._context.health.problems
 
     async def broadcast(self, record: Headcount) -> None:
         broker = self._connected()
@@ -63,11 +87,11 @@ class KafkaStream:
 
     async def _session(self) -> None:
         context = self._context
-        async with connect(context.settings) as self._broker:
-            self._worker = Worker(context, self._broker, self.store)
+        async with connect(context.settings, context.source_topics) as self._broker:
+            self._worker = Worker(context, self._broker, self.store, self._publisher)
             await asyncio.gather(
                 self._probe("kafka", self._broker.ping),
-                context.health.keep_running("router", Router(context, self._broker).session),
+                context.health.keep_running("router", Router(context, self._broker, self._publisher).session),
                 context.health.keep_running("stream", self._worker.session),
             )
 

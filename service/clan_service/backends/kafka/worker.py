@@ -13,6 +13,7 @@ from clan_model.core import InputError
 from clan_service.backends.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.backends.kafka.broker import Broker
 from clan_service.backends.kafka.membership import join
+from clan_service.outputs.publisher import Publisher
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.stream.context import Context
 from clan_service.stream.records import Record, decode_record, shard_of
@@ -49,8 +50,8 @@ class Backups:
 
 
 class Worker:
-    def __init__(self, context: Context, broker: Broker, store: RedisStore) -> None:
-        self._context, self._broker, self._store = context, broker, store
+    def __init__(self, context: Context, broker: Broker, store: RedisStore, publisher: Publisher) -> None:
+        self._context, self._broker, self._store, self._publisher = context, broker, store, publisher
         self.leads = False
 
     async def session(self) -> None:
@@ -93,7 +94,7 @@ class Worker:
                 await rebuild(self._broker, self._store, lease)
             leads = lease.shard == shard_of(FACILITY, self._broker.shards)
             shard = shards[partition] = Shard(
-                self._context, self._store, lease, leads, self._broker.publish, published[partition]
+                self._context, self._store, lease, leads, self._publisher, published[partition]
             )
             await shard.open()
             consumer.seek(partition, lease.offset)

@@ -1,1 +1,1 @@
-"""Other products' messages, each turned into events as it is."""
+"""One file for each kind of message that holds events."""

@@ -13,7 +13,6 @@ from clan_model.events import sensors_of
 from clan_service.inputs.decoding import (
     MAX_EVENTS,
     UNREADABLE,
-    Decoded,
     Name,
     SensorEvent,
     ZoneFor,
@@ -23,6 +22,7 @@ from clan_service.inputs.decoding import (
     malformed,
     read_event,
 )
+from clan_service.inputs.source import Contents, Message, Route, Source
 
 _NS_IN_MS = 1_000_000
 _BLOCK_SAMPLES = 500
@@ -42,27 +42,32 @@ class SensorLoggerPush(Struct, rename="camel"):
 _DECODER = msgspec.json.Decoder(SensorLoggerPush)
 
 
-def decode_push(
-    home: str | None, data: bytes, zone_for: ZoneFor, now_ms: int, source: str
-) -> tuple[Decoded, list[str]]:
-    """Also names the kinds of reading that are not used. Without `home`, the device's id names it."""
-    check_size(data)
-    try:
-        check_nesting(data)
-        push = _DECODER.decode(data)
-    except UNREADABLE as error:
-        return ([], [malformed(error, data, source)]), []
-    kinds: dict[str, list[SensorLoggerReading]] = defaultdict(list)
-    for reading in sorted(push.payload, key=attrgetter("time")):
-        kinds[reading.name].append(reading)
-    events, rejections = [], []
-    for kind, readings in kinds.items():
-        for fields in _as_events(home or push.device_id, kind, readings):
-            try:
-                events.append(read_event(msgspec.convert(fields, SensorEvent), zone_for, now_ms))
-            except UNREADABLE as error:
-                rejections.append(malformed(error, msgspec.json.encode(fields), f"{source}.payload"))
-    return (in_order(events), rejections), [kind for kind in kinds if not sensors_of(kind)]
+class SensorLogger(Source):
+    name = "sensor_logger"
+    route = Route(
+        "/events/sensor-logger",
+        "post_sensor_logger",
+        "Feeds the stream from the Sensor Logger app's HTTP push.",
+        SensorLoggerPush,
+        default_home="`deviceId`",
+    )
+
+    def decode(self, message: Message, zone_for: ZoneFor, now_ms: int) -> Contents:
+        check_size(message.data)
+        check_nesting(message.data)
+        push = _DECODER.decode(message.data)
+        kinds: dict[str, list[SensorLoggerReading]] = defaultdict(list)
+        for reading in sorted(push.payload, key=attrgetter("time")):
+            kinds[reading.name].append(reading)
+        events, rejections = [], []
+        for kind, readings in kinds.items():
+            for fields in _as_events(message.home or push.device_id, kind, readings):
+                try:
+                    events.append(read_event(msgspec.convert(fields, SensorEvent), zone_for, now_ms))
+                except UNREADABLE as error:
+                    rejections.append(malformed(error, msgspec.json.encode(fields), f"{message.origin}.payload"))
+        unused = ", ".join(kind for kind in kinds if not sensors_of(kind))
+        return Contents(in_order(events), rejections, f"passed over the readings {unused}" if unused else "")
 
 
 def _as_events(home: str, kind: str, readings: list[SensorLoggerReading]) -> Iterator[dict[str, object]]:

@@ -1,0 +1,18 @@
+"""The service's own format: one event as JSON, or an array of them."""
+
+from collections.abc import Mapping
+
+from clan_service.core.settings import Settings
+from clan_service.inputs.decoding import SensorEvent, ZoneFor, decode_events
+from clan_service.inputs.source import Contents, Message, Route, Source
+
+
+class JsonEvents(Source):
+    name = "events"
+    route = Route("/events", "post_events", "Feeds the stream.", (list[SensorEvent], SensorEvent))
+
+    def topics(self, settings: Settings) -> Mapping[str, str | None]:
+        return {f"{settings.prefix}.events": None}
+
+    def decode(self, message: Message, zone_for: ZoneFor, now_ms: int) -> Contents:
+        return Contents(*decode_events(message.data, zone_for, now_ms, message.origin))

@@ -1,0 +1,8 @@
+"""Where results, alerts and rejections go. A new sink is a file here and an entry in `SINKS`."""
+
+from clan_service.outputs.sink import Outgoing, Sink
+
+SINKS: tuple[type[Sink], ...] = ()
+"""Those that settings can turn on, on either back end. The Kafka back end adds its own topics."""
+
+__all__ = ["SINKS", "Outgoing", "Sink"]
