@@ -65,14 +65,14 @@ async def test_sqlite_is_private_and_held_by_one_service(tmp_path):
 
 
 def test_a_newer_sqlite_format_is_refused(tmp_path):
-    sqlite3.connect(tmp_path / "clan.sqlite").execute("PRAGMA user_version = 2").connection.close()
-    with pytest.raises(InputError, match="format 2"):
+    sqlite3.connect(tmp_path / "clan.sqlite").execute("PRAGMA user_version = 3").connection.close()
+    with pytest.raises(InputError, match="format 3"):
         SqliteStore(tmp_path)
 
 
 @pytest.mark.parametrize(
     ("command", "message"),
-    [("SET clan:format 2", "format 2"), ("CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru", "evict")],
+    [("SET clan:format 3", "format 3"), ("CONFIG SET maxmemory 1gb maxmemory-policy allkeys-lru", "evict")],
 )
 async def test_a_newer_or_evicting_redis_is_refused(redis_server, command, message):
     redis.Redis.from_url(redis_server.url).execute_command(*command.split())

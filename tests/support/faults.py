@@ -109,7 +109,7 @@ class FaultRun:
             worker.ready()
 
     def shards(self):
-        fields = (self.store.hmget(f"clan:shard:{shard}", "epoch", "offset", "pending") for shard in range(SHARDS))
+        fields = (self.store.hmget(f"clan:shard:{shard}", "epoch", "offset", "output") for shard in range(SHARDS))
         return [(int(epoch or 0), int(offset or 0), pending) for epoch, offset, pending in fields]
 
     def add(self):

@@ -1,7 +1,8 @@
 """Keeps a copy of each shard's store entries in the compacted state topic, and rebuilds Redis from it.
 
 A backup is the entries that changed, each stamped with the shard's offset, and then a marker. A rebuild
-takes whole backups only, and the shards topic is then replayed from the last marker.
+takes whole backups only, and the shards topic is then replayed from the last marker. The marker has the
+store format of its writer. Entries may be older, so a rebuilt shard goes through every migration.
 """
 
 import msgspec

@@ -1,12 +1,16 @@
 """What the service needs of a store. SQLite and Redis both pass the same tests of it."""
 
 from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
 from clan_model.core import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FIRST_FORMAT = 1
+ERASE = "erase"
+"""A commit that writes this key asks that the store's files keep no trace of what has been deleted."""
 _PAGE = 1_000
 
 Changes = Mapping[str, bytes | None]
@@ -23,6 +27,8 @@ class Lease:
     """The next record to apply; -1 if the store has never held this shard."""
     pending: bytes
     """Output that was saved, and perhaps not published."""
+    format: int = FORMAT_VERSION
+    """The oldest store format that the shard's entries may have."""
 
 
 class Store(Protocol):
@@ -33,6 +39,9 @@ class Store(Protocol):
 
     async def commit(self, lease: Lease, offset: int, changes: Changes, pending: bytes) -> None:
         """Writes all of it and moves the lease to `offset`, or writes nothing and raises `Fenced`."""
+
+    def migrating(self, lease: Lease) -> AbstractAsyncContextManager[None]:
+        """Surrounds the commits that convert a shard. It has the present format only if the block ends well."""
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]: ...
 
