@@ -1,4 +1,4 @@
-# The whole system on a simulated facility. Run deploy/make-secrets first; see docs/deployment.md.
+# The whole system on a simulated facility. Run deploy/make-secrets first; see docs/guides/deploy.md.
 name: clan-demo
 
 x-confined: &confined

@@ -1,4 +1,4 @@
-"""Repeats every figure of docs/detection.md, as Markdown tables.
+"""Repeats the "Detection" section of docs/results.md, as Markdown tables.
 
     CLAN_DATA=FOLDER python -m benchmarks.detection [PART...]
 

@@ -1,4 +1,4 @@
-"""Repeats the figures of docs/facility.md, by streaming real homes through the engine.
+"""Repeats the "In service" section of docs/results.md, by streaming real homes through the engine.
 
 CLAN_DATA=FOLDER python -m benchmarks.facility [homes] [teaching] [falls] [stillness] [routine]
 """

@@ -1,4 +1,4 @@
-"""The full fault run of docs/reliability.md. It exits with 1 if the output differs from an undisturbed run's.
+"""The full fault run of docs/results.md. It exits with 1 if the output differs from an undisturbed run's.
 
 CLAN_DATA=FOLDER CLAN_TEST_KAFKA_SCRIPT=FILE python -m benchmarks.faults [--without fencing|pending]
 """

@@ -1,4 +1,4 @@
-"""Repeats every figure of docs/recognisers.md, as Markdown tables.
+"""Repeats the "Naming activities" section of docs/results.md, as Markdown tables.
 
     CLAN_DATA=FOLDER python -m benchmarks.recognition [PART...]
 

@@ -1,1 +1,1 @@
-"""Repeats the figures of docs/speed.md."""
+"""Repeats the "Speed" section of docs/results.md."""

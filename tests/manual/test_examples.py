@@ -1,9 +1,11 @@
 """Runs the README's and the manual's fenced examples. `<!-- not run: REASON -->` on the line above one leaves it out.
 
-Each page's shell blocks run in order, in a folder with `events.csv`, `labels.csv`, `history.csv`, `recording.zip` and
+Each page's shell blocks run in order, in a folder with `events.csv`, `labels.csv`, `recording.zip` and
 the bundle `home`. `clan serve` runs in the background, and takes the place of `127.0.0.1:8000`. A command that needs
 more than that (a placeholder in capitals, a broker, or the minutes of `evaluate` and `demo`) is not run: it has its
 options, or its target, checked.
+
+A `text` block is the output of the example before it. It may leave text out with `…`, and be wrapped anywhere.
 """
 
 import importlib.util
@@ -15,6 +17,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -29,46 +32,62 @@ import yaml
 
 from clan_cli.main import app
 from clan_model.core.messages import Alert, Result
-from clan_model.core.times import DAY_MS, to_datetime
+from clan_model.core.times import to_datetime
 from clan_service.core.settings import Settings
 from clan_service.inputs.decoding import decode_events
 from clan_training.data.readers import ReadOptions, read_recording
 from clan_training.simulation.flats import simulate
 from tests.support import asyncapi
-from tests.support.exports import entity_states, phone_readings, write_history, write_phone_zip
+from tests.support.exports import phone_readings, write_phone_zip
 from tests.support.homes import START_MS
 from tests.support.processes import Service, environment
 
 ROOT = Path(__file__).parents[2]
-PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text()
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
 FENCE = re.compile(
     r"^(?P<skip><!-- not run: [^\n]+ -->\n+)?```(?P<language>\w*)\n(?P<text>.*?)^```$", re.MULTILINE | re.DOTALL
 )
 PLACEHOLDER = re.compile(r"(?<![\w=])(?:[A-Z]{3,}\b(?![=_])|\$CLAN_)|=[A-Z]{3,}\b")
+# What follows from a network's weights, which differ between processors: scores, hashes, blame and calibration.
+UNSTABLE = re.compile(r'(?<="novelty":)[\d.]+|\b[0-9a-f]{12,}\b|(?<=than usual at )[^"]+|(?<=days raise )\d+')
 
 
 class Example(NamedTuple):
     page: str
     text: str
+    output: str
 
 
 def examples(language):
     return [
-        Example(page, found["text"])
+        Example(page, found["text"], following["text"] if following and following["language"] == "text" else "")
         for page, text in PAGES.items()
-        for found in FENCE.finditer(text)
+        for found, following in pairwise([*FENCE.finditer(text), None])
         if found["language"] == language and not found["skip"]
     ]
+
+
+def assert_shows(example, printed):
+    def squeezed(text):
+        return "".join(UNSTABLE.sub("#", text).split())
+
+    rest = squeezed(printed)
+    for piece in filter(None, squeezed(example.output).split("…")):
+        _, found, rest = rest.partition(piece)
+        assert found, f"{example.page} shows {piece}, but its example printed:\n{printed}"
 
 
 def each(language):
     return pytest.mark.parametrize("example", examples(language), ids=lambda example: example.page)
 
 
-def commands(page):
+def commands(example):
     """A command goes on until its quotes close and its line ends with no backslash."""
     command = ""
-    for line in "".join(example.text for example in examples("sh") if example.page == page).splitlines():
+    for line in example.text.splitlines():
         command += line.removesuffix("\\")
         try:
             words = shlex.split(command, comments=True)
@@ -83,7 +102,7 @@ def runs_here(words, program):
     if program[0] == "clan":
         text = shlex.join(words)
         return program[1] not in ("demo", "evaluate") and "kafka" not in text and not PLACEHOLDER.search(text)
-    return program[0] in ("curl", "export")
+    return program[0] in ("curl", "export", "head") or shlex.join(program).startswith("python docs/examples/")
 
 
 def check_options(words):
@@ -97,59 +116,86 @@ def check_options(words):
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory, bundle):
     folder, recording = tmp_path_factory.mktemp("samples"), simulate(START_MS, days=3, flats=1).recording
-    events = [(to_datetime(time), home, sensor, str(value)) for home, sensor, time, value in recording.events.tolist()]
+    events = [
+        (to_datetime(time), home, sensor, str(value or "")) for home, sensor, time, value in recording.events.tolist()
+    ]
     labels = [(to_datetime(label.start_ms), to_datetime(label.end_ms), label.activity) for label in recording.labels]
     pl.DataFrame(events, ["time", "home", "sensor", "value"], orient="row").write_csv(folder / "events.csv")
     pl.DataFrame(labels, ["start", "end", "activity"], orient="row").write_csv(folder / "labels.csv")
-    write_history(folder / "history.csv", entity_states(recording.between(None, START_MS + DAY_MS).events))
+    shutil.copytree(ROOT / "docs/examples", folder / "docs/examples")
     write_phone_zip(folder / "recording.zip", phone_readings(START_MS, 120))
     shutil.copytree(bundle, folder / "home")
     return folder
 
 
+class Terminal(ExitStack):
+    """Runs a page's commands in one folder, with the service that the page last started."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.url = folder, None
+
+    def run(self, text, words):
+        """Gives what the command printed, or None if it is only checked."""
+        plain = [word for word in words if not re.match(r"[A-Z_]+=", word)] or ["export"]
+        if plain[0] == "clan":
+            check_options(plain)
+        if plain[0] == "make":
+            subprocess.run(["make", "--dry-run", *plain[1:]], cwd=ROOT, check=True, capture_output=True)
+        elif plain[:2] == ["python", "-m"]:
+            assert importlib.util.find_spec(plain[2]), text
+        elif runs_here(words, plain):
+            return self._serve(plain[2:]) if plain[:2] == ["clan", "serve"] else self._shell(text.partition(" #")[0])
+        return None
+
+    def _serve(self, words):
+        arguments = [self.folder / word if (self.folder / word).exists() else word for word in words]
+        self.close()
+        self.url = self.enter_context(Service(arguments, self.folder)).ready().url
+        return ""
+
+    def _shell(self, text):
+        command = text.replace("http://127.0.0.1:8000", self.url or "http://no-service-was-started")
+        assert set(re.findall(r"https?://[\w.:-]+", command)) <= {self.url}, text
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        env = environment() | {"PATH": path, "no_proxy": "*"}
+        done = subprocess.run(["bash", "-ec", command], cwd=self.folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, (text, done.stdout, done.stderr)
+        return done.stdout
+
+
 @pytest.mark.parametrize("page", sorted({example.page for example in examples("sh")}))
-def test_a_pages_commands_run(page, samples, tmp_path):
-    folder, url = shutil.copytree(samples, tmp_path / "work"), None
-    env = environment() | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "no_proxy": "*"}
-    with ExitStack() as stack:
-        for text, words in commands(page):
-            plain = [word for word in words if not re.match(r"[A-Z_]+=", word)] or ["export"]
-            if plain[0] == "clan":
-                check_options(plain)
-            if plain[0] == "make":
-                subprocess.run(["make", "--dry-run", *plain[1:]], cwd=ROOT, check=True, capture_output=True)
-            elif plain[:2] == ["python", "-m"]:
-                assert importlib.util.find_spec(plain[2]), text
-            elif not runs_here(words, plain):
-                continue
-            elif plain[:2] == ["clan", "serve"]:
-                arguments = [folder / word if (folder / word).exists() else word for word in plain[2:]]
-                stack.close()
-                url = stack.enter_context(Service(arguments, tmp_path)).ready().url
-            elif url or not re.search("https?://", text.partition(" #")[0]):
-                command = re.sub(r"http://(127\.0\.0\.1|localhost):8000", url or "", text)
-                assert set(re.findall(r"https?://[\w.:-]+", command.partition(" #")[0])) <= {url}, text
-                done = subprocess.run(["bash", "-ec", command], cwd=folder, env=env, capture_output=True, text=True)
-                assert done.returncode == 0, (text, done.stdout, done.stderr)
+def test_a_pages_commands_run_and_print_what_it_shows(page, samples, tmp_path):
+    with Terminal(shutil.copytree(samples, tmp_path / "work")) as terminal:
+        for example in [example for example in examples("sh") if example.page == page]:
+            printed = [terminal.run(text, words) for text, words in commands(example)]
+            assert None not in printed or page != "docs/walkthrough.md", example.text
+            if None not in printed:
+                assert_shows(example, "".join(printed))
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_commands_and_settings_in_the_text_exist(page):
+def test_commands_settings_and_files_in_the_text_exist(page):
     prose = FENCE.sub("", PAGES[page])
     for command in re.findall(r"`(clan [a-z][^`]*)`", prose):
         check_options(command.split())
-    for row in re.findall(r"^\| (`CLAN_.*?) \|", prose, re.MULTILINE) if page == "service.md" else ():
+    for row in re.findall(r"^\| (`CLAN_.*?) \|", prose, re.MULTILINE):
         assert {name.lower() for name in re.findall(r"CLAN_(\w+)", row)} <= {*Settings.model_fields, "bundles"}
+    for path in re.findall(r"`(clan_\w+/[\w/.]*)`", prose):
+        assert any(ROOT.glob(f"*/{path}")), path
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    folder = ROOT if page == "README.md" else ROOT / "docs"
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[page]):
-        path = folder / (target or page)
+        path = (ROOT / page).parent / target if target else ROOT / page
         assert path.exists(), target
         headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_the_readme_links_to_every_page():
+    assert [page for page in PAGES if f"({page})" not in PAGES["README.md"]] == ["README.md"]
 
 
 @each("csv")
@@ -174,15 +220,16 @@ def test_a_message_fits_its_struct(example):
 
 
 @each("python")
-def test_python_runs(example, samples, detector, monkeypatch):
+def test_python_runs_and_prints_what_is_shown(example, samples, detector, monkeypatch, capsys):
     monkeypatch.chdir(samples)
     exec(example.text, {"windows": np.zeros((2, *detector.shape), np.float32)})
+    assert_shows(example, capsys.readouterr().out)
 
 
 @each("yaml")
 def test_yaml_and_its_templates_parse(example):
     assert isinstance(yaml.safe_load(example.text.replace("!secret ", "")), dict)
-    jinja2.Environment().parse(example.text if example.page == "integrations.md" else "")
+    jinja2.Environment().parse(example.text if example.page == "docs/guides/home-assistant.md" else "")
 
 
 def test_home_assistants_rest_command_sends_an_event():
