@@ -1,9 +1,11 @@
-"""The keys of store format 1. Names hold no control characters, so one of those joins a key's parts.
+"""The keys of store format 2. Names hold no control characters, so one of those joins a key's parts.
 
 | parts | value |
 | --- | --- |
 | state, shard, home | the engine's `Home`, without its profile |
 | profile, home | its `Profile` |
+| positions, shard, home | how far each Kafka partition of its events has been read |
+| facility, shard | the census, and the facility's open alerts |
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
 | alerts, home or nothing, time, id | an alert message |
@@ -12,8 +14,12 @@
 | evidence, episode, window's end | `Evidence`; its most novel window has 0 |
 | actions, home or nothing, time, id | a carer's action |
 | action, id | the same |
+| refusal, id | why that action was not carried out |
 | owned, home, wall time, name | the keys to delete at that time, or with the home |
 | expiry, shard, wall time, home, name | that `owned` key |
+| erase | nothing; the store's files are yet to be cleared of what was deleted |
+
+State, profile, positions, facility and evidence begin with their own version. The rest have their shard's format.
 """
 
 _JOIN = "\x1e"

@@ -1,6 +1,6 @@
 """Reads homes, alerts and actions from the store. Any worker can, whichever shards it owns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -8,18 +8,21 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from clan_model.adaptation import Evidence, Exemplar
-from clan_model.core import SECOND_MS, Action, Alert, AlertState, content_id, to_datetime, to_ms
+from clan_model.core import SECOND_MS, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
 from clan_model.engine import Profile
 from clan_model.events import CLOCK_CHANNELS
 from clan_service.core.clock import now_ms
-from clan_service.core.errors import NotFound
+from clan_service.core.errors import NotFound, Unavailable
+from clan_service.storage.damage import read_or_report
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.stores.base import Store, entries
 from clan_service.storage.views import HomeDetail, HomeView, Moment, StoredMoment, Taught
 from clan_service.storage.writer import PAGE_WINDOWS
 
-T = TypeVar("T", Alert, Action)
+T = TypeVar("T")
 Cursor = Annotated[str | None, Meta(description="Pass it as `cursor` for the next page; null on the last.")]
+
+_NO_HOME = "home: no home is named {!r}"
 
 _read_alert = msgspec.json.Decoder(Alert).decode
 _read_action = msgspec.json.Decoder(Action).decode
@@ -65,19 +68,31 @@ def _current(stored: bytes) -> HomeView:
 
 
 async def list_homes(store: Store, cursor: str, limit: int) -> HomePage:
-    homes = [_current(view) for _, view in await store.scan(key("view", cursor), under("view")[1], limit + 1)]
-    return HomePage(homes[:limit], homes[limit - 1].home if len(homes) > limit else None)
+    found = await store.scan(key("view", cursor), under("view")[1], limit + 1)
+    more = parts_of(found[limit - 1][0])[1] if len(found) > limit else None
+    return HomePage(_readable(_current, found[:limit]), more)
 
 
-async def _one(store: Store, kind: str, name: str, otherwise: str) -> bytes:
-    (value,) = await store.get([key(kind, name)])
-    if value is None:
+def _readable(read: Callable[[bytes], T], found: Iterable[tuple[str, bytes | None]]) -> list[T]:
+    return [each for name, stored in found if (each := read_or_report(read, name, stored)) is not None]
+
+
+async def _one(store: Store, kind: str, name: str, read: Callable[[bytes], T], otherwise: str) -> T:
+    (stored,) = await store.get([key(kind, name)])
+    if stored is None:
         raise NotFound(otherwise)
-    return value
+    if (found := read_or_report(read, key(kind, name), stored)) is None:
+        raise Unavailable(f"the store's {kind} of {name!r} is damaged; the log has the cause")
+    return found
+
+
+async def check_home(store: Store, home: str) -> None:
+    """Decodes nothing, so that a damaged home can be reset or deleted."""
+    await _one(store, "view", home, bytes, _NO_HOME.format(home))
 
 
 async def find_view(store: Store, home: str) -> HomeView:
-    return _current(await _one(store, "view", home, f"home: no home is named {home!r}"))
+    return await _one(store, "view", home, _current, _NO_HOME.format(home))
 
 
 async def find_profile(store: Store, home: str) -> Profile:
@@ -102,7 +117,7 @@ async def _timeline(store: Store, home: str, model: str, before_ms: int, windows
     found: dict[int, StoredMoment] = {}
     while len(found) < windows and (pages := await store.scan(above, below, windows // PAGE_WINDOWS + 2, True)):
         # A revised window comes later in its page, and so takes the place of its earlier result.
-        found |= {moment[0]: moment for _, page in pages for moment in _read_moments(page) if moment[0] < before_ms}
+        found |= {each[0]: each for page in _readable(_read_moments, pages) for each in page if each[0] < before_ms}
         below = pages[-1][0]
     return [
         Moment(
@@ -121,16 +136,25 @@ async def _timeline(store: Store, home: str, model: str, before_ms: int, windows
 async def find_alert(store: Store, alert: str) -> Alert:
     """The episode's latest message."""
     hint = f"alert: no episode is named {alert!r}; use the `alert` field of its message"
-    return _read_alert(await _one(store, "episode", alert, hint))
+    return await _one(store, "episode", alert, _read_alert, hint)
 
 
 async def find_alerts(store: Store, alerts: list[str]) -> list[Alert]:
     """Those of them that are still kept."""
-    return [_read_alert(found) for found in await store.get([key("episode", alert) for alert in alerts]) if found]
+    names = [key("episode", alert) for alert in alerts]
+    return _readable(_read_alert, zip(names, await store.get(names), strict=True))
 
 
 async def find_action(store: Store, action: str) -> Action:
-    return _read_action(await _one(store, "action", action, f"action: none has the id {action!r}"))
+    return await _one(store, "action", action, _read_action, f"action: none has the id {action!r}")
+
+
+async def is_carried_out(store: Store, action: str) -> bool:
+    """Raises the reason, if its shard has refused it."""
+    recorded, refusal = await store.get([key("action", action), key("refusal", action)])
+    if refusal:
+        raise InputError(refusal.decode())
+    return recorded is not None
 
 
 async def find_exemplars(store: Store, alert: str) -> list[Exemplar]:
@@ -156,7 +180,7 @@ async def _page(
     above, below = under(*index)
     found = await store.scan(above, key(*index, *cursor.split(".")) if cursor else below, limit + 1, backwards=True)
     more = ".".join(parts_of(found[limit - 1][0])[len(index) :]) if len(found) > limit else None
-    return [read(stored) for _, stored in found[:limit]], more
+    return _readable(read, found[:limit]), more
 
 
 async def list_alerts(

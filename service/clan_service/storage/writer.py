@@ -11,14 +11,18 @@ from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, Action, Alert, AlertStat
 from clan_model.engine import Home
 from clan_model.scoring import ModelRegistry
 from clan_service.core.settings import Settings
-from clan_service.storage.keys import key, under
-from clan_service.storage.stores.base import Store, entries
+from clan_service.storage.damage import read_or_report
+from clan_service.storage.keys import key, parts_of, under
+from clan_service.storage.stores.base import ERASE, Store, entries
 from clan_service.storage.views import StoredMoment, view_of
 
 PAGE_WINDOWS = 60
 _STATES: tuple[AlertState, ...] = get_args(AlertState)
+_INDEXES = (*_STATES, "attention")
+_REFUSAL_MS = HOUR_MS
 
 _JSON = msgspec.json.Encoder()
+_read_alert = msgspec.json.Decoder(Alert).decode
 _read_keys = msgspec.msgpack.Decoder(list[str]).decode
 
 
@@ -69,15 +73,8 @@ class StoreWriter:
             self._show(alert)
 
     def _show(self, alert: Alert) -> list[str]:
-        def indexed(*states: str) -> list[str]:
-            start_ms = to_ms(alert.start)
-            return [
-                key("current", state, scope, start_ms, alert.alert) for state in states for scope in ("", alert.home)
-            ]
-
-        kept = [key("episode", alert.alert), *indexed(alert.state, *["attention"] * alert.needs_attention)]
-        self._changes |= dict.fromkeys(indexed(*_STATES, "attention")) | dict.fromkeys(kept, _JSON.encode(alert))
-        return kept
+        self._changes |= (changes := showing(alert))
+        return [name for name, value in changes.items() if value]
 
     def add_evidence(self, evidence: Iterable[Evidence], now_ms: int) -> None:
         episodes: dict[tuple[str, str], list[str]] = {}
@@ -88,23 +85,67 @@ class StoreWriter:
             self._expire(now_ms + self.retention_ms, home, max(names), names)
 
     def add_action(self, action: Action, now_ms: int) -> None:
-        """What was taught can be undone for as long as the home is kept."""
+        """What was taught can be undone for as long as the home is kept, and a silence for as long as it lasts."""
         names = [key("actions", scope, to_ms(action.time), action.id) for scope in ("", action.home)]
         names.append(key("action", action.id))
         self._changes |= dict.fromkeys(names, _JSON.encode(action))
-        self._expire(LATEST_MS if action.activity else now_ms + self.retention_ms, action.home, action.id, names)
+        ended_ms = max(now_ms, to_ms(action.until)) if action.until else now_ms
+        self._expire(LATEST_MS if action.activity else ended_ms + self.retention_ms, action.home, action.id, names)
+
+    def add_refusal(self, action: Action, reason: str, now_ms: int) -> None:
+        """For the worker that waits to answer the carer, which may be another."""
+        self._changes[name := key("refusal", action.id)] = reason.encode()
+        self._expire(now_ms + _REFUSAL_MS, action.home, action.id, [name])
 
     def _expire(self, due_ms: int, home: str, name: str, keys: list[str]) -> None:
         owned, due = key("owned", home, due_ms, name), key("expiry", self._shard, due_ms, home, name)
         self._changes[owned], self._changes[due] = msgspec.msgpack.encode([owned, due, *keys]), owned.encode()
 
     async def delete_expired(self, now_ms: int) -> None:
+        """An open episode is kept whole, and an ended one is shown for as long as its last message is kept."""
         bounds = under("expiry", self._shard)[0], key("expiry", self._shard, now_ms)
-        for listed in await self._store.get([owned.decode() async for _, owned in entries(self._store, *bounds)]):
-            self._changes |= dict.fromkeys(_read_keys(listed or b"\x90"))
+        due = {name: owned.decode(errors="replace") async for name, owned in entries(self._store, *bounds)}
+        for (expiry, owned), listed in zip(due.items(), await self._store.get(list(due.values())), strict=True):
+            self._changes |= dict.fromkeys([expiry, owned])
+            _, _, _, home, *parts = parts_of(expiry)
+            name = key(*parts)
+            keys = (read_or_report(_read_keys, owned, listed) or [])[2:]
+            latest = await self._latest_message(keys)
+            if latest and latest.end is None:
+                self._expire(now_ms + self.retention_ms, home, name, keys)
+            elif latest and latest.id != name:
+                self._changes |= {each: None for each in keys if parts_of(each)[0] not in ("episode", "current")}
+            else:
+                self._changes |= dict.fromkeys(keys)
+
+    async def _latest_message(self, keys: list[str]) -> Alert | None:
+        """Of the episode that these keys belong to, if any."""
+        for kind, episode, *_ in map(parts_of, keys):
+            if kind in ("episode", "evidence"):
+                (stored,) = await self._store.get([name := key("episode", episode)])
+                return read_or_report(_read_alert, name, stored)
+        return None
 
     async def delete_homes(self, homes: set[str]) -> None:
         for home in homes:
-            self._changes |= dict.fromkeys([key("state", self._shard, home), key("view", home), key("profile", home)])
-            async for _, listed in entries(self._store, *under("owned", home)):
-                self._changes |= dict.fromkeys(_read_keys(listed))
+            own = [key(kind, self._shard, home) for kind in ("state", "positions")]
+            self._changes |= dict.fromkeys([*own, key("view", home), key("profile", home)])
+            async for name, listed in entries(self._store, *under("owned", home)):
+                self._changes |= dict.fromkeys(read_or_report(_read_keys, name, listed) or [name])
+            # An episode that is shown again at a new peak, or by a migration, may have no `owned` entry.
+            async for name, _ in entries(self._store, *under("current", "attention", home)):
+                *_, start, episode = parts_of(name)
+                self._changes |= dict.fromkeys([key("episode", episode), *_indexed(home, start, episode, _INDEXES)])
+            self._changes[ERASE] = b""
+
+
+def _indexed(home: str, start: int | str, episode: str, indexes: Iterable[str]) -> list[str]:
+    return [key("current", index, scope, start, episode) for index in indexes for scope in ("", home)]
+
+
+def showing(alert: Alert) -> dict[str, bytes | None]:
+    """The changes that make this its episode's latest message."""
+    place = alert.home, to_ms(alert.start), alert.alert
+    indexes = [alert.state, "attention"] if alert.needs_attention else [alert.state]
+    shown = dict.fromkeys([key("episode", alert.alert), *_indexed(*place, indexes)], _JSON.encode(alert))
+    return dict.fromkeys(_indexed(*place, _INDEXES)) | shown
