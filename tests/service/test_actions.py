@@ -16,6 +16,12 @@ from tests.support.processes import Service, wait_for
 SECRET = "0123456789abcdef"
 
 
+@pytest.fixture(params=["embedded", "kafka"])
+def back_end(request):
+    """The settings that choose it."""
+    return request.getfixturevalue("cluster") if request.param == "kafka" else {}
+
+
 @pytest.fixture(scope="module")
 def wandering(facility, watched):
     """Gives a home the night of the planted wandering, on a day counted from the watched one."""
@@ -163,13 +169,11 @@ def test_a_bad_action_is_told_its_fault(service, method, path, body, status, nam
     assert (answer.status_code, answer.json()["detail"].split(":")[0]) == (status, named)
 
 
-@pytest.mark.parametrize("door", ["embedded", "kafka"])
 def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be_undone(
-    door, request, bundle, facility, wandering, tmp_path
+    back_end, bundle, facility, wandering, tmp_path
 ):
     shutil.copytree(bundle, tmp_path / "flats")
-    settings = {"clock": "event", "tokens": f"night-shift:ingest+operate:{SECRET}"}
-    settings |= request.getfixturevalue("cluster") if door == "kafka" else {}
+    settings = {"clock": "event", "tokens": f"night-shift:ingest+operate:{SECRET}"} | back_end
     with ExitStack() as stack:
 
         def start():
@@ -196,3 +200,19 @@ def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be
         service.http.post(f"/actions/{action['id']}/undo")
         send(service, wandering("a", 2))
         assert night_alerts(service, wandering, "a", 2)
+
+
+def test_no_file_of_the_embedded_store_holds_a_deleted_home_or_a_former_residents_lessons(bundle, wandering, tmp_path):
+    def traces(text):
+        return sum(file.read_bytes().count(text.encode()) for file in (tmp_path / "state").iterdir())
+
+    with Service([bundle], tmp_path, clock="event") as service:
+        for home, activity in (("Mrs Ashby", "Calls her son"), ("room-2", "Sleepwalks"), ("room-3", "Feeds the cat")):
+            send(service.ready(), wandering(home))
+            (alert,) = night_alerts(service, wandering, home, 0)
+            service.http.post(f"/alerts/{alert['alert']}/teach", json={"activity": activity}).raise_for_status()
+            assert traces(home) and traces(activity)
+        service.http.delete("/homes/Mrs Ashby").raise_for_status()
+        assert (traces("Ashby"), traces("Calls her son")) == (0, 0)
+        service.http.post("/homes/room-2/reset").raise_for_status()
+        assert not traces("Sleepwalks") and traces("Feeds the cat")

@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -171,3 +172,30 @@ def test_a_binary_body_gives_the_results_of_its_windows(service, detector):
     assert [each["novelty"] for each in results] == pytest.approx(detector.score(windows).novelty, abs=1e-3)
     short = service.http.post("/score", content=windows.tobytes()[:-1], headers=headers)
     assert short.status_code == 422 and "float32" in short.json()["detail"]
+
+
+def operations(service):
+    for path, methods in service.http.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            yield method, re.sub(r"\{\w+}", "nobody", path)
+
+
+def test_every_route_refuses_a_query_parameter_that_it_does_not_read(service):
+    for method, path in operations(service):
+        if path == "/score":
+            continue
+        answer = service.http.request(method, path, params={"hom": "a"})
+        assert (answer.status_code, answer.json()["detail"].split(":")[0]) == (422, "hom"), path
+    for query in ("home=a&home=b", "state=open&attention=true"):
+        assert service.http.get(f"/alerts?{query}").status_code == 422
+    assert service.http.get("/?utm_source=mail").status_code == 200
+
+
+def test_every_route_refuses_a_body_field_that_it_does_not_read_and_loses_no_event_for_one(service):
+    for method, path in operations(service):
+        if not path.startswith("/events"):
+            answer = service.http.request(method, path, json={"nite": "a"})
+            assert (answer.status_code, answer.json()["detail"].split(":")[0]) == (422, "nite"), path
+    assert service.http.post("/alerts/nobody/acknowledge", json={}).status_code == 404
+    events = [event | {"battery": 80} for event in as_json(motion("chatty", START_MS, 1))]
+    assert service.http.post("/events", json=events).json()["accepted"] == len(events)

@@ -11,6 +11,7 @@ from clan_service.core.settings import Role, Token, is_loopback
 _OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json", "/")
 DOCS_ASSETS = "/docs-assets"
 CONSOLE_ASSETS = "/console"
+READERS: set[Role] = {"read", "operate"}
 
 
 def roles_for(method: str, path: str) -> set[Role]:
@@ -19,7 +20,7 @@ def roles_for(method: str, path: str) -> set[Role]:
         return {"ingest", "read", "operate"}
     if path == "/events" or path.startswith("/events/"):
         return {"ingest"}
-    return {"read", "operate"} if method in ("GET", "HEAD") else {"operate"}
+    return READERS if method in ("GET", "HEAD") else {"operate"}
 
 
 def is_open(path: str) -> bool:
@@ -32,8 +33,8 @@ class Access:
         self._tokens = {hashlib.sha256(token.secret.get_secret_value().encode()).digest(): token for token in tokens}
         self._known_host = b"localhost"
 
-    def caller(self, method: str, path: str, headers: dict[bytes, bytes]) -> str | None:
-        """The name of the token that was shown, if one is needed."""
+    def caller(self, method: str, path: str, headers: dict[bytes, bytes]) -> Token | None:
+        """The token that was shown, if one is needed."""
         if not self._tokens:
             self._check_origin(headers)
             return None
@@ -47,7 +48,7 @@ class Access:
             )
         if not token.roles & (needed := roles_for(method, path)):
             raise HTTPException(403, f"this needs a token with the role {' or '.join(sorted(needed))}")
-        return token.name
+        return token
 
     def _check_origin(self, headers: dict[bytes, bytes]) -> None:
         """A foreign page gives itself away by `Origin`, or by `Host` if it has pointed its own name here."""

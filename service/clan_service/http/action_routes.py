@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
@@ -12,18 +12,16 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from clan_model.core import DAY_MS, Action, Alert, InputError, SilenceKind, to_datetime, zone_named
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
-from clan_service.http.gate import body_of, caller_of
+from clan_service.http.gate import caller_of
 from clan_service.http.openapi import Documentation
-from clan_service.http.parameters import Name
+from clan_service.http.parameters import Name, read_body
 from clan_service.http.replies import Problem, reply
 from clan_service.inputs import decoding
-from clan_service.inputs.decoding import FieldError, as_field_error, read_name, read_time
+from clan_service.inputs.decoding import FieldError, read_name, read_time
 from clan_service.storage import queries
 from clan_service.storage.views import HomeView
 from clan_service.stream.context import Context, Stream
 from clan_service.stream.records import Act, Forget
-
-T = TypeVar("T")
 
 MAX_SILENCE_DAYS = 90
 _POLLS = 100
@@ -55,13 +53,6 @@ class Deleted(Struct):
     home: str
 
 
-def _body(request: Request, kind: type[T]) -> T:
-    try:
-        return msgspec.json.decode(body_of(request), type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise as_field_error(error) from None
-
-
 async def _exists(found: Awaitable[object]) -> bool:
     try:
         await found
@@ -88,7 +79,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
     async def act(request: Request, answer: Callable[[str], Awaitable[object]], **fields: Any) -> Response:
         action = Action(secrets.token_hex(12), time=to_datetime(now_ms()), by=caller_of(request), **fields)
         await stream.command(Act(now_ms(), action))
-        return await _answer(lambda: _exists(queries.find_action(store, action.id)), lambda: answer(action.id))
+        return await _answer(lambda: queries.is_carried_out(store, action.id), lambda: answer(action.id))
 
     async def act_on(request: Request, alert: Alert, **fields: Any) -> Response:
         return await act(
@@ -113,8 +104,8 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
     @app.post("/alerts/{alert}/teach", **route("The episode's latest message.", Alert, TeachBody))
     async def teach(alert: Name, request: Request) -> Response:
         """Makes this episode, and the earlier ones of its group, a known activity of its home."""
+        activity = read_name("activity", read_body(request, TeachBody).activity)
         found = await queries.find_alert(store, alert)
-        activity = read_name("activity", _body(request, TeachBody).activity)
         if found.kind != "novel_activity":
             raise FieldError("alert", f"only a novel_activity can be taught, and this is {found.kind}")
         if found.taught_as == activity:
@@ -124,7 +115,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
     @app.post("/silences", **route("The action. Undo it to end the silence early.", Action, SilenceBody))
     async def silence(request: Request) -> Response:
         """Expects odd days in a home. Its watch and its hub's heartbeat still raise alerts."""
-        body, now = _body(request, SilenceBody), now_ms()
+        body, now = read_body(request, SilenceBody), now_ms()
         view = await queries.find_view(store, read_name("home", body.home))
         bundles = context.models.registry.zone_for(view.home, "heartbeat")
         until_ms = read_time("until", body.until, lambda: zone_named(view.timezone) if view.timezone else bundles, now)
@@ -146,7 +137,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
     @app.patch("/homes/{home:path}", **route("The home.", HomeView, HomeBody))
     async def configure_home(home: Name, request: Request) -> Response:
         """Sets a home's ward or time zone. The home need not have sent anything yet."""
-        home, given = read_name("home", home), msgspec.to_builtins(_body(request, HomeBody))
+        home, given = read_name("home", home), msgspec.to_builtins(read_body(request, HomeBody))
         settings = {field: value and read_name(field, value) for field, value in given.items()}
         if zone := settings.get("timezone"):
             try:
@@ -160,17 +151,17 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
     @app.post("/homes/{home:path}/reset", **route("The home, which is learning again.", HomeView))
     async def reset_home(home: Name, request: Request) -> Response:
         """For a new resident: deletes all that is known of the last one, and keeps the ward and time zone."""
-        await queries.find_view(store, home)
+        await queries.check_home(store, home)
         return await act(request, lambda _: queries.find_view(store, home), home=home, kind="reset")
 
     @app.delete("/homes/{home:path}", **route("The home's data is gone.", Deleted))
     async def delete_home(home: Name) -> Response:
         """Deletes the home's state, timeline, alerts and actions. A later event starts it afresh."""
-        await queries.find_view(store, home)
+        await queries.check_home(store, home)
         await stream.command(Forget(now_ms(), home))
 
         async def is_gone() -> bool:
-            return not await _exists(queries.find_view(store, home))
+            return not await _exists(queries.check_home(store, home))
 
         async def deleted() -> Deleted:
             return Deleted(home)

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
@@ -16,6 +16,7 @@ from clan_service.http.event_routes import add_event_routes
 from clan_service.http.gate import Gate
 from clan_service.http.openapi import Documentation
 from clan_service.http.operations_routes import add_operations_routes
+from clan_service.http.parameters import refuse_unread_input
 from clan_service.http.query_routes import add_query_routes
 from clan_service.http.replies import STATUSES, refuse
 from clan_service.http.score_routes import add_score_routes
@@ -30,6 +31,7 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
         version=version("clan-novelty"),
         static_url=DOCS_ASSETS,
         redoc_url=None,
+        dependencies=[Depends(refuse_unread_input)],
     )
     docs = Documentation()
     for add_routes in (

@@ -11,7 +11,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from clan_service.core.errors import Overloaded, TooLarge
-from clan_service.http.access import Access
+from clan_service.core.settings import Token
+from clan_service.http.access import READERS, Access
 from clan_service.http.replies import STATUSES, refuse
 from clan_service.inputs.decoding import INLINE_BYTES, MAX_BODY_BYTES
 from clan_service.stream.context import Context
@@ -29,8 +30,13 @@ def body_of(request: Request) -> bytes:
 
 
 def caller_of(request: Request) -> str | None:
-    caller: str | None = request.scope["clan.caller"]
-    return caller
+    token: Token | None = request.scope["clan.token"]
+    return token.name if token else None
+
+
+def may_read_homes(request: Request) -> bool:
+    token: Token | None = request.scope["clan.token"]
+    return token is None or bool(token.roles & READERS)
 
 
 class Gate:
@@ -59,7 +65,7 @@ class Gate:
 
         try:
             headers = dict(scope["headers"])
-            scope["clan.caller"] = self._access.caller(scope["method"], scope["path"], headers)
+            scope["clan.token"] = self._access.caller(scope["method"], scope["path"], headers)
             size = int(headers.get(b"content-length", 0))
             if size > MAX_BODY_BYTES:
                 raise TooLarge(_TOO_LARGE)

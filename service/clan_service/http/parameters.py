@@ -1,11 +1,49 @@
-"""The limits on path and query parameters."""
+"""The limits on path and query parameters. Input that a route would not read is refused."""
 
-from typing import Annotated
+from collections.abc import Collection
+from typing import Annotated, TypeVar
 
-from fastapi import Path, Query
+import msgspec
+from fastapi import Path, Query, Request
+from fastapi.routing import APIRoute
+from msgspec import Struct
 
 from clan_model.events import MAX_NAME_LENGTH
+from clan_service.http.gate import body_of
+from clan_service.inputs.decoding import FieldError, as_field_error
+
+T = TypeVar("T")
 
 Name = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]
 Limit = Annotated[int, Query(ge=1, le=20_000)]
+
+
+class _NoFields(Struct, forbid_unknown_fields=True):
+    pass
+
+
+def read_body(request: Request, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body_of(request), type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise as_field_error(error) from None
+
+
+def check_query(request: Request, known: Collection[str]) -> None:
+    """A misspelt filter would otherwise show every home, as if it were the one that was asked for."""
+    for name in request.query_params:
+        if name not in known:
+            raise FieldError(name, f"is not a query parameter here; this takes {', '.join(known) or 'none'}")
+        if len(request.query_params.getlist(name)) > 1:
+            raise FieldError(name, "is given more than once")
+
+
+async def refuse_unread_input(request: Request) -> None:
+    """Runs before every route. The console's pages are left out, since mail programs add parameters to links."""
+    route: APIRoute = request.scope["route"]
+    if not route.include_in_schema:
+        return
+    check_query(request, [parameter.alias for parameter in route.dependant.query_params])
+    if "requestBody" not in (route.openapi_extra or ()) and body_of(request).strip() not in (b"", b"null"):
+        read_body(request, _NoFields)

@@ -6,7 +6,7 @@ from clan_model.core import LATEST_MS, AlertState, zone_named
 from clan_service.http.openapi import Documentation
 from clan_service.http.parameters import Limit, Name, Text
 from clan_service.http.replies import reply
-from clan_service.inputs.decoding import read_time
+from clan_service.inputs.decoding import FieldError, read_time
 from clan_service.storage import queries
 from clan_service.storage.views import HomeDetail
 from clan_service.stream.context import Context, Stream
@@ -37,6 +37,8 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
 
         With `attention`, the episodes that go on, and the urgent ones that nobody has acknowledged.
         """
+        if state and attention:
+            raise FieldError("state", "cannot be used with `attention`")
         return reply(await queries.list_alerts(store, home, state, cursor, limit, attention))
 
     @app.get("/alerts/{alert}", **docs.route({200: ("The episode, and what it looked like.", queries.AlertDetail)}))
