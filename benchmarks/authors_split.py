@@ -15,7 +15,7 @@ from clan_model.events.layout import CLOCK_CHANNELS
 from clan_training.data.dataset import Dataset
 from clan_training.data.infer_layout import infer_layout
 from clan_training.data.recording import Recording
-from clan_training.evaluation.episodes import episode_examples
+from clan_training.evaluation.episodes import episode_windows
 from clan_training.evaluation.protocols.known_classes import TEST_SHARE, measure_known, usable_episodes
 from clan_training.evaluation.trials import Measured, Plan
 from clan_training.fit.train import TrainOptions
@@ -38,16 +38,14 @@ def copy_then_split(examples: Dataset, seed: int) -> tuple[Dataset, Dataset]:
 
 
 def plan_one_class(recording: Recording, activities: Sequence[str], methods: Sequence[str], draws: int) -> list[Plan]:
-    examples = episode_examples(
-        recording, usable_episodes(recording, activities), infer_layout(recording.events, "UTC")
-    )
+    examples = episode_windows(recording, usable_episodes(recording, activities), infer_layout(recording.events, "UTC"))
     split = cache(partial(copy_then_split, examples))
 
     def measure(method: str, known: str, seed: int) -> Measured:
         return measure_known(method, *split(seed), [known], TrainOptions(seed=seed))
 
     return [
-        Plan(method, known, f"seed {seed}", partial(measure, method, known, seed))
+        Plan(method, known, f"seed {seed}", partial(measure, method, known, seed), split="", repeat=seed)
         for seed in range(draws)
         for known in examples.activities
         for method in methods

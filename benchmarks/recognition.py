@@ -22,7 +22,7 @@ from clan_training.evaluation.runner import evaluate, summarise
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.table import as_table
 from clan_training.evaluation.trials import Plan, run_trials
-from clan_training.fit.config import LabellerRecipe
+from clan_training.fit.config import LabellerConfig
 from clan_training.fit.train import TrainOptions
 
 HOMES, WEARABLES, KITS = ("casas_month", "aras_a"), ("hapt", "dsads"), ("extrasensory",)
@@ -31,7 +31,7 @@ ABLATIONS = [
     *("transformer", "transformer-no-pretraining"),
     *("lstm", "lstm-no-self-training", "lstm-no-perturbations", "lstm-plain"),
 ]
-TWO_STEPS = TrainOptions(labeller=LabellerRecipe(outdoor=("street", "bicycle", "car", "bus")))
+TWO_STEPS = TrainOptions(labeller=LabellerConfig(outdoor=("street", "bicycle", "car", "bus")))
 
 
 def labels(title: str, names: Sequence[str], methods: Sequence[str], **settings: Any) -> None:
@@ -57,7 +57,8 @@ def missing_views() -> None:
 
     views = ["nothing", *test.layout.sensor_channels]
     show_plans(
-        "extrasensory, multiview without", [Plan(view, "all", "fold 0", partial(without, view)) for view in views]
+        "extrasensory, multiview without",
+        [Plan(view, "all", "fold 0", partial(without, view), split="") for view in views],
     )
 
 

@@ -14,8 +14,8 @@ from clan_model.networks.recognisers.triplet import Triplet, TripletDesign
 from clan_model.windows.modality import cutter_of
 from clan_training.data.dataset import event_logs
 from clan_training.evaluation.trials import Measured, Plan
-from clan_training.fit.config import LabellerRecipe
-from clan_training.fit.recognisers.lessons import answers
+from clan_training.fit.config import LabellerConfig
+from clan_training.fit.recognisers.training_set import answers
 from clan_training.fit.recognisers.triplet import train_encoder
 from clan_training.fit.train import TrainOptions, layout_for
 from clan_training.progress import quietly
@@ -55,7 +55,7 @@ def _split(name: str, share: float) -> tuple[Triplet, Tensor, Tensor]:
 def _trained(name: str, seed: int) -> tuple[Triplet, Tensor, Tensor]:
     torch.manual_seed(seed)
     (_, windows, activity), (network, known, tested) = segments(name), _split(name, OWN_SHARE)
-    train_encoder(network, windows[known], activity[known], LabellerRecipe().steps, quietly)
+    train_encoder(network, windows[known], activity[known], LabellerConfig().steps, quietly)
     return network, known, tested
 
 
@@ -73,7 +73,14 @@ def measure(source: str, target: str, seed: int) -> Measured:
 
 def plan_segments(names: Sequence[str], seeds: Sequence[int]) -> list[Plan]:
     return [
-        Plan(f"{source} to {target}", "all", f"seed {seed}", partial(measure, source, target, seed))
+        Plan(
+            f"{source} to {target}",
+            "all",
+            f"seed {seed}",
+            partial(measure, source, target, seed),
+            split="",
+            repeat=seed,
+        )
         for source in names
         for target in names
         for seed in seeds

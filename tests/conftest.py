@@ -67,7 +67,7 @@ def facility():
 @pytest.fixture(scope="session")
 def bundle(facility, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundles") / "flats"
-    options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, recipe=QUICK, device="cpu")
+    options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, config=QUICK, device="cpu")
     train_bundle(facility.recording.between(None, WATCHED_MS), options).bundle.save(folder)
     return folder
 

@@ -16,7 +16,7 @@ from clan_model.core.arrays import Floats
 from clan_model.scoring.runtimes import onnx_runtime
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
-from clan_training.fit.config import PaperRecipe
+from clan_training.fit.config import PaperConfig
 from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.simulation.flats import simulate
 from tests.support.homes import START_MS
@@ -69,7 +69,7 @@ def _operations(detector: Detector, windows: Floats) -> float:
 
 def model(_: Path) -> None:
     bundle, windows = default_bundle()
-    paper = train_bundle(month(), TrainOptions(recipe=PaperRecipe(epochs=1), device="cpu")).bundle
+    paper = train_bundle(month(), TrainOptions(config=PaperConfig(epochs=1), device="cpu")).bundle
     traced, plain = Detector(bundle, "cpu"), Detector(bundle, "cpu", traced=False)
     row("preset", "path", "at a time", "windows a second")
     found = {}

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from clan_cli.commands import learning, recordings, running
-from clan_model.core import ClanError
+from clan_cli.commands import demo, evaluate, inspect, replay, score, serve, train
 
 app = typer.Typer(
     help="Tells carers what a resident is doing, and alerts them when it is something never seen before.",
@@ -33,7 +32,7 @@ def _root(
     pass
 
 
-for command in (*running.COMMANDS, *learning.COMMANDS, *recordings.COMMANDS):
+for command in (demo.demo, serve.serve, train.train, evaluate.evaluate, inspect.inspect, score.score, replay.replay):
     app.command()(command)
 
 
@@ -42,6 +41,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="clan")
-    except (ClanError, OSError) as error:
+    except Exception as error:
+        from clan_model import ClanError  # It brings numpy, which `--help` must not wait for.
+
+        if not isinstance(error, ClanError | OSError):
+            raise
         print(f"clan: {error}", file=sys.stderr)
         sys.exit(2)

@@ -1,39 +1,77 @@
-"""From a command's data options to a recording."""
+"""The options that say what data a command reads, and how."""
 
-from datetime import datetime
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from clan_cli.options import Data
-from clan_cli.terminal import note
-from clan_model.core import InputError, seconds_to_ms, to_datetime, to_ms, zone_named
-from clan_training.data import ROLES, ReadOptions, Recording, holds_bundle, read_recording
+from typer import Argument, Option
 
-
-def option_time_ms(option: str, text: str | None, zone: str) -> int | None:
-    if text is None:
-        return None
-    if text.replace(".", "", 1).isdecimal() and len(text) > len("20270102"):
-        return seconds_to_ms(float(text))
-    try:
-        return to_ms(datetime.fromisoformat(text), zone_named(zone))
-    except ValueError:
-        raise InputError(f"{option} takes a time such as 2027-01-02 or 2027-01-02T07:15, not {text!r}") from None
+if TYPE_CHECKING:
+    from clan_training.data import Reading, Recording
 
 
-def read(data: Data, zone: str, *, with_history: bool = False, quiet: bool = False) -> Recording:
-    """`with_history` keeps what came before `--from`. `quiet` leaves the notes for the caller to show."""
-    if bundle := next((path for path in data.paths if holds_bundle(path)), None):
-        raise InputError(f"{bundle} is a bundle, where recordings were expected")
-    pairs = [pair.partition("=") for pair in data.columns.split(",") if pair]
-    columns = {role.strip(): name for role, _, name in pairs}
-    if not all(role in ROLES and name for role, name in columns.items()):
-        raise InputError(f"--columns takes ROLE=NAME pairs; the roles are {', '.join(ROLES)}")
-    start_ms, end_ms = option_time_ms("--from", data.start, zone), option_time_ms("--until", data.until, zone)
-    options = ReadOptions(
-        data.format, data.labels, zone, data.home, columns, data.date_order, data.repeated_hour, data.decimal
-    )
-    recording = read_recording(data.paths, options)
-    note([] if quiet else recording.notes)
-    if not len(recording.between(start_ms, end_ms).events):
-        first, last = (to_datetime(int(recording.events.time_ms[at])) for at in (0, -1))
-        raise InputError(f"--from and --until leave no events; the data runs from {first} to {last}")
-    return recording.between(None if with_history else start_ms, end_ms)
+@dataclass(frozen=True)
+class Data:
+    """The files that a command reads, and how to read them."""
+
+    paths: Annotated[list[Path], Argument(metavar="DATA...", help="Files or folders.")]
+    format: Literal[
+        "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger"
+    ] = "auto"
+    labels: Annotated[Path | None, Option(help="A table with start, end, activity and perhaps home.")] = None
+    timezone: Annotated[
+        str | None, Option(help="Of the home, and of times that name none. [default: the bundle's, or UTC]")
+    ] = None
+    start: Annotated[str | None, Option("--from", metavar="TIME", help="ISO 8601.")] = None
+    until: Annotated[str | None, Option(metavar="TIME", help="Leave out events from this time on.")] = None
+    home: Annotated[str, Option(help="The home's name, where the data has none.")] = "home"
+    columns: Annotated[str, Option(metavar="ROLE=NAME,...", help="Name columns that are not recognised.")] = ""
+    date_order: Annotated[Literal["dmy", "mdy"] | None, Option(help="Settles dates such as 01/02/2027.")] = None
+    repeated_hour: Annotated[Literal["first", "second"] | None, Option(help="Settles autumn's repeated hour.")] = None
+    decimal: Annotated[Literal["point", "comma"] | None, Option(help="Settles numbers such as 1,234.")] = None
+
+    def reading(self) -> "Reading":
+        """As the keywords of `clan_training.read`."""
+        pairs = [pair.partition("=") for pair in self.columns.split(",") if pair]
+        return {
+            "format": self.format,
+            "labels": self.labels,
+            "timezone": self.timezone,
+            "start": self.start,
+            "until": self.until,
+            "home": self.home,
+            "columns": {role.strip(): name for role, _, name in pairs},
+            "date_order": self.date_order,
+            "repeated_hour": self.repeated_hour,
+            "decimal": self.decimal,
+        }
+
+    def read(self) -> "Recording":
+        """Also prints the notes on what was left out."""
+        from clan_cli.terminal import note
+        from clan_training import read
+
+        recording = read(self.paths, **self.reading())
+        note(recording.notes)
+        return recording
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows typer the fields of `Data` in place of the command's `data` parameter."""
+    shared = inspect.signature(Data).parameters
+
+    @functools.wraps(command)
+    def gathered(**given: Any) -> None:
+        command(data=Data(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in inspect.signature(command).parameters.items()
+        for parameter in (shared.values() if name == "data" else [own])
+    ]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

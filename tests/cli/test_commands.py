@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -109,3 +111,10 @@ def test_a_mistake_gets_one_line_that_names_it(arguments, message):
     done = clan(*arguments, check=False)
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train", "--help"], ["--version"]])
+def test_help_waits_for_no_numerical_library(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "clan_cli", *arguments]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert [name for name in ("numpy", "polars", "torch") if name in imported] == []

@@ -188,7 +188,7 @@ def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be
         service.stop()
 
         recording = facility.recording.between(None, WATCHED_MS)
-        options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, recipe=QUICK, device="cpu", seed=1)
+        options = TrainOptions("flats", "Europe/London", alerts_per_day=0.6, config=QUICK, device="cpu", seed=1)
         train_bundle(recording, options).bundle.save(tmp_path / "flats")
         service = start()
         send(service, wandering("a", 1))

@@ -65,7 +65,7 @@ def test_bundles_reload_without_dropping_a_request_or_an_open_alert(bundle, dete
     # The new bundle has one sensor fewer, so every later channel moves.
     days = facility.recording.between(None, WATCHED_MS)
     days = replace(days, events=Events.of([row for row in days.events.tolist() if row[1] != "bathroom.tap"]))
-    newer = train_bundle(days, TrainOptions("flats", "Europe/London", recipe=QUICK)).bundle
+    newer = train_bundle(days, TrainOptions("flats", "Europe/London", config=QUICK)).bundle
     with Service([served], tmp_path, clock="event") as service:
 
         def model():

@@ -9,7 +9,7 @@ def test_one_fault_of_each_kind_changes_no_byte_of_the_output(data, kafka_script
     recording = read_recording([data / "tihm"], ReadOptions())
     events = first_days(recording, 2)
     train_bundle(
-        recording.between(None, int(recording.events.time_ms[0]) + 14 * DAY_MS), TrainOptions(recipe=QUICK)
+        recording.between(None, int(recording.events.time_ms[0]) + 14 * DAY_MS), TrainOptions(config=QUICK)
     ).bundle.save(tmp_path / "tihm")
     verdict = FaultRun(tmp_path / "tihm", tmp_path, seed=0).run(events, KINDS)
     assert verdict.passed, verdict

@@ -25,7 +25,7 @@ HOME = "flat-1"
 
 
 def saved(recording, name, folder, **options):
-    train_bundle(recording, TrainOptions(name, recipe=QUICK, device="cpu", **options)).bundle.save(folder / name)
+    train_bundle(recording, TrainOptions(name, config=QUICK, device="cpu", **options)).bundle.save(folder / name)
     return folder / name
 
 

@@ -9,12 +9,12 @@ from clan_model.events.events import Events
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.watermark import Timing
 from clan_service.inputs.decoding import encode_events
-from clan_training.fit.config import DefaultRecipe
+from clan_training.fit.config import DefaultConfig
 
 START_MS = 1_736_121_600_000  # 2025-01-06, midnight in London.
 WATCHED_MS = START_MS + 5 * DAY_MS
 NOW_MS = START_MS + 300 * DAY_MS
-QUICK = DefaultRecipe(tower_steps=20, selector_steps=5, head_steps=150, bank_rows=1_024, sample=6_000)
+QUICK = DefaultConfig(tower_steps=20, selector_steps=5, head_steps=150, bank_rows=1_024, sample=6_000)
 
 
 def drain(engine, output=None):

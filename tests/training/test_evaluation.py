@@ -11,9 +11,9 @@ from clan_training.evaluation.protocols.known_classes import split_episodes, usa
 from clan_training.evaluation.protocols.labels import split_people, split_segments
 from clan_training.evaluation.protocols.open_set import OpenSplit, peaks
 from clan_training.evaluation.protocols.stream import split_days
-from clan_training.evaluation.runner import baselines_for, evaluate, wilson_interval
+from clan_training.evaluation.runner import baselines_for, evaluate, summarise
 from clan_training.evaluation.study import Study
-from clan_training.evaluation.trials import Measured, Plan, run_trials, separation
+from clan_training.evaluation.trials import Measured, Plan, Trial, run_trials, separation
 from clan_training.fit.train import TrainOptions
 from clan_training.progress import quietly
 from tests.support.homes import START_MS
@@ -63,8 +63,15 @@ def test_the_papers_three_figures():
     assert found == {"auroc": 75, "balanced_accuracy": 50, "fpr_at_95_tpr": 50}
 
 
-def test_the_interval_is_wilsons():
-    assert wilson_interval(8, 10) == pytest.approx((0.490, 0.943), abs=1e-3)
+def test_counts_are_pooled_within_a_repeat_whatever_the_draws_are_called():
+    trials = [
+        Trial("m", "Cook", "a, b, c", split, repeat, {"episodes": 5, "caught": caught, "caught_calibrated": 0}, {})
+        for split, repeat, caught in [("forward", 0, 5), ("forward", 1, 5), ("mirror", 0, 3), ("mirror", 1, 3)]
+    ]
+    rows = summarise(trials)
+    assert [(row.split, row.mean["recall"]) for row in rows] == [("forward", 100), ("mirror", 60), ("both", 80)]
+    wilson = rows[-1].mean["recall_low"], rows[-1].mean["recall_high"]
+    assert wilson == pytest.approx((49.0, 94.3), abs=0.1)
 
 
 def test_a_run_resumes_unless_its_inputs_changed(tmp_path):

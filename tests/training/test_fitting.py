@@ -28,7 +28,7 @@ def test_activities_are_named_on_a_day_that_was_not_seen(detector, facility):
 
 
 def test_it_trains_without_labels(morning):
-    trained = train_bundle(replace(morning, labels=[]), TrainOptions(recipe=QUICK))
+    trained = train_bundle(replace(morning, labels=[]), TrainOptions(config=QUICK))
     scores = Detector(trained.bundle).score(trained.fitted.held_out.windows())
     assert set(scores.activity) == {None}
     assert np.isfinite(scores.novelty).all()
@@ -37,14 +37,14 @@ def test_it_trains_without_labels(morning):
 
 def test_a_seed_gives_the_same_bundle(morning):
     versions = [
-        train_bundle(morning, TrainOptions(recipe=QUICK, seed=seed, device="cpu")).bundle.manifest.version
+        train_bundle(morning, TrainOptions(config=QUICK, seed=seed, device="cpu")).bundle.manifest.version
         for seed in (1, 1, 2)
     ]
     assert versions[0] == versions[1] != versions[2]
 
 
 def test_an_excluded_activity_is_in_no_windows_look_back(morning):
-    trained = train_bundle(morning, TrainOptions(recipe=QUICK, exclude=("wash",)))
+    trained = train_bundle(morning, TrainOptions(config=QUICK, exclude=("wash",)))
     kept = trained.fitted.held_out
     assert "Wash" not in trained.bundle.manifest.activities
     assert not kept.windows()[:, kept.layout.channels.index("bathroom.tap")].any()

@@ -10,7 +10,7 @@ from clan_model import Detector
 from clan_model.core.times import HOUR_MS
 from clan_model.networks.ambient import Shape
 from clan_model.networks.paper import PaperDesign, PaperNetwork, balancing_weights, classification_terms, contrast_terms
-from clan_training.fit.config import PaperRecipe
+from clan_training.fit.config import PaperConfig
 from clan_training.fit.losses import contrastive_loss, shift_loss
 from clan_training.fit.selector import choose
 from clan_training.fit.train import TrainOptions, train_bundle
@@ -89,9 +89,9 @@ def test_the_selector_takes_the_highest_threshold_that_two_shifts_reach_and_the_
     ],
 )
 def test_each_ablation_makes_a_bundle_with_repeatable_scores(facility, tmp_path, ablation, towers, scores):
-    recipe = PaperRecipe(epochs=1, selector_steps=1, ablation=ablation, sample=32)
+    config = PaperConfig(epochs=1, selector_steps=1, ablation=ablation, sample=32)
     trained = train_bundle(
-        facility.recording.between(START_MS + 7 * HOUR_MS, START_MS + 9 * HOUR_MS), TrainOptions(recipe=recipe)
+        facility.recording.between(START_MS + 7 * HOUR_MS, START_MS + 9 * HOUR_MS), TrainOptions(config=config)
     )
     trained.bundle.save(tmp_path)
     detector, windows = Detector.load(tmp_path), trained.fitted.held_out.windows()

@@ -11,7 +11,7 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clan_cli.options import Data
+from clan_cli.reading import Data
 from clan_model import InputError
 from clan_model.core.times import to_ms
 from clan_training.data.infer_layout import infer_layout

@@ -11,7 +11,7 @@ from clan_model.networks.recognisers.warping import warping_distances
 from clan_training.data.dataset import sliding_windows
 from clan_training.exemplars import with_exemplars
 from clan_training.fit.confidence import Rehearsal, label_figures
-from clan_training.fit.config import DefaultRecipe, LabellerRecipe
+from clan_training.fit.config import DefaultConfig, LabellerConfig
 from clan_training.fit.labelling import SUITED
 from clan_training.fit.recognisers import LEARNERS
 from clan_training.fit.recognisers.multiview import forest_of
@@ -20,12 +20,12 @@ from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.simulation.devices import simulate_watch
 from tests.support.homes import START_MS, WATCHED_MS
 
-BARE = DefaultRecipe(tower_steps=1, negatives=0, head_steps=20, bank_rows=64, sample=2_000)
+BARE = DefaultConfig(tower_steps=1, negatives=0, head_steps=20, bank_rows=64, sample=2_000)
 
 
 def trained(recording, name, exclude=(), steps=50, **changes):
-    labeller = LabellerRecipe(name, steps, **changes)
-    return train_bundle(recording, TrainOptions(exclude=exclude, recipe=BARE, device="cpu", labeller=labeller)).bundle
+    labeller = LabellerConfig(name, steps, **changes)
+    return train_bundle(recording, TrainOptions(exclude=exclude, config=BARE, device="cpu", labeller=labeller)).bundle
 
 
 def accuracy(bundle, examples, windows=None):

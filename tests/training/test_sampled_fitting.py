@@ -11,13 +11,13 @@ from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 from clan_training.data.dataset import sliding_windows
 from clan_training.evaluation.runner import evaluate
 from clan_training.evaluation.study import Study
-from clan_training.fit.config import DefaultRecipe, PaperRecipe
+from clan_training.fit.config import DefaultConfig, PaperConfig
 from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.report.pages import write_training_report
 from clan_training.simulation.devices import simulate_watch
 from tests.support.homes import START_MS
 
-BRIEF = TrainOptions(recipe=DefaultRecipe(tower_steps=8, selector_steps=2, head_steps=120, bank_rows=256), device="cpu")
+BRIEF = TrainOptions(config=DefaultConfig(tower_steps=8, selector_steps=2, head_steps=120, bank_rows=256), device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_a_short_window_and_no_labels_still_train(kit_days):
 
 def test_the_paper_preset_copes_with_missing_readings(kit_days):
     trained = train_bundle(
-        kit_days[0], TrainOptions(recipe=PaperRecipe(epochs=1, selector_steps=1, sample=64), device="cpu")
+        kit_days[0], TrainOptions(config=PaperConfig(epochs=1, selector_steps=1, sample=64), device="cpu")
     )
     windows = trained.fitted.held_out.windows()[:32]
     windows[:, 0] = np.nan

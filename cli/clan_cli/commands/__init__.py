@@ -1,1 +1,1 @@
-"""The commands and their options. Each imports its work late, so that `--help` is instant."""
+"""A file for each command. Each imports its work only when it runs, so that `--help` is instant."""

@@ -3,17 +3,19 @@
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid, set_clock, window_ends
 from clan_model.windows.log import EventLog
-from clan_model.windows.modality import cutter_of, has_data
+from clan_model.windows.modality import MODALITIES, cutter_of, has_data, modality_of
 from clan_model.windows.watermark import Timing
 
 __all__ = [
     "MAX_SILENCE_MS",
+    "MODALITIES",
     "AmbientCutter",
     "EventLog",
     "Timing",
     "cutter_of",
     "grid_offset_ms",
     "has_data",
+    "modality_of",
     "next_on_grid",
     "set_clock",
     "window_ends",

@@ -8,7 +8,7 @@ import numpy as np
 
 from clan_model.core import DAY_MS, Flags, Floats, Ints, concatenated_ranges, group_rows, local_ms, pack
 from clan_model.events import Layout, read_events
-from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, window_ends
+from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, modality_of, window_ends
 from clan_training.data.recording import Label, Recording
 
 _CHUNK = 2_048
@@ -26,7 +26,7 @@ class Dataset:
     activity: Ints
     """What resident 1 is doing as the window ends, or in the middle of a wearable's; -1 where it has no label."""
     origin: Ints
-    """Each example's row in the set that `cutter` knows."""
+    """Each window's row in the set that `cutter` knows."""
     cutter: Callable[[Ints], Floats]
 
     def __len__(self) -> int:
@@ -56,7 +56,8 @@ class Dataset:
             yield self.cutter(self.origin[start : start + _CHUNK])
 
     def windows(self) -> Floats:
-        return np.concatenate(list(self.chunks()))
+        none = np.empty((0, len(self.layout.channels), self.layout.steps), np.float32)
+        return np.concatenate([none, *self.chunks()])
 
     def touching(self, labels: Collection[Label], lookback_ms: int = 1) -> Flags:
         """Which windows have any of these labels in the `lookback_ms` before their end."""
@@ -72,7 +73,7 @@ class Dataset:
     def label_of(self, labels: Sequence[Label]) -> Ints:
         """Each window's place in `labels`, or -1. Where labels overlap, the one that started last counts."""
         order = sorted(range(len(labels)), key=lambda at: labels[at].start_ms)
-        lag_ms = self.layout.window.length_ms // 2 * (self.layout.modality == "wearable")
+        lag_ms = self.layout.window.length_ms // 2 if modality_of(self.layout).is_dense else 0
         rows, label = replace(self, end_ms=self.end_ms - lag_ms)._overlaps([labels[at] for at in order], 1)
         latest = np.full(len(self), -1)
         np.maximum.at(latest, rows, label)
@@ -84,7 +85,7 @@ class Dataset:
         return replace(self, activity=np.array([*(index[label.activity] for label in own), -1])[self.label_of(own)])
 
     def with_seen_activities(self) -> "Dataset":
-        """Forgets the names of activities that no example shows."""
+        """Forgets the names of activities that no window shows."""
         seen = np.unique(self.activity[self.activity >= 0])
         activity = np.where(self.activity < 0, -1, np.searchsorted(seen, self.activity))
         return replace(self, activities=[self.activities[at] for at in seen], activity=activity)
@@ -111,10 +112,13 @@ def event_logs(recording: Recording, layout: Layout) -> dict[str, EventLog]:
 def sliding_windows(recording: Recording, layout: Layout) -> Dataset:
     """The windows that the engine would cut from each home's first event to its last."""
     logs = event_logs(recording, layout)
+    # A carried device's last reading stands for the step that it begins.
+    installed = modality_of(layout).is_installed
+    last_step_ms = 0 if installed else layout.window.step_ms
     ends = []
     for name, log in logs.items():
         times = log.time_ms[log.time_ms > 0]
-        until_ms = int(times.max(initial=0)) + layout.window.step_ms * (layout.modality != "ambient")
+        until_ms = int(times.max(initial=0)) + last_step_ms
         ends.append(window_ends(times, 0, until_ms, grid_offset_ms(name, layout.window), layout.window))
     home = np.repeat(np.arange(len(ends)), [len(own) for own in ends])
     end_ms = np.concatenate([np.zeros(0, np.int64), *ends])
@@ -127,7 +131,7 @@ def sliding_windows(recording: Recording, layout: Layout) -> Dataset:
         return windows
 
     rows = np.arange(len(end_ms))
-    examples = Dataset(layout, list(logs), recording.activities, home, end_ms, np.full(len(rows), -1), rows, cut)
-    if layout.modality != "ambient" and len(examples):
-        examples = examples.take(np.concatenate([has_data(chunk, layout) for chunk in examples.chunks()]))
-    return examples.labelled(recording.labels)
+    dataset = Dataset(layout, list(logs), recording.activities, home, end_ms, np.full(len(rows), -1), rows, cut)
+    if not installed and len(dataset):
+        dataset = dataset.take(np.concatenate([has_data(chunk, layout) for chunk in dataset.chunks()]))
+    return dataset.labelled(recording.labels)

@@ -18,6 +18,7 @@ from clan_model.events import (
     name_key,
     state_name,
 )
+from clan_model.windows import MODALITIES
 from clan_training.data.infer_rates import numeric_sensor, sampled_sensors, sampled_window
 
 MAX_STATES = 16
@@ -30,11 +31,12 @@ def infer_layout(
     events: Events, timezone: str, modality: ModalityName = "ambient", window_ms: int | None = None
 ) -> Layout:
     """`window_ms` is the length of a wearable's or a kit's windows."""
-    sensors = _ambient_sensors(events) if modality == "ambient" else sampled_sensors(events)
+    installed = MODALITIES[modality].is_installed
+    sensors = _ambient_sensors(events) if installed else sampled_sensors(events)
     channels = sum(len(sensor.channels) for sensor in sensors)
     if not 0 < channels <= MAX_CHANNELS:
         raise InputError(f"the data has {channels} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}")
-    window = WindowSpec() if modality == "ambient" else sampled_window(sensors, modality, window_ms)
+    window = WindowSpec() if installed else sampled_window(sensors, modality, window_ms)
     ordered = tuple(sorted(sensors, key=lambda sensor: name_key(sensor.name)))
     return Layout(ordered, zone_named(timezone).key, window, modality)
 

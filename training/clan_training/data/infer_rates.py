@@ -16,6 +16,7 @@ from clan_model.events import (
     longest_gap_ms,
     name_key,
 )
+from clan_model.windows import MODALITIES
 
 WEARABLE_WINDOW_MS = 2_560
 KIT_WINDOW_MS = 10 * MINUTE_MS
@@ -79,7 +80,7 @@ def _sampled(name: str, when: Ints, values: Floats) -> Sensor | None:
 
 
 def sampled_window(sensors: list[Sensor], modality: ModalityName, window_ms: int | None) -> WindowSpec:
-    if modality == "crowdsensing":
+    if not MODALITIES[modality].is_dense:
         steps = round((window_ms or KIT_WINDOW_MS) / MINUTE_MS)
         if not 2 <= steps <= 10:
             raise InputError("a crowdsensing window lasts from 2 to 10 minutes")

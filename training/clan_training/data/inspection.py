@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, Flags, Ints, group_rows, local_ms, pack, to_datetime
+from clan_model.core import DAY_MS, Flags, Ints, group_rows, local_ms, pack, to_datetime
 from clan_model.events import (
     MISSING_WORDS,
     SHORTEST_GAP_MS,
@@ -16,14 +16,13 @@ from clan_model.events import (
     name_key,
     read_events,
 )
+from clan_model.windows import modality_of
 from clan_training.data.infer_layout import infer_layout
+from clan_training.data.modalities import traits_of
 from clan_training.data.recording import Recording
 
 LEAST_WINDOWS = 60
 TRUSTED_DAYS = 14
-
-GAP_MS: dict[ModalityName, int] = {"ambient": 12 * HOUR_MS, "wearable": MINUTE_MS, "crowdsensing": 10 * MINUTE_MS}
-"""A silence this long is listed as a gap. A night in bed is shorter than an ambient one."""
 
 _NAMED = 5
 
@@ -59,6 +58,8 @@ class ActivitySummary:
 @dataclass(frozen=True)
 class Inspection:
     modality: ModalityName
+    gap_ms: int
+    """The shortest silence that counts as a gap."""
     homes: list[HomeSummary]
     sensors: list[SensorSummary]
     activities: list[ActivitySummary]
@@ -83,7 +84,7 @@ def inspect(recording: Recording, timezone: str, modality: ModalityName | None, 
         *_unused_values(read, missing),
         *_absent_sensors(events, missing),
         *_odd_times(events, now_ms),
-        *(_empty_days(events, layout) if modality == "ambient" else _bursts(events)),
+        *(_empty_days(events, layout) if modality_of(layout).is_installed else _bursts(events)),
     ]
     labels = [label for label in recording.labels if label.resident == 1]
     spans: dict[str, list[int]] = defaultdict(list)
@@ -95,6 +96,7 @@ def inspect(recording: Recording, timezone: str, modality: ModalityName | None, 
     windows = sum(home.covered_ms for home in homes) // layout.window.hop_ms
     return Inspection(
         modality,
+        traits_of(layout).gap_ms,
         sorted(homes, key=lambda home: home.name),
         _sensors(read, missing),
         [ActivitySummary(name, len(own), sum(own)) for name, own in sorted(spans.items())],
@@ -113,7 +115,7 @@ def _ends(events: Events) -> Ints:
 def _home(events: Events, ends: Ints, rows: Ints, layout: Layout) -> HomeSummary:
     starts, reached = events.time_ms[rows], np.maximum.accumulate(ends[rows])
     silences = starts[1:] - reached[:-1]
-    gaps = silences[silences >= GAP_MS[layout.modality]]
+    gaps = silences[silences >= traits_of(layout).gap_ms]
     unwatched = int(np.maximum(silences - layout.window.silence_ms, 0).sum())
     start, end = int(starts[0]), int(reached[-1])
     name = events.home.names[events.home.codes[rows[0]]]

@@ -40,6 +40,8 @@ class Recording:
     """What the files suggest, if anything."""
     window_ms: int | None = None
     """The length of the windows, where the files hold them already cut."""
+    timezone: str | None = None
+    """The home's zone, if one was given when it was read."""
 
     @property
     def activities(self) -> list[str]:

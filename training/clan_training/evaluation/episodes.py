@@ -44,7 +44,7 @@ def cut_episodes(recording: Recording) -> list[Episode]:
     return episodes
 
 
-def episode_examples(recording: Recording, episodes: list[Episode], layout: Layout) -> Dataset:
+def episode_windows(recording: Recording, episodes: list[Episode], layout: Layout) -> Dataset:
     """Spreads each episode's steps evenly over one window, which ends at the episode's own time of day."""
     events, read, logs = recording.events, read_events(recording.events, layout), event_logs(recording, layout)
     spec, sensors = layout.window, np.arange(len(layout.sensors))

@@ -15,9 +15,10 @@ from sklearn.svm import OneClassSVM
 from clan_model.core import Floats, InputError
 from clan_model.events import CLOCK_CHANNELS
 from clan_model.networks import input_for
+from clan_model.windows import modality_of
 from clan_training.data.dataset import Dataset
-from clan_training.fit.config import DefaultRecipe, PaperRecipe, Recipe
-from clan_training.fit.predict import judge
+from clan_training.fit.config import DefaultConfig, PaperConfig, PresetConfig
+from clan_training.fit.predict import predict
 from clan_training.fit.train import TrainOptions, fit
 
 _FOLDS = 3
@@ -29,12 +30,12 @@ _SLOW_FIT_ROWS = 4_096
 class Scored:
     test: Floats
     held_out: Dataset | None = None
-    """Training examples that were scored as if unseen, to set a threshold on."""
+    """Training windows that were scored as if unseen, to set a threshold on."""
     held_out_scores: Floats | None = None
 
 
 Method = Callable[[Dataset, Dataset, TrainOptions, bool], Scored]
-"""Takes training and test examples, and whether a threshold will be wanted."""
+"""Takes training and test windows, and whether a threshold will be wanted."""
 
 
 Features = Callable[[Floats], Floats]
@@ -49,7 +50,7 @@ def plain_features(train: Dataset) -> Features:
         means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in (0.1, 0.4, 1)])
         return np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2])
 
-    return features if train.layout.modality == "ambient" else rich_features(train)
+    return features if modality_of(train.layout).is_installed else rich_features(train)
 
 
 def rich_features(train: Dataset) -> Features:
@@ -61,9 +62,9 @@ def rich_features(train: Dataset) -> Features:
     )
 
 
-def _preset(recipe: Recipe, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
-    fitted = fit(train, replace(options, recipe=recipe), hold_out=calibrate)
-    return Scored(judge(fitted.network, test)[0], fitted.held_out, fitted.scores)
+def _preset(config: PresetConfig, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
+    fitted = fit(train, replace(options, config=config), hold_out=calibrate)
+    return Scored(predict(fitted.network, test)[0], fitted.held_out, fitted.scores)
 
 
 def _unlabelled(method: Method, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
@@ -83,7 +84,7 @@ def _baseline(
     calibrate: bool,
 ) -> Scored:
     features = describe(train)
-    known, asked = (np.concatenate([features(chunk) for chunk in examples.chunks()]) for examples in (train, test))
+    known, asked = (np.concatenate([features(chunk) for chunk in dataset.chunks()]) for dataset in (train, test))
     scores = outliers(known, asked, options.seed)
     if not calibrate:
         return Scored(scores)
@@ -137,8 +138,8 @@ def _pyod(kind: str, known: Floats, test: Floats, seed: int) -> Floats:
     return np.asarray(model.decision_function(test))
 
 
-_DEFAULT = DefaultRecipe()
-_SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, clock_weight=0, habit_weight=0)
+_DEFAULT = DefaultConfig()
+_SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, clock_weight=0, ceiling_weight=0)
 
 BASELINES: dict[str, Method] = {
     "knn": partial(_baseline, _knn, plain_features),
@@ -154,9 +155,9 @@ METHODS: dict[str, Method] = {
     "default": partial(_preset, _DEFAULT),
     "default-unlabelled": partial(_unlabelled, partial(_preset, _DEFAULT)),
     "default-no-towers": partial(_preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
-    "default-no-habits": partial(_preset, replace(_DEFAULT, habit_weight=0)),
-    "paper": partial(_preset, PaperRecipe()),
-    **{f"paper-{part}": partial(_preset, PaperRecipe(ablation=part)) for part in ("T", "F", "CON", "CLS")},
+    "default-no-habits": partial(_preset, replace(_DEFAULT, ceiling_weight=0)),
+    "paper": partial(_preset, PaperConfig()),
+    **{f"paper-{part}": partial(_preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
 }
 AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-towers", "default-no-habits")

@@ -26,8 +26,8 @@ def tested_people(recording: Recording, seed: int) -> list[str]:
     return sorted(np.random.default_rng(seed).permutation(people)[: round(_TESTED_SHARE * len(people))].tolist())
 
 
-def of_people(examples: Dataset, people: Collection[str]) -> Flags:
-    return np.array([name in people for name in examples.homes])[examples.home]
+def of_people(dataset: Dataset, people: Collection[str]) -> Flags:
+    return np.array([name in people for name in dataset.homes])[dataset.home]
 
 
 def during(recording: Recording, labels: list[Label]) -> Recording:
@@ -47,9 +47,9 @@ def windows_scaled_by(recording: Recording, training: list[Label], options: Trai
     return sliding_windows(recording, layout_for(during(recording, training), options))
 
 
-def mostly_inside(examples: Dataset, labels: list[Label]) -> Flags:
+def mostly_inside(dataset: Dataset, labels: list[Label]) -> Flags:
     """The windows that lie nine tenths inside their label, or that hold nine tenths of a shorter one."""
-    length_ms, label = examples.layout.window.length_ms, examples.label_of(labels)
+    length_ms, label = dataset.layout.window.length_ms, dataset.label_of(labels)
     start, end = np.array([*(own[1:3] for own in labels), (0, 0)], np.int64)[label].T
-    shared: Ints = np.minimum(end, examples.end_ms) - np.maximum(start, examples.end_ms - length_ms)
+    shared: Ints = np.minimum(end, dataset.end_ms) - np.maximum(start, dataset.end_ms - length_ms)
     return np.asarray((label >= 0) & (shared >= 0.9 * np.minimum(length_ms, end - start)))

@@ -1,14 +1,16 @@
 """Runs a protocol, and sums its trials up into a table."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
-from itertools import groupby
-from statistics import NormalDist, fmean, median, pstdev
+from statistics import fmean, median, pstdev
+from typing import TypeVar
 
 from msgspec import Struct
+from scipy.stats import binomtest
 
 from clan_model.core import InputError, content_id
 from clan_model.events import ModalityName
@@ -23,9 +25,11 @@ from clan_training.evaluation.protocols.open_set import plan_open_set
 from clan_training.evaluation.protocols.stream import SPLITS, plan_stream
 from clan_training.evaluation.study import Protocol, Study
 from clan_training.evaluation.trials import Plan, Trial, run_trials
-from clan_training.fit.config import PaperRecipe
+from clan_training.fit.config import PaperConfig
 from clan_training.fit.train import chosen_modality
 from clan_training.progress import Progress, quietly
+
+K = TypeVar("K")
 
 _PLANNERS: dict[Protocol, tuple[Callable[[Recording, Study], list[Plan]], tuple[ModalityName, ...]]] = {
     "one-class": (partial(plan_episodes, multi=False), ("ambient",)),
@@ -87,31 +91,36 @@ def _fingerprint(recording: Recording, study: Study) -> str:
     columns = (events.home.codes, events.sensor.codes, events.time_ms, events.number, events.word.codes)
     blocks = [] if events.block is None else [block.data for block in events.block if block]
     data = hashlib.sha256(b"".join([*(column.tobytes() for column in columns), *blocks])).hexdigest()
-    settings = (replace(study, methods=(), draws=None, resume=None), PaperRecipe(), version("clan-novelty"))
+    settings = (replace(study, methods=(), draws=None, resume=None), PaperConfig(), version("clan-novelty"))
     return content_id(data, events.word.names, recording.labels, settings)
 
 
 def summarise(trials: Sequence[Trial]) -> list[Row]:
     """A row for each method, and for a stream one for each split and one for both."""
     rows = []
-    for method in dict.fromkeys(trial.method for trial in trials):
-        own = [trial for trial in trials if trial.method == method]
-        splits = list(dict.fromkeys(_split(trial) for trial in own))
-        for split in splits + ["both"] * (splits == list(SPLITS)):
-            chosen = sorted((trial for trial in own if split in (_split(trial), "both")), key=_seed)
-            draws = [_figures(list(group)) for _, group in groupby(chosen, _seed)]
-            columns = {name: [draw[name] for draw in draws if name in draw] for draw in draws for name in draw}
-            mean = {name: fmean(values) for name, values in columns.items()}
-            rows.append(Row(method, split, mean, {name: pstdev(v) for name, v in columns.items() if len(v) > 1}))
+    for method, own in _grouped(trials, lambda trial: trial.method).items():
+        by_split = _grouped(own, lambda trial: trial.split)
+        if tuple(by_split) == SPLITS:
+            by_split["both"] = own
+        rows += [_row(method, split, chosen) for split, chosen in by_split.items()]
     return rows
 
 
-def _split(trial: Trial) -> str:
-    return trial.draw.rpartition(", ")[0]
+def _grouped(trials: Sequence[Trial], key: Callable[[Trial], K]) -> dict[K, list[Trial]]:
+    groups = defaultdict(list)
+    for trial in trials:
+        groups[key(trial)].append(trial)
+    return groups
 
 
-def _seed(trial: Trial) -> str:
-    return trial.draw.rpartition(", ")[2]
+def _row(method: str, split: str, trials: Sequence[Trial]) -> Row:
+    columns = defaultdict(list)
+    for pool in _grouped(trials, lambda trial: trial.repeat).values():
+        for name, figure in _figures(pool).items():
+            columns[name].append(figure)
+    mean = {name: fmean(figures) for name, figures in columns.items()}
+    spread = {name: pstdev(figures) for name, figures in columns.items() if len(figures) > 1}
+    return Row(method, split, mean, spread)
 
 
 def _figures(trials: Sequence[Trial]) -> dict[str, float]:
@@ -121,11 +130,11 @@ def _figures(trials: Sequence[Trial]) -> dict[str, float]:
         for name in dict.fromkeys(name for trial in trials for name in trial.figures)
     }
     if episodes := figures.get("episodes"):
-        low, high = wilson_interval(figures["caught"], episodes)
+        low, high = binomtest(int(figures["caught"]), int(episodes)).proportion_ci(0.95, "wilson")
         figures |= {
             "recall": 100 * figures["caught"] / episodes,
-            "recall_low": 100 * low,
-            "recall_high": 100 * high,
+            "recall_low": 100 * float(low),
+            "recall_high": 100 * float(high),
         }
         figures["recall_calibrated"] = 100 * figures.pop("caught_calibrated") / episodes
     if falls := figures.get("falls"):
@@ -136,11 +145,3 @@ def _figures(trials: Sequence[Trial]) -> dict[str, float]:
     if delays := [delay for trial in trials for delay in trial.curves.get("delay_minutes", [])]:
         figures["delay_minutes"] = median(delays)
     return figures
-
-
-def wilson_interval(hits: float, count: float) -> tuple[float, float]:
-    """The 95% interval of a share."""
-    z = NormalDist().inv_cdf(0.975)
-    centre = (hits + z * z / 2) / (count + z * z)
-    reach = z * (hits * (count - hits) / count + z * z / 4) ** 0.5 / (count + z * z)
-    return centre - reach, centre + reach

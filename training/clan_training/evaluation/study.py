@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from clan_training.fit.config import PaperRecipe
+from clan_training.fit.config import PaperConfig
 from clan_training.fit.train import TrainOptions
 
 Protocol = Literal["one-class", "multi-class", "stream", "open-set", "falls", "labels"]
@@ -37,4 +37,4 @@ class Study:
     @property
     def model_options(self) -> TrainOptions:
         """For a model like the first method."""
-        return replace(self.options, recipe=PaperRecipe()) if self.methods[0].startswith("paper") else self.options
+        return replace(self.options, config=PaperConfig()) if self.methods[0].startswith("paper") else self.options

@@ -26,6 +26,9 @@ class Trial(Struct):
     case: str
     """The known or held-out activities."""
     draw: str
+    """What people read, such as `forward, seed 0`."""
+    split: str
+    repeat: int
     figures: dict[str, float]
     curves: dict[str, list[float]]
 
@@ -36,23 +39,33 @@ class Plan:
     case: str
     draw: str
     measure: Callable[[], Measured]
+    split: str | None = None
+    """The row of the table that it goes to, beside the method. By default each draw has a row of its own."""
+    repeat: int = 0
+    """Trials with the same number are pooled, and the spread is taken between the pools."""
 
 
 def run_trials(plans: Sequence[Plan], keep: Path | None, fingerprint: str, progress: Progress) -> list[Trial]:
-    """With `keep`, each finished trial is saved there, and is not run again for the same `fingerprint`."""
+    """With `keep`, what each trial measured is saved there, and it is not run again for the same `fingerprint`."""
     trials = []
     for plan in progress(plans, "Evaluating"):
-        saved = keep and keep / f"{content_id(fingerprint, plan.method, plan.case, plan.draw)}.json"
-        if saved and saved.exists():
-            trials.append(msgspec.json.decode(saved.read_bytes(), type=Trial))
-            continue
-        measured = plan.measure()
-        trials.append(Trial(plan.method, plan.case, plan.draw, measured.figures, measured.curves))
-        if saved:
-            saved.parent.mkdir(parents=True, exist_ok=True)
-            saved.with_suffix(".part").write_bytes(msgspec.json.encode(trials[-1]))
-            saved.with_suffix(".part").replace(saved)
+        if keep:
+            measured = _kept(plan, keep / f"{content_id(fingerprint, plan.method, plan.case, plan.draw)}.json")
+        else:
+            measured = plan.measure()
+        split = plan.draw if plan.split is None else plan.split
+        trials.append(Trial(plan.method, plan.case, plan.draw, split, plan.repeat, measured.figures, measured.curves))
     return trials
+
+
+def _kept(plan: Plan, file: Path) -> Measured:
+    if file.exists():
+        return msgspec.json.decode(file.read_bytes(), type=Measured)
+    measured = plan.measure()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.with_suffix(".part").write_bytes(msgspec.json.encode(measured))
+    file.with_suffix(".part").replace(file)
+    return measured
 
 
 def separation(is_new: Flags, scores: Floats) -> Measured:

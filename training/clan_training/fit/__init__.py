@@ -1,6 +1,6 @@
 """From windows to a bundle."""
 
-from clan_training.fit.config import DefaultRecipe, LabellerRecipe, PaperRecipe
-from clan_training.fit.train import TrainOptions, train_bundle
+from clan_training.fit.config import DefaultConfig, LabellerConfig
+from clan_training.fit.train import TrainOptions, train_bundle, window_to_ms
 
-__all__ = ["DefaultRecipe", "LabellerRecipe", "PaperRecipe", "TrainOptions", "train_bundle"]
+__all__ = ["DefaultConfig", "LabellerConfig", "TrainOptions", "train_bundle", "window_to_ms"]

@@ -18,7 +18,7 @@ def spread(features: Tensor) -> float:
 
 
 def fill_bank(bank: Bank, embeddings: Tensor) -> Tensor:
-    """Draws windows by their distance from a small random bank, so that rare habits are not lost."""
+    """Draws windows by their distance from a small random bank, so that rare routines are not lost."""
     count, size = min(_SCOUT_ROWS, len(embeddings)), embeddings.shape[1]
     scout = Bank(count, size, bank.neighbours)
     scout.fill(embeddings[torch.randperm(len(embeddings), device=embeddings.device)[:count]])

@@ -10,6 +10,8 @@ from clan_model.bundle import Validation
 
 _BINS = 15
 _LEAST_WINDOWS = 20
+_TEMPERATURES = (2 ** torch.linspace(-5, 3, 129)).tolist()
+"""From 1/32 to 8, with sixteen to each doubling."""
 
 
 class Rehearsal(NamedTuple):
@@ -30,26 +32,22 @@ class Rehearsal(NamedTuple):
         # Smoothing keeps a few windows that are all right from claiming certainty.
         truth = F.one_hot(self.activity, self.logits.shape[1])
         truth = (len(truth) * truth + self.logits.softmax(1).mean(0)) / (len(truth) + 1)
-        temperatures = (2 ** torch.linspace(-5, 3, 129)).tolist()
-        temperature = min(temperatures, key=lambda level: float(F.cross_entropy(self.logits / level, truth)))
+        temperature = min(_TEMPERATURES, key=lambda level: float(F.cross_entropy(self.logits / level, truth)))
         figures = label_figures((self.logits / temperature).softmax(1), self.activity)
         rounded = {name: round(figure, 1) for name, figure in figures.items()}
         return Validation(windows=len(self.activity), temperature=temperature, **rounded)
 
 
-def confusion_of(predicted: Tensor, activity: Tensor, activities: int) -> Tensor:
-    """True x predicted."""
-    return torch.bincount(activity * activities + predicted, minlength=activities**2).view(activities, -1)
-
-
 def label_figures(shares: Tensor, activity: Tensor) -> dict[str, float]:
     """Per cent. Macro-F1 is over the activities that occur, and the calibration error is the expected one."""
-    confidence, predicted = shares.max(1)
-    counts, right = confusion_of(predicted, activity, shares.shape[1]), (predicted == activity).to(shares.dtype)
-    f1 = 2 * counts.diag() / (counts.sum(0) + counts.sum(1))
-    error = torch.bincount((confidence * _BINS).long().clamp_max(_BINS - 1), confidence - right).abs().sum()
+    # These take a second to import, which training without labels need not pay.
+    from scipy.stats import binned_statistic
+    from sklearn.metrics import accuracy_score, f1_score
+
+    confidence, predicted, truth = shares.amax(1).double().numpy(), shares.argmax(1).numpy(), activity.numpy()
+    excess = binned_statistic(confidence, confidence - (predicted == truth), "sum", _BINS, (0, 1)).statistic
     return {
-        "accuracy": 100 * float(right.mean()),
-        "macro_f1": 100 * float(f1[counts.sum(1) > 0].mean()),
-        "calibration_error": 100 * float(error) / len(activity),
+        "accuracy": 100 * float(accuracy_score(truth, predicted)),
+        "macro_f1": 100 * float(f1_score(truth, predicted, labels=activity.unique().numpy(), average="macro")),
+        "calibration_error": 100 * float(abs(excess).sum()) / len(truth),
     }

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from clan_model.bundle import Bundle, Design, Network, Selection
-from clan_model.core import Floats, Ints
+from clan_model.core import Floats, InputError, Ints
 from clan_training.data.dataset import Dataset
 from clan_training.fit.confidence import Rehearsal
 
@@ -13,7 +13,7 @@ Ablation = Literal["T", "F", "CON", "CLS"]
 
 
 @dataclass(frozen=True)
-class DefaultRecipe:
+class DefaultConfig:
     tower_steps: int = 200
     batch: int = 64
     selector_steps: int = 40
@@ -32,18 +32,18 @@ class DefaultRecipe:
     sample: int = 30_000
     """The most windows that towers, head and bank draw from."""
     days: int = 120
-    """This and the rest are for ambient sensors. The most home-days that habits and the threshold are set on."""
+    """This and the rest are for ambient sensors. The most home-days that the ceilings and the threshold are set on."""
     tower_weights: tuple[float, float] = (0.5, 1.2)
     """The spread of the time and frequency towers in the embedding, where the plain features' is 1."""
     head_weight: float = 1.5
     plain_weight: float = 1.0
     clock_weight: float = 3.0
-    habit_weight: float = 0.4
+    ceiling_weight: float = 0.4
     """Beside the bank's distance, once both are in units of their own rare values."""
 
 
 @dataclass(frozen=True)
-class PaperRecipe:
+class PaperConfig:
     """Appendix D. `ablation` keeps one tower or one loss, as in section 5.4; `T` is beta = 0."""
 
     epochs: int = 100
@@ -54,11 +54,19 @@ class PaperRecipe:
     """The paper's training sets have a few hundred episodes at most. A stream is sampled down to this."""
 
 
-Recipe = DefaultRecipe | PaperRecipe
+PresetConfig = DefaultConfig | PaperConfig
+
+
+def preset_named(name: str, ablation: Ablation | None = None) -> PresetConfig:
+    if name not in ("default", "paper"):
+        raise InputError(f"there is no preset {name!r}; choose default or paper")
+    if ablation and (name != "paper" or ablation not in get_args(Ablation)):
+        raise InputError(f"--ablation goes with --preset paper, and is one of {', '.join(get_args(Ablation))}")
+    return PaperConfig(ablation=ablation) if name == "paper" else DefaultConfig()
 
 
 @dataclass(frozen=True)
-class LabellerRecipe:
+class LabellerConfig:
     name: str = "head"
     """A recogniser, or `auto`."""
     steps: int = 600
@@ -84,6 +92,6 @@ class Fitted:
     bank_windows: Floats
     held_out: Dataset
     scores: Floats
-    """Of `held_out`, each scored without the bank rows and habits of its own day or person."""
+    """Of `held_out`, each scored without the bank rows and ceilings of its own day or person."""
     rehearse: Callable[[], Rehearsal] | None = None
-    """Where there is a head: trains another without the validation examples, and answers those."""
+    """Where there is a head: trains another without the validation windows, and answers those."""

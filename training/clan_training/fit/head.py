@@ -13,6 +13,10 @@ from clan_training.progress import Progress
 
 _BATCH = 256
 _RATE = 4e-3
+_WEIGHT_DECAY = 0.4
+"""High, because the head has few days or people to learn from."""
+LABEL_SMOOTHING = 0.05
+_FOLD_BALANCE = 0.7
 
 
 def balancing_weights(activity: Tensor, power: float = 0.4) -> Tensor:
@@ -22,12 +26,12 @@ def balancing_weights(activity: Tensor, power: float = 0.4) -> Tensor:
 
 def fold_weights(activity: Tensor, fold: Tensor) -> Tensor:
     """Within each activity, draws more often from people or days with little of it. Its total is unchanged."""
-    weights = balancing_weights(torch.stack([activity, fold]).unique(dim=1, return_inverse=True)[1], 0.7)
+    weights = balancing_weights(torch.stack([activity, fold]).unique(dim=1, return_inverse=True)[1], _FOLD_BALANCE)
     return weights / (torch.bincount(activity + 1, weights) / torch.bincount(activity + 1))[activity + 1]
 
 
 @dataclass(frozen=True)
-class HeadLessons:
+class HeadTrainer:
     inputs: Callable[[Tensor], Tensor]
     """The head's inputs for these rows."""
     activity: Tensor
@@ -35,16 +39,19 @@ class HeadLessons:
     """How often each row is drawn."""
     steps: int
 
-    def teach(self, head: ActivityHead, progress: Progress, held: Tensor | None = None) -> None:
-        weights = self.weights * (self.activity >= 0) * (1 if held is None or held.all() else ~held)
+    def fit(self, head: ActivityHead, progress: Progress, held: Tensor | None = None) -> None:
+        usable = self.activity >= 0
+        if held is not None and not held.all():
+            usable &= ~held
+        weights = self.weights.masked_fill(~usable, 0)
         draws = torch.multinomial(weights, self.steps * _BATCH, replacement=True).view(self.steps, -1)
-        optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=0.4, fused=True)
+        optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True)
         for step in progress(range(self.steps), "Learning activities" if held is None else "Calibrating confidence"):
             rows = draws[step]
             _, logits = head(self.inputs(rows))
             optimiser.param_groups[0]["lr"] = _RATE * (1 - step / self.steps)
             optimiser.zero_grad()
-            F.cross_entropy(logits, self.activity[rows], label_smoothing=0.05).backward()
+            F.cross_entropy(logits, self.activity[rows], label_smoothing=LABEL_SMOOTHING).backward()
             optimiser.step()
         head.eval()
 
@@ -52,8 +59,8 @@ class HeadLessons:
         self, head: ActivityHead, held: Tensor, inputs: Tensor, activity: Tensor, progress: Progress
     ) -> Rehearsal:
         """What a head like this one says of the validation `inputs`, having learnt without the `held` rows."""
-        understudy, learnt = ActivityHead(*head.sizes).to(inputs.device), self.activity[~held]
+        twin, learnt = ActivityHead(*head.sizes).to(inputs.device), self.activity[~held]
         if (activity >= 0).any() and (learnt >= 0).any():
-            self.teach(understudy, progress, held)
+            self.fit(twin, progress, held)
         with torch.no_grad():
-            return Rehearsal.of(understudy.eval()(inputs)[1], activity, learnt)
+            return Rehearsal.of(twin.eval()(inputs)[1], activity, learnt)

@@ -11,11 +11,11 @@ _BATCH = 256
 
 
 @torch.no_grad()
-def judge(network: nn.Module, examples: Dataset) -> tuple[Floats, Ints]:
-    """Each example's score, and the index of its likeliest activity (0 without labels)."""
+def predict(network: nn.Module, dataset: Dataset) -> tuple[Floats, Ints]:
+    """Each window's score, and the index of its likeliest activity (0 without labels)."""
     device = next(network.parameters()).device
     scores, activities = [np.zeros(0, np.float32)], [np.zeros(0, np.int64)]
-    for chunk in examples.chunks():
+    for chunk in dataset.chunks():
         for batch in torch.from_numpy(chunk).to(device).split(_BATCH):
             score, logits, *_ = network(batch)
             scores.append(score.cpu().numpy())

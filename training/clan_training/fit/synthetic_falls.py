@@ -1,4 +1,4 @@
-"""Simulated tumbles, made from known windows, and the small network that learns to spot them.
+"""Simulated falls, made from known windows, and the small network that learns to spot them.
 
 A fall is no further from the bank than a stranger's jump is. What sets it apart is a blow that leaves the
 device facing another way, and that can be taught with no real fall.
@@ -14,9 +14,10 @@ from torch import Tensor
 from clan_model.core import SECOND_MS
 from clan_model.events import Layout, split_axis
 from clan_model.networks import ActivityHead, ScaledInput, tumble_spotter
+from clan_model.windows import modality_of
 from clan_training.fit.augment import vary
 from clan_training.fit.bank import CHUNK
-from clan_training.fit.head import HeadLessons
+from clan_training.fit.head import HeadTrainer
 from clan_training.progress import quietly
 
 _SHORTEST_MS = 2 * SECOND_MS
@@ -42,16 +43,16 @@ class Device:
 
     @classmethod
     def of(cls, layout: Layout, windows: Tensor) -> Self | None:
-        """None unless a three-axis sensor named like `acc` feels gravity, and the window can hold a tumble."""
+        """None unless a three-axis sensor named like `acc` feels gravity, and the window can hold a fall."""
         rows = _triad(layout, "acc")
-        if layout.modality != "wearable" or not rows or layout.window.length_ms < _SHORTEST_MS:
+        if not modality_of(layout).shows_falls or not rows or layout.window.length_ms < _SHORTEST_MS:
             return None
         gravity = float(windows[:, rows].mean(2).norm(dim=1).nanmedian())
         if not gravity > _STEADY * float(windows[:, rows].norm(dim=1).mean(1).nanmedian()):
             return None
         return cls(rows, gravity, _triad(layout, "gyr"), layout.window.step_ms / SECOND_MS)
 
-    def tumble(self, windows: Tensor, units: Tensor, turn: tuple[float, float]) -> Tensor:
+    def fall(self, windows: Tensor, units: Tensor, turn: tuple[float, float]) -> Tensor:
         """Adds a drop, a blow and a turn of gravity to each window, and calms what follows. Times are seconds."""
         count, _, steps = windows.shape
 
@@ -77,19 +78,19 @@ class Device:
         hit = noise(0.06) * between(0.4, 1.8) + F.normalize(after + torch.randn_like(after) / 2) * between(0.5, 3)
         moved = kept * (felt - felt.mean(2, keepdim=True)) + blow * hit + flail * noise(0.24) * between(0.2, 0.9)
 
-        tumbles = windows.clone()
-        tumbles[:, self.acceleration] = self.gravity * (weight + moved)
+        falls = windows.clone()
+        falls[:, self.acceleration] = self.gravity * (weight + moved)
         if self.rotation:
             spin = flail * noise(0.3) * between(1, 3) + blow * noise(0.08) * between(0.3, 2)
-            tumbles[:, self.rotation] = kept * windows[:, self.rotation] + units[self.rotation] * spin
-        return tumbles
+            falls[:, self.rotation] = kept * windows[:, self.rotation] + units[self.rotation] * spin
+        return falls
 
 
 @dataclass(frozen=True)
-class TumbleLessons:
-    """Known windows and near misses, which are blows with no turn, against tumbles."""
+class SpotterTrainer:
+    """Known windows and near misses, which are blows with no turn, against falls."""
 
-    lessons: HeadLessons
+    trainer: HeadTrainer
     origin: Tensor
     """The known window that each row was made from."""
     front: ScaledInput
@@ -98,14 +99,14 @@ class TumbleLessons:
     def of(cls, device: Device, front: ScaledInput, windows: Tensor, weights: Tensor, steps: int) -> Self:
         origin = torch.multinomial(weights, _WINDOWS_A_STEP * steps, replacement=True)
         known, few = windows[origin], origin[: len(origin) // 3 + 1]
-        misses, tumbles = device.tumble(windows[few], front.unit, _NEAR_MISS), device.tumble(known, front.unit, _TOPPLE)
-        plain = torch.cat([front(vary(front, own)).plain for own in torch.cat([known, misses, tumbles]).split(CHUNK)])
+        misses, falls = device.fall(windows[few], front.unit, _NEAR_MISS), device.fall(known, front.unit, _TOPPLE)
+        plain = torch.cat([front(vary(front, own)).plain for own in torch.cat([known, misses, falls]).split(CHUNK)])
         toppled = (torch.arange(len(plain), device=plain.device) >= len(known) + len(misses)).long()
-        lessons = HeadLessons(plain.flatten(1).__getitem__, toppled, plain.new_ones(len(plain)), steps // 4 + 1)
-        return cls(lessons, torch.cat([origin, few, origin]), front)
+        trainer = HeadTrainer(plain.flatten(1).__getitem__, toppled, plain.new_ones(len(plain)), steps // 4 + 1)
+        return cls(trainer, torch.cat([origin, few, origin]), front)
 
     def spotter(self, without: Tensor | None = None) -> ActivityHead:
         """`without` marks known windows that it must not learn from."""
         spotter = tumble_spotter(self.front).to(self.origin.device)
-        self.lessons.teach(spotter, quietly, None if without is None else without[self.origin])
+        self.trainer.fit(spotter, quietly, None if without is None else without[self.origin])
         return spotter

@@ -2,28 +2,35 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
 
 import torch
 from msgspec import structs
 
 from clan_model.bundle import Bundle, Manifest, TrainingSummary
-from clan_model.core import SECOND_MS, AlertRule, InputError, to_datetime
+from clan_model.core import DAY_MS, SECOND_MS, AlertRule, InputError, to_datetime
 from clan_model.events import Layout, ModalityName, read_events
 from clan_model.networks import Labelled
 from clan_model.scoring import choose_device
+from clan_model.windows import MODALITIES, modality_of
 from clan_training.data.dataset import Dataset, sliding_windows
 from clan_training.data.folds import validation_rows
 from clan_training.data.infer_layout import infer_layout
 from clan_training.data.inspection import LEAST_WINDOWS
 from clan_training.data.naming import activities_matching
 from clan_training.data.recording import Recording
-from clan_training.fit.ambient import fit_default
-from clan_training.fit.config import DefaultRecipe, Fitted, LabellerRecipe, Recipe
+from clan_training.fit.ambient import fit_ambient
+from clan_training.fit.config import DefaultConfig, Fitted, LabellerConfig, PresetConfig
 from clan_training.fit.labelling import Labelling, check_labeller, learn_labels
 from clan_training.fit.paper import fit_paper
 from clan_training.fit.sampled import fit_sampled
 from clan_training.fit.threshold import calibrate
 from clan_training.progress import Progress, quietly
+
+_MOST_ALERTS_PER_DAY = 100
+_SETTLING_ALERTS = 7
+"""A threshold that was set on fewer alerts than this is rough."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +39,13 @@ class TrainOptions:
     timezone: str = "UTC"
     exclude: tuple[str, ...] = ()
     alerts_per_day: float = 1.0
-    recipe: Recipe = field(default_factory=DefaultRecipe)
+    config: PresetConfig = field(default_factory=DefaultConfig)
     device: str = "auto"
     seed: int = 0
     modality: ModalityName | None = None
     """By default, what the recording suggests."""
     window_ms: int | None = None
-    labeller: LabellerRecipe = field(default_factory=LabellerRecipe)
+    labeller: LabellerConfig = field(default_factory=LabellerConfig)
     front_doors: tuple[str, ...] = ()
     """By default, the sensors whose names suggest one."""
 
@@ -49,16 +56,27 @@ class Trained:
     fitted: Fitted
     notes: list[str]
 
+    def save(self, folder: str | PathLike[str]) -> None:
+        self.bundle.save(Path(folder))
+
+
+def window_to_ms(seconds: float | None) -> int | None:
+    if seconds is not None and not 0 < seconds * SECOND_MS <= DAY_MS:
+        raise InputError(f"--window takes a number of seconds, not {seconds}")
+    return None if seconds is None else round(SECOND_MS * seconds)
+
 
 def chosen_modality(recording: Recording, options: TrainOptions) -> ModalityName:
     blocks = recording.events.block
     dense = blocks is not None and bool(blocks.astype(bool).any())
+    if options.modality and options.modality not in MODALITIES:
+        raise InputError(f"there is no modality {options.modality!r}; choose from {', '.join(MODALITIES)}")
     return options.modality or recording.modality or ("wearable" if dense else "ambient")
 
 
 def layout_for(recording: Recording, options: TrainOptions) -> Layout:
     modality = chosen_modality(recording, options)
-    if options.window_ms and modality == "ambient":
+    if options.window_ms and MODALITIES[modality].is_installed:
         raise InputError("--window is for wearables and crowdsensing; an ambient window lasts 10 minutes")
     layout = infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
     for name in options.front_doors:
@@ -67,61 +85,63 @@ def layout_for(recording: Recording, options: TrainOptions) -> Layout:
     return structs.replace(layout, named_doors=options.front_doors)
 
 
-def fit(examples: Dataset, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
+def fit(dataset: Dataset, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
     device = choose_device(options.device)
     torch.manual_seed(options.seed)
-    if not isinstance(options.recipe, DefaultRecipe):
-        return fit_paper(examples, options.recipe, device, progress, hold_out)
-    fitter = fit_default if examples.layout.modality == "ambient" else fit_sampled
-    return fitter(examples, validation_rows(examples, options.seed), options.recipe, device, progress)
+    if not isinstance(options.config, DefaultConfig):
+        return fit_paper(dataset, options.config, device, progress, hold_out)
+    fitter = fit_ambient if modality_of(dataset.layout).is_installed else fit_sampled
+    return fitter(dataset, validation_rows(dataset, options.seed), options.config, device, progress)
 
 
 def fit_labeller(
-    examples: Dataset, fitted: Fitted | None, options: TrainOptions, progress: Progress = quietly
+    dataset: Dataset, fitted: Fitted | None, options: TrainOptions, progress: Progress = quietly
 ) -> Labelling:
     torch.manual_seed(options.seed)
-    held = validation_rows(examples, options.seed)
-    return learn_labels(examples, held, fitted, options.labeller, choose_device(options.device), progress)
+    held = validation_rows(dataset, options.seed)
+    return learn_labels(dataset, held, fitted, options.labeller, choose_device(options.device), progress)
 
 
 def train_bundle(recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
-    if not 0 < options.alerts_per_day <= 100:
-        raise InputError(f"--alerts-per-day must be above 0 and at most 100, not {options.alerts_per_day}")
+    if not 0 < options.alerts_per_day <= _MOST_ALERTS_PER_DAY:
+        raise InputError(
+            f"--alerts-per-day must be above 0 and at most {_MOST_ALERTS_PER_DAY}, not {options.alerts_per_day}"
+        )
     if not len(recording.events):
         raise InputError("there are no events to train on")
     excluded = activities_matching(recording, options.exclude)
-    examples = sliding_windows(recording, layout_for(recording, options)).without(recording, excluded)
-    return train_on(examples, recording, replace(options, exclude=tuple(excluded)), progress)
+    dataset = sliding_windows(recording, layout_for(recording, options)).without(recording, excluded)
+    return train_on(dataset, recording, replace(options, exclude=tuple(excluded)), progress)
 
 
-def train_on(examples: Dataset, recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
-    """`examples` are the windows of the recording that may be learnt from."""
-    examples, layout = examples.with_seen_activities(), examples.layout
-    if len(examples) < LEAST_WINDOWS:
+def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, progress: Progress = quietly) -> Trained:
+    """`dataset` holds the windows of the recording that may be learnt from."""
+    dataset, layout = dataset.with_seen_activities(), dataset.layout
+    if len(dataset) < LEAST_WINDOWS:
         raise InputError(
-            f"the data gives {len(examples)} windows, one every {layout.window.hop_ms / SECOND_MS:g} s; "
+            f"the data gives {len(dataset)} windows, one every {layout.window.hop_ms / SECOND_MS:g} s; "
             f"training needs {LEAST_WINDOWS}, and a threshold to trust needs about 14 days"
         )
-    check_labeller(options.labeller, examples)
-    fitted = fit(examples, options, progress)
-    labelling = fit_labeller(examples, fitted, options, progress)
+    check_labeller(options.labeller, dataset)
+    fitted = fit(dataset, options, progress)
+    labelling = fit_labeller(dataset, fitted, options, progress)
     learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
     manifest = Manifest(
         name=options.name,
         modality=layout.modality,
         layout=layout,
-        activities=tuple(examples.activities) if learnt or fitted.rehearse else (),
+        activities=tuple(dataset.activities) if learnt or fitted.rehearse else (),
         design=fitted.design,
         recogniser=learnt.design if learnt else None,
         alert_rule=rule,
         calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
         training=TrainingSummary(
-            homes=tuple(examples.homes),
+            homes=tuple(dataset.homes),
             start=to_datetime(int(times[0])),
             end=to_datetime(int(times[-1])),
             events=len(times),
-            windows=len(examples),
-            labelled_windows=int((examples.activity >= 0).sum()),
+            windows=len(dataset),
+            labelled_windows=int((dataset.activity >= 0).sum()),
             excluded_activities=options.exclude,
             selections=fitted.selections,
             seed=options.seed,
@@ -138,20 +158,19 @@ def _notes(recording: Recording, manifest: Manifest) -> list[str]:
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
     if manifest.activities and manifest.labeller not in manifest.training.validations:
         notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
-    if manifest.modality == "ambient" and not manifest.layout.front_doors:
+    if modality_of(manifest.layout).is_installed and not manifest.layout.front_doors:
         notes.append("no sensor is a front door, so a long outing will raise `inactivity`; name it with --front-door")
-    if calibration.days * calibration.alerts_per_day < 7:
-        notes.append(
-            f"the threshold is rough: {7 / calibration.alerts_per_day:.2g} days of data or more would settle it"
-        )
+    if calibration.days * calibration.alerts_per_day < _SETTLING_ALERTS:
+        needed = _SETTLING_ALERTS / calibration.alerts_per_day
+        notes.append(f"the threshold is rough: {needed:.2g} days of data or more would settle it")
     return notes
 
 
 def _refused_values(recording: Recording, layout: Layout) -> list[str]:
     refused = recording.events.take(read_events(recording.events, layout).refused).tolist()
-    examples = {sensor: value for _, sensor, _, value in refused}
+    last = {sensor: value for _, sensor, _, value in refused}
     return [
-        f"{sensor}: left out {count} values such as {examples[sensor]!r}; "
+        f"{sensor}: left out {count} values such as {last[sensor]!r}; "
         f"expected {layout.sensors[layout.find(sensor)].expects}"
         for sensor, count in Counter(sensor for _, sensor, _, _ in refused).items()
     ]

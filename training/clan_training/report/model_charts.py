@@ -6,6 +6,7 @@ import torch
 from sklearn.manifold import TSNE
 
 from clan_model.networks import DOMAINS, DefaultNetwork, PaperBranch, PaperNetwork, Shape, Tower, standardised
+from clan_model.windows import modality_of
 from clan_training.fit.threshold import candidate_thresholds, days_in, spans_at, timeline_of
 from clan_training.fit.train import Trained
 from clan_training.report.charts import Charts
@@ -74,7 +75,7 @@ def draw_attention(charts: Charts, trained: Trained) -> None:
         }
     channels, (low, high, _) = layout.sensor_channels, layout.scales.T[..., None]
     shown = Shape.of(layout, 0).fine(windows).cpu().numpy()
-    shown = shown if layout.modality == "ambient" else (shown - low) / (high - low)
+    shown = shown if modality_of(layout).is_installed else (shown - low) / (high - low)
     caption = "Two windows, and what each part of them (rows) attends to (columns) in each tower's last layer."
     with charts.draw("Attention", caption, columns=1 + len(towers), rows=2, height=6.5) as grid:
         for row, title in enumerate(chosen):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from clan_training.data.readers.cadence import cadence_of
 from clan_training.data.readers.event_tables import read_label_table
 from clan_training.data.readers.formats import read_parts
 from clan_training.data.readers.source import ReadOptions, Source
+from clan_training.data.readers.tables import ROLES
 from clan_training.data.readers.takes import lay_out
 from clan_training.data.readers.workbooks import tables_in
 from clan_training.data.recording import Label, Recording, activity_key
@@ -24,25 +26,30 @@ _NOT_DATA = re.compile(
 _STALE_AFTER_ROWS = 5
 
 
-def read_recording(paths: Sequence[Path], options: ReadOptions) -> Recording:
-    """Reads files, and the data files in folders. Labels from `options.labels` replace the files' own."""
+def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) -> Recording:
+    """Reads frames, files, and the data files in folders. Labels from `options.labels` replace the files' own."""
+    if not all(role in ROLES and name for role, name in options.columns.items()):
+        raise InputError(f"--columns takes ROLE=NAME pairs; the roles are {', '.join(ROLES)}")
     notes: list[str] = []
     zones_named: set[bool] = set()
     passed_over: set[Path] = set()
-    files = list(_files(paths, options, passed_over))
-    parts = read_parts(Source(path, options, notes, zones_named, passed_over) for path in files)
+    blank = Source(Path(), options, notes, zones_named, passed_over)
+    files = list(_files(inputs, options, passed_over))
+    parts = read_parts(_source(blank, file) for file in files)
     notes += [f"{file}: passed over, since its name says that it holds no events" for file in sorted(passed_over)]
     timeline = lay_out([take for part in parts for take in part.takes], notes)
     zones_named |= {True} if timeline.blocks else set()
     tables = [timeline.events.with_columns(value=pl.lit(None, pl.String))]
     table = pl.concat(tables + [part.events for part in parts if part.events is not None], how="diagonal")
     if table.is_empty():
-        raise InputError(f"no events in {', '.join(map(str, paths))}")
+        raise InputError(
+            f"no events in {', '.join(str(_source(blank, each).path) for each in inputs) or 'an empty list of paths'}"
+        )
     table = table.sort("time", maintain_order=True)
     events = _with_speeds(_columns(table, timeline.blocks), notes)
     cadence = cadence_of(events)
-    if options.labels:
-        sheets = tables_in(Source(options.labels, options, notes), "start")
+    if options.labels is not None:
+        sheets = tables_in(_source(Source(Path(), options, notes), options.labels), "start")
         labels = _tidy([label for sheet in sheets for label in read_label_table(sheet, list(events.home.names))])
     else:
         marks = [part.marks for part in parts if part.marks is not None]
@@ -64,15 +71,28 @@ def holds_bundle(folder: Path) -> bool:
     return (folder / "manifest.json").is_file()
 
 
-def _files(paths: Sequence[Path], options: ReadOptions, passed_over: set[Path]) -> Iterator[Path]:
-    for path in paths:
+def _source(blank: Source, data: Path | pl.DataFrame) -> Source:
+    if isinstance(data, Path):
+        return replace(blank, path=data)
+    return replace(blank, path=Path("the data frame"), frame=data)
+
+
+def _files(
+    inputs: Sequence[Path | pl.DataFrame], options: ReadOptions, passed_over: set[Path]
+) -> Iterator[Path | pl.DataFrame]:
+    for path in inputs:
+        if isinstance(path, pl.DataFrame):
+            yield path
+            continue
+        if holds_bundle(path):
+            raise InputError(f"{path} is a bundle, where recordings were expected")
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
         if not path.is_dir():
             yield path
             continue
         for file in sorted(file for file in path.rglob("*") if file.is_file()):
-            if options.labels and file.resolve() == options.labels.resolve():
+            if isinstance(options.labels, Path) and file.resolve() == options.labels.resolve():
                 continue
             if any(_NOT_DATA.search(name) for name in file.relative_to(path).parts):
                 passed_over.add(file)

@@ -12,7 +12,7 @@ from clan_training.data.readers.hapt import looks_like_hapt, read_hapt
 from clan_training.data.readers.npz import read_npz
 from clan_training.data.readers.sensor_logger import looks_like_sensor_logger, read_sensor_logger
 from clan_training.data.readers.source import Format, Part, Source
-from clan_training.data.readers.tables import TYPED_SUFFIXES, find_header
+from clan_training.data.readers.tables import find_header
 from clan_training.data.readers.weda import looks_like_weda, read_weda
 from clan_training.data.readers.workbooks import tables_in
 
@@ -47,6 +47,10 @@ def read_parts(sources: Iterable[Source]) -> list[Part]:
 
 
 def _format_of(source: Source) -> Format:
+    if source.frame is not None:
+        if source.options.format not in ("auto", "long", "wide"):
+            raise source.error("is read as a table, so its format is long or wide")
+        return "long"
     if source.options.format != "auto":
         return source.options.format
     if source.suffix == ".npz":
@@ -59,7 +63,7 @@ def _format_of(source: Source) -> Format:
         return "weda"
     if looks_like_sensor_logger(source):
         return "sensor-logger"
-    if source.suffix in TYPED_SUFFIXES or find_header(source, "time"):
+    if source.is_typed or find_header(source, "time"):
         return "long"
     if looks_like_aras(source):
         return "aras"

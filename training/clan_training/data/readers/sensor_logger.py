@@ -4,7 +4,7 @@ import polars as pl
 
 from clan_model.events import sensors_of
 from clan_training.data.readers.source import Part, Source
-from clan_training.data.readers.tables import TYPED_SUFFIXES, find_column, read_table
+from clan_training.data.readers.tables import find_column, read_table
 from clan_training.data.readers.takes import Signal, Take
 from clan_training.data.readers.timestamps import read_times
 
@@ -24,7 +24,7 @@ def read_sensor_logger(sources: list[Source]) -> list[Part]:
     parts, unused = [], set[str]()
     for source in sources:
         for file in _unzipped(source) if source.suffix == ".zip" else [source]:
-            if file.suffix in TYPED_SUFFIXES:
+            if file.is_typed:
                 table = read_table(file, "time")
                 if (column := find_column(file, table.columns, "sensor")) is None:
                     raise file.error("has no `sensor` field, which a Sensor Logger export has")

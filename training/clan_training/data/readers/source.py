@@ -7,7 +7,7 @@ import zlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,7 @@ MAX_FILE_BYTES = 2**29
 """Of one file, once it is unpacked."""
 
 _TOO_LARGE = f"holds more than {MAX_FILE_BYTES >> 20} MiB, unpacked; split it"
+_TYPED_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json")
 _HEAD_CHARACTERS = 200_000
 _HEAD_LINES = 100
 _LINES_NAMED = 5
@@ -33,7 +34,7 @@ _QUOTED = 200
 @dataclass(frozen=True)
 class ReadOptions:
     format: Format = "auto"
-    labels: Path | None = None
+    labels: Path | pl.DataFrame | None = None
     timezone: str = "UTC"
     """The zone of times that name none."""
     home: str = "home"
@@ -43,6 +44,19 @@ class ReadOptions:
     date_order: Literal["dmy", "mdy"] | None = None
     repeated_hour: Literal["first", "second"] | None = None
     decimal: Literal["point", "comma"] | None = None
+
+    def __post_init__(self) -> None:
+        choices = {
+            "format": get_args(Format),
+            "date_order": (None, "dmy", "mdy"),
+            "repeated_hour": (None, "first", "second"),
+            "decimal": (None, "point", "comma"),
+        }
+        for option, allowed in choices.items():
+            if getattr(self, option) not in allowed:
+                raise InputError(
+                    f"{option} is one of {', '.join(filter(None, allowed))}, not {getattr(self, option)!r}"
+                )
 
 
 @dataclass
@@ -68,6 +82,8 @@ class Source:
     content: bytes | None = None
     """Of a file inside another, whose `path` is then only a name."""
     title: str = ""
+    frame: pl.DataFrame | None = None
+    """Of a table that was given in memory, whose `path` is then only a name."""
 
     @property
     def suffix(self) -> str:
@@ -76,6 +92,11 @@ class Source:
     @property
     def stem(self) -> str:
         return self.path.name.partition(".")[0] or self.path.name
+
+    @property
+    def is_typed(self) -> bool:
+        """Its columns have names of their own, so there is no header to find."""
+        return self.frame is not None or self.suffix in _TYPED_SUFFIXES
 
     @cached_property
     def text(self) -> str:

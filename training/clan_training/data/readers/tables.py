@@ -19,7 +19,6 @@ ROLES = {
     "start": ("start", "starttime", "begin", "from"),
     "end": ("end", "endtime", "stop", "to"),
 }
-TYPED_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json")
 
 _SEPARATORS = ",;\t| "
 
@@ -54,7 +53,7 @@ def _cells(line: str, separator: str) -> list[str]:
 def read_table(source: Source, role: str) -> pl.DataFrame:
     """Text cells, null where empty, with each row's number in `line`. Empty rows and columns are gone."""
     try:
-        table, first_line = (_read_typed(source), 1) if source.suffix in TYPED_SUFFIXES else _read_text(source, role)
+        table, first_line = (_read_typed(source), 1) if source.is_typed else _read_text(source, role)
         table = table.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     except (pl.exceptions.PolarsError, csv.Error, OSError) as error:
         raise source.error(f"cannot be read as a table: {without_coordinates(str(error).splitlines()[0])}") from None
@@ -68,6 +67,8 @@ def read_table(source: Source, role: str) -> pl.DataFrame:
 
 
 def _read_typed(source: Source) -> pl.DataFrame:
+    if source.frame is not None:
+        return source.frame
     if source.suffix == ".parquet":
         return pl.read_parquet(source.path, glob=False)
     data = io.BytesIO(source.text.encode())

@@ -12,7 +12,7 @@ from clan_model.core import InputError
 from clan_training.data.dataset import Dataset
 from clan_training.data.infer_layout import infer_layout
 from clan_training.data.recording import Recording
-from clan_training.evaluation.episodes import MORE_STEPS_THAN, Episode, cut_episodes, episode_examples
+from clan_training.evaluation.episodes import MORE_STEPS_THAN, Episode, cut_episodes, episode_windows
 from clan_training.evaluation.methods import METHODS
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, separation
@@ -40,8 +40,8 @@ def split_episodes(recording: Recording, episodes: list[Episode], timezone: str,
         train_test_split(np.arange(len(names)), test_size=TEST_SHARE, stratify=names, random_state=seed),
     )
     seen = np.unique(np.concatenate([episodes[at].rows for at in train]))
-    examples = episode_examples(recording, episodes, infer_layout(recording.events.take(seen), timezone))
-    return examples.take(train), examples.take(test)
+    dataset = episode_windows(recording, episodes, infer_layout(recording.events.take(seen), timezone))
+    return dataset.take(train), dataset.take(test)
 
 
 def measure_known(method: str, train: Dataset, test: Dataset, known: Sequence[str], options: TrainOptions) -> Measured:
@@ -62,7 +62,7 @@ def plan_episodes(recording: Recording, study: Study, *, multi: bool) -> list[Pl
     for seed in study.seeds:
         half = sorted(np.random.default_rng(seed).permutation(names)[: len(names) // 2].tolist())
         plans += [
-            Plan(method, ", ".join(known), f"seed {seed}", partial(measure, method, known, seed))
+            Plan(method, ", ".join(known), f"seed {seed}", partial(measure, method, known, seed), split="", repeat=seed)
             for known in ([half] if multi else [[name] for name in names])
             for method in study.methods
         ]

@@ -9,13 +9,14 @@ import numpy as np
 
 from clan_model.core import InputError, Ints
 from clan_model.events import split_axis
+from clan_model.windows import MODALITIES
 from clan_training.data.dataset import Dataset
 from clan_training.data.recording import Label, Recording
 from clan_training.evaluation.methods import METHODS
 from clan_training.evaluation.people import mostly_inside, of_people, tested_people, windows_scaled_by
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, separation
-from clan_training.fit.train import TrainOptions
+from clan_training.fit.train import TrainOptions, chosen_modality
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,25 @@ class OpenSplit:
         training = [label for label in recording.labels if label.home not in people and label.activity not in new]
         if not training:
             raise InputError("no known activity is left to train on")
-        examples = windows_scaled_by(recording, training, options)
-        tested, labels = of_people(examples, people), [label for label in recording.labels if label.home in people]
+        dataset = windows_scaled_by(recording, training, options)
+        tested, labels = of_people(dataset, people), [label for label in recording.labels if label.home in people]
         return cls(
-            examples.take(~tested & (examples.activity >= 0)).without(recording, new).with_seen_activities(),
-            examples.take(tested),
+            dataset.take(~tested & (dataset.activity >= 0)).without(recording, new).with_seen_activities(),
+            dataset.take(tested),
             [label for label in labels if label.activity not in new],
             [label for label in labels if label.activity in new],
         )
 
 
-def peaks(examples: Dataset, labels: Sequence[Label]) -> tuple[Ints, Ints]:
+def peaks(dataset: Dataset, labels: Sequence[Label]) -> tuple[Ints, Ints]:
     """When the acceleration is strongest in each label that has windows, and the window most centred on that."""
-    layout, spec = examples.layout, examples.layout.window
+    layout, spec = dataset.layout, dataset.layout.window
     sensors = [split_axis(name)[0] for name in layout.sensor_channels]
     sensor = next((name for name in sensors if "acc" in name.lower()), sensors[0])
     found = []
     for label in labels:
-        if len(rows := np.flatnonzero(examples.touching([label], spec.length_ms))):
-            near = examples.take(rows)
+        if len(rows := np.flatnonzero(dataset.touching([label], spec.length_ms))):
+            near = dataset.take(rows)
             strength = np.square(near.windows()[:, np.flatnonzero(np.equal(sensors, sensor))]).sum(1)
             time_ms = near.end_ms[:, None] - spec.length_ms + spec.step_ms * np.arange(spec.fine_steps)
             inside = (time_ms >= label.start_ms) & (time_ms < label.end_ms)
@@ -74,7 +75,7 @@ def measure_open_set(method: str, split: OpenSplit, at_peaks: bool, options: Tra
 def plan_open_set(recording: Recording, study: Study) -> list[Plan]:
     """A random half of the activities is new, unless the study names some."""
     names = recording.activities
-    at_peaks = bool(study.activities) and study.options.modality == "wearable"
+    at_peaks = bool(study.activities) and MODALITIES[chosen_modality(recording, study.options)].shows_falls
     split = lru_cache(1)(lambda new, seed: OpenSplit.of(recording, new, replace(study.options, seed=seed)))
 
     def measure(method: str, new: tuple[str, ...], seed: int) -> Measured:
@@ -86,7 +87,7 @@ def plan_open_set(recording: Recording, study: Study) -> list[Plan]:
             study.activities or sorted(np.random.default_rng(seed).permutation(names)[len(names) // 2 :].tolist())
         )
         plans += [
-            Plan(method, ", ".join(new), f"seed {seed}", partial(measure, method, new, seed))
+            Plan(method, ", ".join(new), f"seed {seed}", partial(measure, method, new, seed), split="", repeat=seed)
             for method in study.methods
         ]
     return plans

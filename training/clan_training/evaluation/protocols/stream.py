@@ -82,6 +82,8 @@ def plan_stream(recording: Recording, study: Study) -> list[Plan]:
                 activity,
                 f"{split}, seed {seed}",
                 partial(measure_stream, method, recording, days, activity, replace(options, seed=seed)),
+                split=split,
+                repeat=seed,
             )
             for seed in study.seeds
             for activity in (NOTHING, *shown)

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from clan_model.networks import LstmDesign, SequenceRecogniser
-from clan_training.fit.config import LabellerRecipe
-from clan_training.fit.recognisers.lessons import Learnt, Lessons, answers
-from clan_training.fit.recognisers.supervised import Course, label_loss
+from clan_training.fit.config import LabellerConfig
+from clan_training.fit.recognisers.supervised import SupervisedTrainer, label_loss
+from clan_training.fit.recognisers.training_set import Learnt, TrainingSet, answers
 from clan_training.progress import Progress
 
 _EPSILON = 0.05
@@ -27,13 +27,15 @@ def adversarial_loss(recogniser: SequenceRecogniser, steps: Tensor, context: Ten
     return (clean + label_loss(recogniser, steps, context, activity)) / 2
 
 
-def learn_lstm(lessons: Lessons, recipe: LabellerRecipe, progress: Progress) -> Learnt:
+def learn_lstm(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
     design = LstmDesign()
-    recogniser = lessons.ready(design.build(lessons.layout, len(lessons.activities)))
-    course = Course(recogniser, lessons, _RATE, progress, adversarial_loss if recipe.adversarial else label_loss)
-    activity, unlabelled = lessons.activity.masked_fill(lessons.held, -1), ~lessons.labelled & ~lessons.held
-    course.study(activity, recipe.steps // 2)
-    if recipe.unlabelled and unlabelled.any():
-        confidence, guess = answers(recogniser, lessons.windows[unlabelled]).softmax(1).max(1)
+    recogniser = data.ready(design.build(data.layout, len(data.activities)))
+    trainer = SupervisedTrainer(
+        recogniser, data, _RATE, progress, adversarial_loss if config.adversarial else label_loss
+    )
+    activity, unlabelled = data.activity.masked_fill(data.held, -1), ~data.labelled & ~data.held
+    trainer.fit(activity, config.steps // 2)
+    if config.unlabelled and unlabelled.any():
+        confidence, guess = answers(recogniser, data.windows[unlabelled]).softmax(1).max(1)
         activity[unlabelled] = guess.masked_fill(confidence < _CONFIDENT, -1)
-    return Learnt(recogniser, design, course.finish(activity, recipe.steps // 2))
+    return Learnt(recogniser, design, trainer.finish(activity, config.steps // 2))

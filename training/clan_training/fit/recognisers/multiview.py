@@ -11,9 +11,9 @@ from clan_model.core import Floats, InputError, Ints
 from clan_model.networks import Forest, ForestSize, Multiview, MultiviewDesign, shortened
 from clan_training.data.recording import activity_key
 from clan_training.fit.confidence import Rehearsal
-from clan_training.fit.config import LabellerRecipe
+from clan_training.fit.config import LabellerConfig
 from clan_training.fit.head import balancing_weights
-from clan_training.fit.recognisers.lessons import Learnt, Lessons
+from clan_training.fit.recognisers.training_set import Learnt, TrainingSet
 from clan_training.progress import Progress
 
 if TYPE_CHECKING:
@@ -88,28 +88,28 @@ def _stack(recogniser: Multiview, votes: Tensor, activity: Tensor, outdoor: Tens
     return forests
 
 
-def learn_multiview(lessons: Lessons, recipe: LabellerRecipe, progress: Progress) -> Learnt:
-    activity, outdoor = lessons.activity, _outdoor_flags(lessons.activities, recipe.outdoor)
-    references = drawn_rows(activity, REFERENCES, recipe.resample)
+def learn_multiview(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
+    activity, outdoor = data.activity, _outdoor_flags(data.activities, config.outdoor)
+    references = drawn_rows(activity, REFERENCES, config.resample)
     design = MultiviewDesign(len(references))
-    recogniser = lessons.ready(design.build(lessons.layout, len(lessons.activities)))
-    inputs = recogniser.front(lessons.windows[references])
+    recogniser = data.ready(design.build(data.layout, len(data.activities)))
+    inputs = recogniser.front(data.windows[references])
     recogniser.references, recogniser.reference_present = shortened(inputs.steps), inputs.present > 0
     recogniser.reference_activity = activity[references]
     # An activity that one fold alone shows could never get a vote there, so its windows are folds of their own.
-    pairs = torch.stack([activity, lessons.fold]).unique(dim=1)
+    pairs = torch.stack([activity, data.fold]).unique(dim=1)
     lone = torch.bincount(pairs[0] + 1)[activity + 1] == 1
-    fold = torch.where(lone, -1 - torch.arange(len(activity), device=activity.device), lessons.fold)
+    fold = torch.where(lone, -1 - torch.arange(len(activity), device=activity.device), data.fold)
 
     def unseen_votes(rows: Tensor) -> Tensor:
         parts = progress(rows.split(512), "Warping each view")
-        return torch.cat([recogniser.votes(lessons.windows[own], fold[own, None] == fold[references]) for own in parts])
+        return torch.cat([recogniser.votes(data.windows[own], fold[own, None] == fold[references]) for own in parts])
 
-    stacked, rehearsal = drawn_rows(activity, _STACKED, recipe.resample), Rehearsal(torch.zeros(0, 1), activity[:0])
-    votes, learnt = unseen_votes(stacked), ~lessons.held[stacked]
+    stacked, rehearsal = drawn_rows(activity, _STACKED, config.resample), Rehearsal(torch.zeros(0, 1), activity[:0])
+    votes, learnt = unseen_votes(stacked), ~data.held[stacked]
     if learnt.any() and not learnt.all():
-        _stack(recogniser, votes[learnt], activity[stacked][learnt], outdoor, recipe.resample)
-        answered = drawn_rows(activity.masked_fill(~lessons.held, -1), _ANSWERED, resample=False)
-        rehearsal = Rehearsal.of(recogniser.decide(unseen_votes(answered)), activity[answered], activity[~lessons.held])
-    forests = _stack(recogniser, votes, activity[stacked], outdoor, recipe.resample)
+        _stack(recogniser, votes[learnt], activity[stacked][learnt], outdoor, config.resample)
+        answered = drawn_rows(activity.masked_fill(~data.held, -1), _ANSWERED, resample=False)
+        rehearsal = Rehearsal.of(recogniser.decide(unseen_votes(answered)), activity[answered], activity[~data.held])
+    forests = _stack(recogniser, votes, activity[stacked], outdoor, config.resample)
     return Learnt(recogniser.eval(), replace(design, forests=tuple(forest.size for forest in forests)), rehearsal)

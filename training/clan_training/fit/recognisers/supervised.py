@@ -10,48 +10,53 @@ from torch import Tensor
 from clan_model.networks import MlstmFcnDesign, SequenceRecogniser
 from clan_training.fit.augment import vary
 from clan_training.fit.confidence import Rehearsal
-from clan_training.fit.config import LabellerRecipe
-from clan_training.fit.recognisers.lessons import Learnt, Lessons, batches, descend
+from clan_training.fit.config import LabellerConfig
+from clan_training.fit.head import LABEL_SMOOTHING
+from clan_training.fit.recognisers.training_set import Learnt, TrainingSet, batches, descend
 from clan_training.progress import Progress
 
-_LAST_SHARE = 0.2
+_LAST_SHARE, _LAST_PACE = 0.2, 1 / 3
+"""The share of the steps, and of the rate, with which the validation windows are learnt at the end."""
+_MLSTM_FCN_RATE = 6e-3
 
 Loss = Callable[[SequenceRecogniser, Tensor, Tensor, Tensor], Tensor]
 """Takes a batch's steps, context and labels."""
 
 
 def label_loss(recogniser: SequenceRecogniser, steps: Tensor, context: Tensor, activity: Tensor) -> Tensor:
-    return F.cross_entropy(recogniser.classify(steps, context), activity, label_smoothing=0.05)
+    return F.cross_entropy(recogniser.classify(steps, context), activity, label_smoothing=LABEL_SMOOTHING)
 
 
 @dataclass(frozen=True)
-class Course:
+class SupervisedTrainer:
     recogniser: SequenceRecogniser
-    lessons: Lessons
+    data: TrainingSet
     rate: float
     progress: Progress
     loss: Loss = label_loss
 
-    def study(self, activity: Tensor, steps: int, pace: float = 1.0) -> None:
+    def fit(self, activity: Tensor, steps: int, pace: float = 1.0) -> None:
         def loss(rows: Tensor) -> Tensor:
             front = self.recogniser.front
-            return self.loss(self.recogniser, *front.sequence(vary(front, self.lessons.windows[rows])), activity[rows])
+            return self.loss(self.recogniser, *front.sequence(vary(front, self.data.windows[rows])), activity[rows])
 
         draws = batches(activity, max(steps, 1))
         descend(self.recogniser, draws, loss, self.rate * pace, self.progress, "Learning activities")
 
     def finish(self, activity: Tensor, steps: int) -> Rehearsal:
         """Learns without the validation windows, answers them, and then learns briefly from them too."""
-        self.study(activity.masked_fill(self.lessons.held, -1), steps)
-        rehearsal = self.lessons.rehearse(self.recogniser)
-        everything = torch.where(self.lessons.held, self.lessons.activity, activity)
-        self.study(everything, round(_LAST_SHARE * steps), 1 / 3)
+        self.fit(activity.masked_fill(self.data.held, -1), steps)
+        rehearsal = self.data.rehearse(self.recogniser)
+        everything = torch.where(self.data.held, self.data.activity, activity)
+        self.fit(everything, round(_LAST_SHARE * steps), _LAST_PACE)
         return rehearsal
 
 
-def learn_mlstm_fcn(lessons: Lessons, recipe: LabellerRecipe, progress: Progress) -> Learnt:
+def learn_mlstm_fcn(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
     design = MlstmFcnDesign()
-    recogniser = lessons.ready(design.build(lessons.layout, len(lessons.activities)))
+    recogniser = data.ready(design.build(data.layout, len(data.activities)))
     return Learnt(
-        recogniser, design, Course(recogniser, lessons, 6e-3, progress).finish(lessons.activity, recipe.steps)
+        recogniser,
+        design,
+        SupervisedTrainer(recogniser, data, _MLSTM_FCN_RATE, progress).finish(data.activity, config.steps),
     )

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clan_model.networks import FreshChance, Transformer, TransformerDesign, crop
-from clan_training.fit.config import LabellerRecipe
-from clan_training.fit.recognisers.lessons import BATCH, Learnt, Lessons, descend
-from clan_training.fit.recognisers.supervised import Course
+from clan_training.fit.config import LabellerConfig
+from clan_training.fit.recognisers.supervised import SupervisedTrainer
+from clan_training.fit.recognisers.training_set import BATCH, Learnt, TrainingSet, descend
 from clan_training.progress import Progress
 
 _GAMMA = 1.0
@@ -44,19 +44,19 @@ def _relative_error(rebuilt: Tensor, original: Tensor) -> Tensor:
     return F.mse_loss(rebuilt, original) / original.square().mean().clamp_min(0.01)
 
 
-def learn_transformer(lessons: Lessons, recipe: LabellerRecipe, progress: Progress) -> Learnt:
+def learn_transformer(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
     design = TransformerDesign()
-    recogniser = lessons.ready(design.build(lessons.layout, len(lessons.activities)))
-    if recipe.unlabelled:
-        pretext, rows = Pretext(recogniser, design.width).to(lessons.held.device), (~lessons.held).nonzero()[:, 0]
+    recogniser = data.ready(design.build(data.layout, len(data.activities)))
+    if config.unlabelled:
+        pretext, rows = Pretext(recogniser, design.width).to(data.held.device), (~data.held).nonzero()[:, 0]
 
         def loss(rows: Tensor) -> Tensor:
-            total: Tensor = pretext(*recogniser.front.sequence(lessons.windows[rows]))
+            total: Tensor = pretext(*recogniser.front.sequence(data.windows[rows]))
             return total
 
         descend(
-            pretext, rows[torch.randint(len(rows), (recipe.steps, BATCH // 2))], loss, _RATE, progress, "Pre-training"
+            pretext, rows[torch.randint(len(rows), (config.steps, BATCH // 2))], loss, _RATE, progress, "Pre-training"
         )
     return Learnt(
-        recogniser, design, Course(recogniser, lessons, _RATE, progress).finish(lessons.activity, recipe.steps)
+        recogniser, design, SupervisedTrainer(recogniser, data, _RATE, progress).finish(data.activity, config.steps)
     )

@@ -6,9 +6,9 @@ from torch import Tensor
 from clan_model.core import InputError
 from clan_model.networks import Triplet, TripletDesign, lengths_of
 from clan_training.fit.augment import vary
-from clan_training.fit.config import LabellerRecipe
+from clan_training.fit.config import LabellerConfig
 from clan_training.fit.head import balancing_weights
-from clan_training.fit.recognisers.lessons import Learnt, Lessons, batches, descend
+from clan_training.fit.recognisers.training_set import Learnt, TrainingSet, batches, descend
 from clan_training.progress import Progress
 
 MOST_EXEMPLARS = 8_192
@@ -49,14 +49,14 @@ def train_encoder(recogniser: Triplet, windows: Tensor, activity: Tensor, steps:
     descend(recogniser, batches(activity, steps), loss, _RATE, progress, "Learning distances")
 
 
-def _borrow_encoder(recogniser: Triplet, recipe: LabellerRecipe) -> None:
-    assert recipe.encoder
-    prefix, source = "recogniser.encoder.", recipe.encoder.manifest
+def _borrow_encoder(recogniser: Triplet, config: LabellerConfig) -> None:
+    assert config.encoder
+    prefix, source = "recogniser.encoder.", config.encoder.manifest
     if not isinstance(source.recogniser, TripletDesign):
         raise InputError(
             f"--encoder needs a bundle trained with --labeller triplet; {source.name!r} has {source.labeller}"
         )
-    weights = {name.removeprefix(prefix): w for name, w in recipe.encoder.weights.items() if name.startswith(prefix)}
+    weights = {name.removeprefix(prefix): w for name, w in config.encoder.weights.items() if name.startswith(prefix)}
     try:
         recogniser.encoder.load_state_dict(weights)
     except RuntimeError:
@@ -64,18 +64,18 @@ def _borrow_encoder(recogniser: Triplet, recipe: LabellerRecipe) -> None:
         raise InputError(f"--encoder needs {source.modality} data with channels that match {channels}") from None
 
 
-def learn_triplet(lessons: Lessons, recipe: LabellerRecipe, progress: Progress) -> Learnt:
-    recogniser = lessons.ready(TripletDesign(0).build(lessons.layout, len(lessons.activities)))
-    if recipe.encoder:
-        _borrow_encoder(recogniser, recipe)
+def learn_triplet(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
+    recogniser = data.ready(TripletDesign(0).build(data.layout, len(data.activities)))
+    if config.encoder:
+        _borrow_encoder(recogniser, config)
     else:
-        labels = lessons.activity.masked_fill(lessons.held, -1)
-        train_encoder(recogniser, lessons.windows, labels, recipe.steps, progress)
-    count = min(MOST_EXEMPLARS, int(lessons.labelled.sum()))
-    rows = torch.multinomial(balancing_weights(lessons.activity) * lessons.labelled, count)
-    first, later = rows[~lessons.held[rows]], rows[lessons.held[rows]]
-    recogniser.remember(lessons.windows[first], lessons.activity[first])
-    rehearsal = lessons.rehearse(recogniser)
+        labels = data.activity.masked_fill(data.held, -1)
+        train_encoder(recogniser, data.windows, labels, config.steps, progress)
+    count = min(MOST_EXEMPLARS, int(data.labelled.sum()))
+    rows = torch.multinomial(balancing_weights(data.activity) * data.labelled, count)
+    first, later = rows[~data.held[rows]], rows[data.held[rows]]
+    recogniser.remember(data.windows[first], data.activity[first])
+    rehearsal = data.rehearse(recogniser)
     if len(later):
-        recogniser.remember(lessons.windows[later], lessons.activity[later])
+        recogniser.remember(data.windows[later], data.activity[later])
     return Learnt(recogniser, TripletDesign(count), rehearsal)

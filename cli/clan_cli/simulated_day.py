@@ -1,4 +1,4 @@
-"""`clan demo`: yesterday in a simulated facility, sped up, and then the present."""
+"""What `clan demo` shows: yesterday in a simulated facility, sped up, and then the present."""
 
 import asyncio
 import itertools
@@ -20,7 +20,7 @@ from clan_model.events import Events
 from clan_service.core import Settings, configure_logs, now_ms
 from clan_service.replay import replay
 from clan_service.server import running, until_signalled
-from clan_training.fit import DefaultRecipe, TrainOptions, train_bundle
+from clan_training.fit import DefaultConfig, TrainOptions, train_bundle
 from clan_training.simulation import Facility, simulate, simulate_kit, simulate_watch
 
 _WARDS = {"flat-1": "East", "flat-2": "East", "flat-3": "West", "flat-4": "West", "flat-5": "East", "flat-6": "West"}
@@ -29,7 +29,7 @@ _TRAINING_DAYS = 10
 _WORN_MINUTES = 4
 _WORN_AT_MS, _SMOKE_AT_MS = 9 * HOUR_MS, 20 * HOUR_MS
 _ALERTS_PER_DAY = 0.25
-_QUICK = DefaultRecipe(tower_steps=30, selector_steps=5, head_steps=300, bank_rows=1_024, sample=8_000, days=30)
+_QUICK = DefaultConfig(tower_steps=30, selector_steps=5, head_steps=300, bank_rows=1_024, sample=8_000, days=30)
 """Simulated signals are simple, and need a fraction of the usual training."""
 
 
@@ -63,7 +63,7 @@ class _Story:
             homes = past.events.home
             if _NEWCOMER in homes.names:
                 past = replace(past, events=past.events.take(homes.codes != homes.names.index(_NEWCOMER)))
-            options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, recipe=_QUICK)
+            options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, config=_QUICK)
             bundle = train_bundle(past, options, show_progress).bundle
             bundle.save(folder / name)
             console().print(
@@ -81,7 +81,7 @@ class _Story:
         say(f"\nStreaming it at {speed:g} times real time.\n")
         async for _ in replay(_merged(self.parts, self.watched_ms), url, speed, token):
             yield
-        say("\nThe simulated day is over." + " Catching up with the present; press Ctrl-C to stop." * stay)
+        say("\nThe simulated day is over." + (" Catching up with the present; press Ctrl-C to stop." if stay else ""))
         for day_ms in itertools.count(self.watched_ms + DAY_MS, DAY_MS) if stay else ():
             events = _merged(_simulated(day_ms, 1, seed=day_ms), day_ms)
             while len(events):

@@ -20,6 +20,9 @@ BATCH = 96
 _MOST_WINDOWS = 30_000
 _SCALING_WINDOWS = 4_096
 _WARM_UP = 0.05
+"""A share of the steps."""
+_WEIGHT_DECAY = 0.05
+_LONGEST_GRADIENT = 5
 
 R = TypeVar("R", bound=Recogniser)
 
@@ -31,7 +34,7 @@ class Learnt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TrainingSet:
     layout: Layout
     activities: list[str]
     windows: Tensor
@@ -43,10 +46,10 @@ class Lessons:
     """The validation windows. They are learnt from only once they have been answered."""
 
     @classmethod
-    def of(cls, examples: Dataset, held: Flags, device: torch.device) -> Self:
-        rows = sample_rows(examples, _MOST_WINDOWS)
-        columns = examples.take(rows).windows(), examples.activity[rows], folds_of(examples)[rows], held[rows]
-        return cls(examples.layout, examples.activities, *(torch.from_numpy(column).to(device) for column in columns))
+    def of(cls, dataset: Dataset, held: Flags, device: torch.device) -> Self:
+        rows = sample_rows(dataset, _MOST_WINDOWS)
+        columns = dataset.take(rows).windows(), dataset.activity[rows], folds_of(dataset)[rows], held[rows]
+        return cls(dataset.layout, dataset.activities, *(torch.from_numpy(column).to(device) for column in columns))
 
     @property
     def labelled(self) -> Tensor:
@@ -81,11 +84,11 @@ def descend(
     model: nn.Module, draws: Tensor, loss: Callable[[Tensor], Tensor], rate: float, progress: Progress, description: str
 ) -> None:
     """A step for each row of `draws`. The rate warms up, and then falls to nothing."""
-    optimiser = torch.optim.AdamW(model.train().parameters(), rate, weight_decay=0.05, fused=True)
+    optimiser = torch.optim.AdamW(model.train().parameters(), rate, weight_decay=_WEIGHT_DECAY, fused=True)
     for step in progress(range(len(draws)), description):
         optimiser.param_groups[0]["lr"] = rate * min((step + 1) / len(draws) / _WARM_UP, 1 - step / len(draws))
         optimiser.zero_grad()
         loss(draws[step]).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 5)
+        nn.utils.clip_grad_norm_(model.parameters(), _LONGEST_GRADIENT)
         optimiser.step()
     model.eval()

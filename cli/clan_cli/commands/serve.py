@@ -1,0 +1,36 @@
+"""`clan serve`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+
+def serve(
+    bundles: Annotated[list[Path], Argument(envvar="CLAN_BUNDLES", help="Folders that `clan train` wrote.")],
+    host: Annotated[str | None, Option(help="Anything but loopback needs CLAN_TOKENS. [default: 127.0.0.1]")] = None,
+    port: Annotated[int | None, Option(help="[default: 8000]")] = None,
+    state: Annotated[Path | None, Option(help="The embedded store's folder. [default: clan-state]")] = None,
+    kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Run as a Kafka worker. Needs --redis.")] = None,
+    redis: Annotated[str | None, Option(metavar="URL")] = None,
+    clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
+    device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,
+) -> None:
+    """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
+    import gc
+
+    import torch
+    import uvloop
+
+    from clan_service import server
+    from clan_service.core import Settings, configure_logs
+
+    settings = Settings.read(host=host, port=port, state=state, kafka=kafka, redis=redis, clock=clock, device=device)
+    configure_logs(settings.log_level)
+    # The event loop needs a core of its own, and torch's idle threads would spin on it.
+    torch.set_num_threads(max(1, min(4, torch.get_num_threads() - 1)))
+    # Freeing one large block makes glibc keep blocks up to that size, not map fresh pages for each tensor.
+    bytes(30 * 2**20)
+    gc.set_threshold(20_000)
+    gc.freeze()  # A full collection would walk all of torch, and stall every request for 100 ms.
+    uvloop.run(server.serve(bundles, settings))

@@ -1,0 +1,192 @@
+"""What the commands do, as functions. Their keywords are named after the commands' options.
+
+torch takes a second to import, so each function that needs it imports it when it is called.
+"""
+
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
+
+from clan_model.core import Alert, Floats, InputError, Result, seconds_to_ms, to_datetime
+from clan_model.events import Layout, ModalityName
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.loading import Data, Reading, load
+from clan_training.data.recording import Recording
+from clan_training.progress import Progress, quietly
+
+if TYPE_CHECKING:
+    from clan_model.bundle import Bundle
+    from clan_model.scoring import Detector
+    from clan_training.fit.config import Ablation
+    from clan_training.fit.train import Trained
+
+Model: TypeAlias = "str | PathLike[str] | Trained | Bundle | Detector"
+"""A bundle's folder, what `train` gave, or a bundle or detector that is already loaded."""
+
+_REFUSALS_NOTED = 20
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Sorted by home, then by time."""
+
+    values: Floats
+    """Windows x channels x steps, as `Detector.score` takes them."""
+    home: list[str]
+    end: list[datetime]
+    activity: list[str | None]
+    """The recording's label for each window."""
+
+
+@dataclass
+class Scored:
+    results: list[Result] = field(default_factory=list)
+    alerts: list[Alert] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """What was left out, and why."""
+
+
+def read(data: Data, **reading: Unpack[Reading]) -> Recording:
+    """Reads files, folders, or a polars or pandas frame. The recording's `notes` say what was left out."""
+    return load(data, reading).chosen
+
+
+def train(
+    data: Data,
+    out: str | PathLike[str] | None = None,
+    *,
+    name: str | None = None,
+    modality: ModalityName | None = None,
+    window: float | None = None,
+    exclude_activity: str | Sequence[str] = (),
+    front_door: str | Sequence[str] = (),
+    alerts_per_day: float = 1.0,
+    preset: Literal["default", "paper"] = "default",
+    ablation: "Ablation | None" = None,
+    labeller: str = "head",
+    encoder: "Model | None" = None,
+    outdoor: str | Sequence[str] = (),
+    resample: bool = True,
+    report: str | PathLike[str] | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    progress: Progress = quietly,
+    **reading: Unpack[Reading],
+) -> "Trained":
+    """Learns what is usual, and writes the bundle to the folder `out` if one is given. `window` is in seconds."""
+    from clan_training.fit.config import LabellerConfig, preset_named
+    from clan_training.fit.train import TrainOptions, train_bundle, window_to_ms
+
+    config = preset_named(preset, ablation)
+    borrowed = _bundle_of(encoder) if encoder else None
+    loaded = load(data, reading)
+    options = TrainOptions(
+        name=name or (Path(out).resolve().name if out else TrainOptions.name),
+        timezone=loaded.timezone,
+        exclude=_names(exclude_activity),
+        front_doors=_names(front_door),
+        alerts_per_day=alerts_per_day,
+        config=config,
+        device=device,
+        seed=seed,
+        modality=modality,
+        window_ms=window_to_ms(window),
+        labeller=LabellerConfig(labeller, outdoor=_names(outdoor), resample=resample, encoder=borrowed),
+    )
+    trained = train_bundle(loaded.chosen, options, progress)
+    trained.notes[:0] = loaded.notes
+    if out:
+        trained.save(out)
+    if report:
+        from clan_training.report import write_training_report
+
+        write_training_report(Path(report), trained)
+    return trained
+
+
+def cut_windows(model: Model, data: Data, **reading: Unpack[Reading]) -> Windows:
+    """The windows that the model would score. Events before `start` only set the scene."""
+    layout = _detector_of(model, "cpu").layout
+    loaded = load(data, reading, layout.timezone)
+    _check_sensors(layout, loaded.with_history)
+    dataset = sliding_windows(loaded.with_history, layout)
+    dataset = dataset.take(dataset.end_ms >= loaded.start_ms)
+    return Windows(
+        dataset.windows(),
+        [dataset.homes[at] for at in dataset.home],
+        [to_datetime(end_ms) for end_ms in dataset.end_ms.tolist()],
+        [dataset.activities[at] if at >= 0 else None for at in dataset.activity],
+    )
+
+
+def score(model: Model, data: Data, *, device: str = "auto", **reading: Unpack[Reading]) -> Scored:
+    """The results and alerts that a service would give. Events before `start` only set the scene."""
+    scored = Scored()
+    for batch in score_in_batches(model, data, device=device, **reading):
+        scored.results += batch.results
+        scored.alerts += batch.alerts
+        scored.notes += batch.notes
+    return scored
+
+
+def score_in_batches(model: Model, data: Data, *, device: str = "auto", **reading: Unpack[Reading]) -> Iterator[Scored]:
+    """What `score` gives, a part at a time, so that memory does not grow with the results."""
+    from clan_model.engine import Engine
+    from clan_model.scoring import ModelRegistry
+    from clan_model.windows import Timing
+
+    detector = _detector_of(model, device)
+    loaded = load(data, reading, detector.layout.timezone)
+    yield Scored(notes=loaded.notes)
+    _check_sensors(detector.layout, loaded.with_history)
+    engine, start = Engine(ModelRegistry([detector]), Timing(), max_homes=sys.maxsize), to_datetime(loaded.start_ms)
+    refused: Counter[tuple[str | None, str]] = Counter()
+    for output in engine.run(loaded.with_history.events, seconds_to_ms(time.time())):
+        refused.update((rejection.sensor, rejection.reason) for rejection in output.rejections)
+        yield Scored(
+            [result for result in output.results if result.end and result.end >= start],
+            [alert for alert in output.alerts if alert.time >= start],
+        )
+    commonest = refused.most_common(_REFUSALS_NOTED)
+    notes = [f"left out {count} events of {sensor}: {reason}" for (sensor, reason), count in commonest]
+    if len(refused) > _REFUSALS_NOTED:
+        notes.append(f"left out {refused.total()} events in all")
+    if held := sum(len(track.held) for home in engine.homes.values() for track in home.tracks.values()):
+        notes.append(f"left out {held} last events that jump far ahead, with nothing to confirm their time")
+    yield Scored(notes=notes)
+
+
+def _names(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _bundle_of(model: Model) -> "Bundle":
+    from clan_model.bundle import Bundle
+    from clan_training.fit.train import Trained
+
+    if isinstance(model, str | PathLike):
+        return Bundle.load(Path(model))
+    if isinstance(model, Trained):
+        return model.bundle
+    if isinstance(model, Bundle):
+        return model
+    raise InputError(f"expected a bundle, its folder or what `train` gave, not a {type(model).__name__}")
+
+
+def _detector_of(model: Model, device: str) -> "Detector":
+    from clan_model.scoring import Detector
+
+    return model if isinstance(model, Detector) else Detector(_bundle_of(model), device)
+
+
+def _check_sensors(layout: Layout, recording: Recording) -> None:
+    names = recording.events.sensor.names
+    if not any(map(layout.knows, names)):
+        known = ", ".join(sensor.name for sensor in layout.sensors)
+        raise InputError(f"the bundle knows none of the data's sensors, such as {names[0]!r}; it has {known}")
