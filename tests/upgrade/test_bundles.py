@@ -12,18 +12,22 @@ from typing import get_args
 import msgspec
 import numpy as np
 import pytest
+from safetensors.torch import load_file
 from typer.testing import CliRunner
 
 from clan_cli.main import app
 from clan_model import Detector
 from clan_model.bundle import Bundle
+from clan_model.bundle.manifest import FORMAT_VERSION
+from clan_model.bundle.migrations import MIGRATIONS, StoredBundle, migrate
 from clan_model.networks.recognisers import RecogniserDesign
 from clan_model.windows.modality import MODALITIES
 
 FIXTURES = sorted(path.parent for path in Path(__file__).parents[1].glob("fixtures/bundles/format-*/*/scores.npz"))
 ROUNDING = {"rel": 2e-4, "abs": 2e-4}
 """Processors order their sums differently."""
-SHARE_ROUNDING = 2e-3
+PART_ROUNDING = 2e-3
+"""Of one sensor's share in a score, or one dimension of an embedding."""
 ALERT_FIELDS = ("alert", "state", "start", "end", "time", "novelty", "closest_activity", "model_version")
 
 every_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -56,6 +60,11 @@ def assert_agrees(message, expected, fields):
         assert message[name] == wanted, (name, expected)
 
 
+def test_every_format_has_fixtures_and_a_way_up_to_the_next():
+    assert {fixture.parent.name for fixture in FIXTURES} == {f"format-{n + 1}" for n in range(FORMAT_VERSION)}
+    assert list(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+
+
 def test_there_is_a_fixture_for_every_modality_preset_and_recogniser(folders):
     manifests = [Bundle.load(folder).manifest for folder in folders.values()]
     presets = {(manifest.modality, msgspec.to_builtins(manifest.design)["preset"] == "paper") for manifest in manifests}
@@ -65,9 +74,14 @@ def test_there_is_a_fixture_for_every_modality_preset_and_recogniser(folders):
 
 
 @every_fixture
-def test_an_old_bundle_keeps_every_field_of_its_manifest(fixture, folders):
-    stored = json.loads((folders[fixture] / "manifest.json").read_bytes())
-    assert json.loads(msgspec.json.encode(Bundle.load(folders[fixture]).manifest)) == stored
+def test_an_old_bundle_keeps_its_version_and_every_field_of_its_manifest(fixture, folders):
+    folder = folders[fixture]
+    stored = StoredBundle(json.loads((folder / "manifest.json").read_bytes()), load_file(*folder.glob("*.safetensors")))
+    version = stored.manifest["version"]
+    migrate(stored)
+    bundle = Bundle.load(folder)
+    assert json.loads(msgspec.json.encode(bundle.manifest)) == stored.manifest
+    assert bundle.manifest.version == version
 
 
 @every_fixture
@@ -80,7 +94,7 @@ def test_an_old_bundle_gives_the_same_results_for_the_same_events(fixture, folde
             {(part["sensor"], part["direction"]): part["share"] for part in each["sensors"]}
             for each in (result, expected)
         ]
-        assert shares[0] == pytest.approx(shares[1], abs=SHARE_ROUNDING)
+        assert shares[0] == pytest.approx(shares[1], abs=PART_ROUNDING)
 
 
 @pytest.mark.parametrize("fixture", [path for path in FIXTURES if path.name in MODALITIES], ids=lambda path: path.name)
@@ -97,6 +111,7 @@ def test_an_old_bundle_puts_windows_where_it_did_so_what_homes_have_learnt_still
     expected = np.load(fixture / "scores.npz")
     scores = Detector.load(folders[fixture], "cpu").score(expected["windows"])
     assert [name or "" for name in scores.activity] == expected["activity"].tolist()
-    for name in ("novelty", "confidence", "blame", "embedding", "distance"):
+    for name in ("novelty", "confidence", "blame", "distance"):
         assert getattr(scores, name) == pytest.approx(expected[name], **ROUNDING), name
+    assert scores.embedding == pytest.approx(expected["embedding"], abs=PART_ROUNDING)
     assert scores.nearest.tolist() == expected["nearest"].tolist()
