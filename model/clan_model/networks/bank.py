@@ -3,6 +3,7 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import has_torch_function
 
 GROUP = 8
 """Rows compete in groups of this many before the nearest are picked, which makes the pick cheap."""
@@ -30,7 +31,8 @@ class Bank(nn.Module):
         self.rows, self.norms = rows, rows.square().sum(1)
 
     def _products(self, queries: Tensor) -> Tensor:
-        if queries.is_cpu and torch.backends.mkldnn.is_available() and not torch.onnx.is_in_onnx_export():
+        is_recorded = has_torch_function((queries,))  # As an ONNX graph.
+        if queries.is_cpu and torch.backends.mkldnn.is_available() and not is_recorded:
             # oneDNN uses the widest vector instructions on any x86; torch's default library does only on Intel's.
             if self._packed is None or self._packed[0] is not self.rows:
                 self._packed = self.rows, self.rows.to_mkldnn()
@@ -51,5 +53,5 @@ class Bank(nn.Module):
         nearest, column = partial.amin(1).topk(self.neighbours, largest=False)
         squared = nearest + queries.square().sum(1, keepdim=True)
         best = column[:, 0]
-        within = partial[torch.arange(len(best), device=best.device), :, best].argmin(1)
+        within = partial.gather(2, best[:, None, None].expand(-1, self.group, 1)).flatten(1).argmin(1)
         return (squared.clamp_min(0) + _FLOOR).sqrt().mean(1), within * partial.shape[2] + best

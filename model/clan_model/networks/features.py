@@ -18,6 +18,8 @@ HARMONICS = 3
 
 _RECENT, _WHOLE, _MEANS = 1, 2, 5
 """Features are the three tails, the two look-back means, the two change rates, and recency."""
+_FADE_GAIN = 8
+"""Three seconds of use in the last three minutes, whose share has a root of 1/8, keep a look-back whole."""
 
 
 class Parts(NamedTuple):
@@ -47,9 +49,9 @@ class Parts(NamedTuple):
 
         Otherwise an episode would stay novel for as long as it is in the look-back, and hide the next.
         """
-        plain = self.plain.clone()
-        plain[..., faded] *= (8 * self.plain[..., _RECENT, None].abs()).clamp_max(1)
-        return plain
+        plain = self.plain
+        in_use = (_FADE_GAIN * plain[..., _RECENT, None].abs()).clamp_max(1)
+        return torch.cat([plain[..., : faded.start], plain[..., faded] * in_use, plain[..., faded.stop :]], 2)
 
     def for_bank(self) -> Tensor:
         return self.ongoing(slice(_WHOLE + 1, _MEANS))

@@ -1,70 +1,70 @@
-"""Traces a network into an ONNX graph for one shape of batch, so that no layer is written a second time."""
+"""An ONNX graph that is being built, and which of its values each torch tensor stands for."""
 
-import io
-import math
-import threading
-import warnings
-from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor
 
 INPUT = "windows"
 _OPSET = 18
-_EXPORTING = threading.Lock()
-"""The exporter keeps its state in globals."""
+_TYPES = {torch.float32: TensorProto.FLOAT, torch.int64: TensorProto.INT64, torch.bool: TensorProto.BOOL}
+
+Operand = str | Tensor | list[int]
+"""The name of a value, a tensor, or constant integers such as axes."""
 
 
-def _unfold(x: Tensor, axis: int, size: int, step: int) -> Tensor:
-    length, size, step = int(x.shape[axis]), int(size), int(step)
-    piece = math.gcd(length, size, step)  # Whole pieces are copied many times quicker than single numbers.
-    index = [[(start + at) // piece for at in range(0, size, piece)] for start in range(0, length - size + 1, step)]
-    others = [int(each) for each in x.shape[:-1]]
-    assert axis == len(others)
-    taken = x.reshape(*others, -1, piece).index_select(axis, torch.tensor(index).flatten())
-    return taken.reshape(*others, len(index), size)
+class Graph:
+    def __init__(self, batch: Tensor) -> None:
+        self._input = helper.make_tensor_value_info(INPUT, _TYPES[batch.dtype], batch.shape)
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._values: dict[int, tuple[str, Tensor]] = {}
+        """By `id`. Holding the tensor keeps its `id` from being used again."""
+        self.bind(batch, INPUT)
 
+    def bind(self, tensor: Tensor, name: str) -> None:
+        self._values[id(tensor)] = name, tensor
 
-def _sum(x: Tensor, axis: int, keepdim: bool = False) -> Tensor:
-    """Along the last axis, ONNX Runtime orders a sum by where the row lies in memory. A product does not."""
-    if axis not in (-1, x.ndim - 1) or not x.is_floating_point():
-        return x.sum(axis, keepdim)
-    total = x @ torch.ones(int(x.shape[-1]), 1)
-    return total if keepdim else total.squeeze(-1)
+    def depends_on_input(self, value: object) -> bool:
+        if isinstance(value, list | tuple):
+            return any(map(self.depends_on_input, value))
+        return id(value) in self._values
 
+    def name(self, operand: Operand) -> str:
+        """Whatever does not depend on the input becomes a constant."""
+        if isinstance(operand, str):
+            return operand
+        if id(operand) in self._values:
+            return self._values[id(operand)][0]
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(torch.as_tensor(operand).detach().numpy(), name))
+        return name
 
-_REWRITES: dict[Callable[..., Any], Callable[..., Tensor]] = {
-    Tensor.unfold: _unfold,
-    Tensor.sum: _sum,
-    Tensor.copysign: lambda x, sign: torch.where(sign < 0, -x.abs(), x.abs()),
-    torch.atan2: lambda y, x: torch.atan2(y, torch.where(x == 0, 1e-20, x)),
-    torch.searchsorted: lambda levels, x, right: (levels.unsqueeze(-2) <= x.unsqueeze(-1)).long().sum(-1),
-}
-"""For operations that ONNX lacks, is slow at, or leaves undefined at 0."""
+    def cast(self, value: Tensor | float, dtype: torch.dtype) -> str:
+        """Torch mixes types in one operation, and ONNX does not."""
+        if not isinstance(value, Tensor) or not self.depends_on_input(value):
+            return self.name(torch.as_tensor(value, dtype=dtype))
+        return self.name(value) if value.dtype == dtype else self.add("Cast", value, to=_TYPES[dtype])
 
+    def add(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        """Adds a node, and names its output."""
+        return self.add_with_outputs(1, operator, *operands, **attributes)[0]
 
-class _Rewriting(TorchFunctionMode):
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return _REWRITES.get(func, func)(*args, **(kwargs or {}))
+    def add_with_outputs(self, count: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
+        outputs = [f"{operator}_{len(self._nodes)}_{at}" for at in range(count)]
+        self._nodes.append(helper.make_node(operator, [self.name(each) for each in operands], outputs, **attributes))
+        return outputs
 
-
-class _Traced(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, windows: Tensor) -> Any:
-        with _Rewriting():
-            return self.network(windows)
-
-
-def export(network: nn.Module, batch: Tensor) -> bytes:
-    """The tracing exporter takes a quarter of a second, where the one built on `torch.export` takes over ten."""
-    file: Any = io.BytesIO()
-    with _EXPORTING, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        traced = _Traced(network).eval()
-        torch.onnx.export(traced, (batch,), file, input_names=[INPUT], opset_version=_OPSET, dynamo=False)
-    return bytes(file.getvalue())
+    def serialised(self, output: Tensor) -> bytes:
+        """A model with the nodes that `output` needs."""
+        result = helper.make_tensor_value_info(self.name(output), _TYPES[output.dtype], output.shape)
+        needed, nodes = {result.name}, []
+        for node in reversed(self._nodes):
+            if needed.intersection(node.output):
+                needed.update(node.input)
+                nodes.append(node)
+        constants = [constant for constant in self._constants if constant.name in needed]
+        graph = helper.make_graph(nodes[::-1], "network", [self._input], [result], constants)
+        model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", _OPSET)])
+        return bytes(model.SerializeToString())

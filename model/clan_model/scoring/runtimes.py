@@ -14,7 +14,6 @@ import torch
 from torch import Tensor, nn
 
 from clan_model.core.arrays import Floats
-from clan_model.scoring.onnx_graph import INPUT, export
 
 LEADING_COLUMNS = 5
 
@@ -48,6 +47,9 @@ def eager(network: nn.Module, shape: tuple[int, ...], device: torch.device) -> R
 def onnx_runtime(network: nn.Module, shape: tuple[int, ...], device: torch.device) -> Run:
     """It has a quarter of torch's cost for one window, and it leaves Python free while it works."""
     import onnxruntime
+
+    from clan_model.scoring.onnx_export import export
+    from clan_model.scoring.onnx_graph import INPUT
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
