@@ -47,7 +47,7 @@ def _split(name: str, share: float) -> tuple[Triplet, Tensor, Tensor]:
     layout, windows, _ = segments(name)
     known, tested = torch.randperm(len(windows)).tensor_split([round(share * len(windows))])
     network = TripletDesign(0).build(layout, 0)
-    network.front.adapt_units(windows[known])
+    network.input_layer.adapt_units(windows[known])
     return network, known, tested
 
 

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from clan_cli.main import app
 from clan_model import Detector
-from clan_model.bundle import Bundle
+from clan_model.bundle import KNOWN, Bundle
 from clan_model.bundle.manifest import FORMAT_VERSION
 from clan_model.bundle.migrations import MIGRATIONS, StoredBundle, migrate
 from clan_model.networks.recognisers import RecogniserDesign
@@ -115,3 +115,10 @@ def test_an_old_bundle_puts_windows_where_it_did_so_what_homes_have_learnt_still
         assert getattr(scores, name) == pytest.approx(expected[name], **ROUNDING), name
     assert scores.embedding == pytest.approx(expected["embedding"], abs=PART_ROUNDING)
     assert scores.nearest.tolist() == expected["nearest"].tolist()
+
+
+@every_fixture
+def test_a_network_is_stored_under_the_names_that_it_was_loaded_from(fixture, folders):
+    bundle = Bundle.load(folders[fixture])
+    again = Bundle.of(bundle.manifest, bundle.network(), bundle.weights[KNOWN].float().numpy())
+    assert again.weights.keys() == bundle.weights.keys()

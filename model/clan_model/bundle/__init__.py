@@ -9,7 +9,7 @@ import torch
 from msgspec.structs import replace
 from torch import Tensor
 
-from clan_model.bundle.format import digest, read_bundle, write_bundle
+from clan_model.bundle.format import digest, read_bundle, stored_name, write_bundle
 from clan_model.bundle.manifest import Calibration, Design, Manifest, Selection, TrainingSummary, Validation
 from clan_model.core.arrays import Floats
 from clan_model.core.errors import BundleError
@@ -54,7 +54,7 @@ class Bundle:
 
     @classmethod
     def of(cls, manifest: Manifest, network: Network | Labelled, known: Floats) -> "Bundle":
-        weights = {name: tensor.detach().cpu().contiguous() for name, tensor in network.state_dict().items()}
+        weights = {stored_name(path): each.detach().cpu().contiguous() for path, each in network.state_dict().items()}
         weights[KNOWN] = torch.from_numpy(known).bfloat16().contiguous()
         manifest = replace(manifest, weights_sha256=digest(safetensors.torch.save(weights)))
         return cls(replace(manifest, version=digest(msgspec.json.encode(manifest))[:12]), weights)
@@ -62,8 +62,10 @@ class Bundle:
     def network(self) -> Network | Labelled:
         manifest = self.manifest
         network = build_network(manifest)
+        paths = {stored_name(path): path for path in network.state_dict()}
+        state = {paths.get(name, name): tensor for name, tensor in self.weights.items() if name != KNOWN}
         try:
-            network.load_state_dict({name: tensor for name, tensor in self.weights.items() if name != KNOWN})
+            network.load_state_dict(state)
         except RuntimeError as error:
             raise BundleError(f"the weights of {manifest.name!r} do not fit its manifest: {error}") from None
         return network.eval().requires_grad_(False)

@@ -6,10 +6,11 @@ bundles of every format and fails if an answer moves. Never write its fixtures a
 
 - To change a constant, make it a field of the layout or the design. Training gives it the new value, and a migration
   gives older bundles the old one.
-- To add, rename or remove a field or a weight, write a migration that does the same to older bundles.
+- To add, rename or remove a stored field or weight, write a migration that does the same to older bundles.
 
 In both cases, raise `FORMAT_VERSION`, add the step to `MIGRATIONS`, and add fixtures in the new format beside the old.
-Earlier releases then refuse the new bundles by their format, and do not misread them.
+Earlier releases then refuse the new bundles by their format, and do not misread them. A module of a network can be
+renamed with no new format, by a line in `_STORED_NAMES`.
 """
 
 import hashlib
@@ -32,6 +33,9 @@ from clan_model.core.errors import BundleError
 
 MANIFEST = "manifest.json"
 
+_STORED_NAMES = {"input_layer": "front", "hourly_ceiling": "habits"}
+"""A weight is stored under its path in the network, with these names in place of those of the modules."""
+
 
 class _Format(Struct):
     format_version: Annotated[int, Meta(ge=1)]
@@ -39,6 +43,10 @@ class _Format(Struct):
 
 class _Checksum(Struct):
     weights_sha256: Sha256
+
+
+def stored_name(path: str) -> str:
+    return ".".join(_STORED_NAMES.get(part, part) for part in path.split("."))
 
 
 def digest(data: bytes) -> str:

@@ -1,7 +1,7 @@
 """The towers, banks, heads and recognisers, in torch."""
 
 from clan_model.networks.ambient import DefaultDesign, DefaultNetwork, Shape
-from clan_model.networks.augmentations import PAPER_SHIFTS, SHIFTS, FreshChance, crop
+from clan_model.networks.augmentations import AUGMENTATIONS, PAPER_AUGMENTATIONS, FreshChance, crop
 from clan_model.networks.bank import GROUP, Bank
 from clan_model.networks.features import Parts, day_harmonics
 from clan_model.networks.head import ActivityHead
@@ -24,10 +24,10 @@ from clan_model.networks.sampled import SampledDesign, SampledNetwork, tumble_sp
 from clan_model.networks.towers import DOMAINS, ConvTower, Domain, HeadedTower, PaperTower, Tower, Towers
 
 __all__ = [
+    "AUGMENTATIONS",
     "DOMAINS",
     "GROUP",
-    "PAPER_SHIFTS",
-    "SHIFTS",
+    "PAPER_AUGMENTATIONS",
     "SLOTS",
     "ActivityHead",
     "Bank",

@@ -1,4 +1,4 @@
-"""The default preset's ambient network: two towers and plain features into a bank, habits, and an activity head."""
+"""The default preset's ambient network: two towers and plain features into a bank, an hourly ceiling, and a head."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
 from clan_model.networks.bank import Bank
-from clan_model.networks.features import FEATURES, HABIT_FEATURES, HARMONICS, Parts, Splitter, day_harmonics
+from clan_model.networks.features import CEILING_FEATURES, FEATURES, HARMONICS, Parts, Splitter, day_harmonics
 from clan_model.networks.head import ActivityHead
 from clan_model.networks.hourly_ceiling import HourlyCeiling
 from clan_model.networks.towers import DOMAINS, Towers
@@ -59,7 +59,7 @@ class DefaultNetwork(nn.Module):
     scales: Tensor
     """The weight of each dimension of the embedding."""
     mix: Tensor
-    """The weights of the bank's distance and of the habits' excess in the score."""
+    """The weights of the bank's distance and of the excess over the hourly ceiling in the score."""
 
     def __init__(self, shape: Shape, design: DefaultDesign) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class DefaultNetwork(nn.Module):
         self.head = ActivityHead(*sizes, shape.activities) if shape.activities else None
         size = shape.channels * (FEATURES + 1) + 2 + learnt + (design.head_size if self.head else 0)
         self.bank = Bank(design.bank_rows, size, design.neighbours)
-        self.habits = HourlyCeiling(shape.channels, HABIT_FEATURES)
+        self.hourly_ceiling = HourlyCeiling(shape.channels, CEILING_FEATURES)
         self.register_buffer("scales", torch.ones(size))
         self.register_buffer("mix", torch.ones(2))
 
@@ -89,7 +89,7 @@ class DefaultNetwork(nn.Module):
         distance, nearest = self.bank(embedding, hidden)
         channels = parts.plain.shape[1]
         gap = (embedding - self.bank.rows[nearest])[:, : channels * FEATURES].unflatten(1, (channels, FEATURES))
-        excess = self.habits(parts.for_habits(), parts.hour_angle(), ceiling)
+        excess = self.hourly_ceiling(parts.for_ceiling(), parts.hour_angle(), ceiling)
         measures = torch.stack([distance, excess.sum(1).sqrt()], 1)
         shares = F.normalize(torch.stack([gap.square().sum(2), excess], 1), p=1, dim=2)
         far, beyond = (shares * (measures * self.mix)[..., None]).unbind(1)

@@ -43,7 +43,7 @@ class FixedChance:
         return torch.from_numpy(self._random.standard_normal((1, *shape))).to(x)
 
 
-Shift = Callable[[Tensor, Chance], Tensor]
+Augmentation = Callable[[Tensor, Chance], Tensor]
 
 _FLAT_TOP = (0.21557895, -0.41663158, 0.277263158, -0.083578947, 0.006947368)
 
@@ -74,7 +74,7 @@ def convolve(x: Tensor, chance: Chance, size: int = 11) -> Tensor:
 def permute(x: Tensor, chance: Chance, max_segments: int = 5) -> Tensor:
     steps = x.shape[2]
     step = torch.arange(steps, device=x.device)
-    if isinstance(chance, FixedChance):  # One segment would make the fixed shift the identity.
+    if isinstance(chance, FixedChance):  # One segment would make the fixed augmentation the identity.
         segments = torch.full((1, 1), max_segments, device=x.device)
     else:
         segments = (chance.uniform(x, 1) * max_segments).long() + 1
@@ -138,11 +138,13 @@ def mix_sensors(x: Tensor, chance: Chance) -> Tensor:
     return torch.where(chance.uniform(x, x.shape[1], 1) < 0.5, x, x.roll(1, 0))
 
 
-PAPER_SHIFTS: dict[str, Shift] = {
-    shift.__name__: shift
-    for shift in list[Shift]((add_noise, convolve, permute, drift, dropout, pool, quantize, scale, reverse, time_warp))
+PAPER_AUGMENTATIONS: dict[str, Augmentation] = {
+    augment.__name__: augment
+    for augment in list[Augmentation](
+        (add_noise, convolve, permute, drift, dropout, pool, quantize, scale, reverse, time_warp)
+    )
 }
-SHIFTS: dict[str, Shift] = PAPER_SHIFTS | {
+AUGMENTATIONS: dict[str, Augmentation] = PAPER_AUGMENTATIONS | {
     "crop": crop,
     "shuffle_sensors": shuffle_sensors,
     "mix_sensors": mix_sensors,

@@ -1,4 +1,4 @@
-"""Splits a window into what the towers, the bank and the habits read."""
+"""Splits a window into what the towers, the bank and the hourly ceiling read."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ _TAILS = (0.1, 0.3, 1.0)
 """Shares of the fine steps, from the end, that are averaged: 1, 3 and 10 minutes by default."""
 
 FEATURES = len(_TAILS) + len(CONTEXT_COLUMNS)
-HABIT_FEATURES = FEATURES - 1
+CEILING_FEATURES = FEATURES - 1
 """All but recency, which is at its ceiling whenever a sensor is used."""
 
 HARMONICS = 3
@@ -56,8 +56,8 @@ class Parts(NamedTuple):
     def for_bank(self) -> Tensor:
         return self.ongoing(slice(_WHOLE + 1, _MEANS))
 
-    def for_habits(self) -> Tensor:
-        return self.ongoing(slice(_WHOLE, _MEANS + 1))[..., :HABIT_FEATURES]
+    def for_ceiling(self) -> Tensor:
+        return self.ongoing(slice(_WHOLE, _MEANS + 1))[..., :CEILING_FEATURES]
 
     def profile(self) -> Tensor:
         """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""

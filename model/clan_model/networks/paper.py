@@ -1,4 +1,7 @@
-"""The `paper` preset's network, scored by equations 13 to 15 of the CLAN paper."""
+"""The `paper` preset's network, scored by equations 13 to 15 of the CLAN paper.
+
+A window's views are the window itself, and then its image under each negative augmentation.
+"""
 
 import torch
 import torch.nn.functional as F
@@ -6,7 +9,7 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from clan_model.networks.ambient import Shape, Verdict
-from clan_model.networks.augmentations import SHIFTS, FixedChance
+from clan_model.networks.augmentations import AUGMENTATIONS, FixedChance
 from clan_model.networks.towers import PROJECTION_SIZE, Domain, HeadedTower, PaperTower
 
 _HIDDEN = 256
@@ -28,25 +31,25 @@ def standardised(steps: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
 def contrast_terms(z: Tensor, bank: Tensor) -> Tensor:
     """Equation 13 before its weights: the cosine to the nearest training sample, times the norm.
 
-    Takes shifts x batch x size and a normalised bank, shifts x rows x size. Gives shifts x batch.
+    Takes views x batch x size and a normalised bank, views x rows x size. Gives views x batch.
     """
     return (z @ bank.transpose(1, 2)).amax(2)
 
 
 def classification_terms(logits: Tensor) -> Tensor:
-    """Equation 14 before its weights: shifts x batch x shifts gives the likelihood of the true shift."""
+    """Equation 14 before its weights: views x batch x views gives the likelihood of the true view."""
     return logits.softmax(2).diagonal(dim1=0, dim2=2).T
 
 
 def balancing_weights(terms: Tensor) -> Tensor:
-    """The lambdas of equations 13 and 14, N over the training sum, from shifts x N terms."""
+    """The lambdas of equations 13 and 14, N over the training sum, from views x N terms."""
     return 1 / terms.mean(1).clamp_min(1e-6)
 
 
 class PaperBranch(nn.Module):
     bank: Tensor
     weights: Tensor
-    """(contrast, classification) x shifts."""
+    """(contrast, classification) x views."""
 
     def __init__(self, domain: Domain, shape: Shape, design: PaperDesign) -> None:
         super().__init__()
@@ -58,8 +61,8 @@ class PaperBranch(nn.Module):
         self.register_buffer("weights", torch.zeros(2, len(self.negatives) + 1))
 
     def encode(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """z and s for the window and each fixed shift of it: shifts x batch x size."""
-        views = [x, *(SHIFTS[name](x, FixedChance(seed)) for seed, name in enumerate(self.negatives))]
+        """z and s for the window and each fixed augmentation of it: views x batch x size."""
+        views = [x, *(AUGMENTATIONS[name](x, FixedChance(seed)) for seed, name in enumerate(self.negatives))]
         _, z, logits = self.model(torch.cat(views))
         return z.unflatten(0, (len(views), -1)), logits.unflatten(0, (len(views), -1))
 

@@ -29,8 +29,8 @@ class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="prese
     """Whether the plain features' distance counts again, as far as the window looks like a tumble."""
 
 
-def tumble_spotter(front: ScaledInput) -> ActivityHead:
-    return ActivityHead(front.rows * front.features, 64, 32, 2)
+def tumble_spotter(layer: ScaledInput) -> ActivityHead:
+    return ActivityHead(layer.rows * layer.features, 64, 32, 2)
 
 
 class SampledNetwork(nn.Module):
@@ -54,15 +54,15 @@ class SampledNetwork(nn.Module):
 
     def __init__(self, layout: Layout, activities: int, design: SampledDesign) -> None:
         super().__init__()
-        self.front = front = scaled_input(layout)
-        self.towers = Towers(front.rows, front.steps, design.width)
-        inputs = self.towers.size + front.rows * front.features + front.clues_size
+        self.input_layer = layer = scaled_input(layout)
+        self.towers = Towers(layer.rows, layer.steps, design.width)
+        inputs = self.towers.size + layer.rows * layer.features + layer.clues_size
         self.head = ActivityHead(inputs, design.head_width, design.head_size, activities) if activities else None
-        self.spotter = tumble_spotter(front) if design.tumbles else None
-        sizes = [front.features] * front.rows + [self.towers.size + (design.head_size if activities else 0)]
+        self.spotter = tumble_spotter(layer) if design.tumbles else None
+        sizes = [layer.features] * layer.rows + [self.towers.size + (design.head_size if activities else 0)]
         self.bank = Bank(design.bank_rows, sum(sizes), design.neighbours)
         self.register_buffer("scales", torch.ones(sum(sizes)))
-        self.register_buffer("expected", torch.ones(front.rows))
+        self.register_buffer("expected", torch.ones(layer.rows))
         self.register_buffer("parts", torch.eye(len(sizes)).repeat_interleave(torch.tensor(sizes), 1), persistent=False)
         self.register_buffer("part_norms", torch.zeros(len(sizes), design.bank_rows))
         self.register_buffer("part_shares", torch.ones(len(sizes)))
@@ -70,11 +70,11 @@ class SampledNetwork(nn.Module):
 
     def describe(self, inputs: Inputs) -> Tensor:
         """What the head reads: the plain features, the towers' features and the clues."""
-        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), self.front.clues(inputs)], 1)
+        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), self.input_layer.clues(inputs)], 1)
 
     def embed(self, described: Tensor) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
-        features = described[:, : -self.front.clues_size]
+        features = described[:, : -self.input_layer.clues_size]
         if not self.head:
             return features * self.scales, features[:, :0]
         hidden, logits = self.head(described)
@@ -82,7 +82,7 @@ class SampledNetwork(nn.Module):
 
     def forward(self, windows: Tensor, hidden: Tensor | None = None) -> Verdict:
         """Takes batch x channels x steps. `hidden` leaves rows of the bank out."""
-        inputs = self.front(windows)
+        inputs = self.input_layer(windows)
         embedding, logits = self.embed(self.describe(inputs))
         whole = 1 - ((1 - inputs.present) * self.expected).amax(1, keepdim=True)
         counted = torch.cat([inputs.present, whole], 1)
@@ -97,7 +97,7 @@ class SampledNetwork(nn.Module):
         if self.spotter:
             likeness = (self.spotter(inputs.plain.flatten(1))[1] / 2).softmax(1)[:, 1]
             score = score + _TUMBLE_WEIGHT * likeness * squared.sum(1)
-        shares = F.normalize(squared @ self.front.shares, p=1)
-        more = gap @ self.parts[:-1].T @ self.front.shares >= 0
+        shares = F.normalize(squared @ self.input_layer.shares, p=1)
+        more = gap @ self.parts[:-1].T @ self.input_layer.shares >= 0
         blame = torch.where(more, shares, -shares) * score[:, None]
         return Verdict(score, logits, blame, closest + gap, distance, nearest)

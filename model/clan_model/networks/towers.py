@@ -118,9 +118,9 @@ class PaperTower(Tower):
 
 
 class HeadedTower(nn.Module):
-    """A tower with the paper's projection layer R_P and its linear layer R_L over the kinds of shift."""
+    """A tower with the paper's projection layer R_P and its linear layer R_L over the augmentations."""
 
-    def __init__(self, tower: Tower, shifts: int, hidden: int) -> None:
+    def __init__(self, tower: Tower, negatives: int, hidden: int) -> None:
         super().__init__()
         self.tower = tower
         self.project = nn.Sequential(
@@ -129,9 +129,9 @@ class HeadedTower(nn.Module):
             nn.ReLU(),
             nn.Linear(hidden, PROJECTION_SIZE),
         )
-        self.classify = nn.Linear(tower.size, shifts + 1)
+        self.classify = nn.Linear(tower.size, negatives + 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The features, their projection z and the shift logits s."""
+        """The features, their projection z and the logits s of each augmentation."""
         features = self.tower(x)
         return features, self.project(features), self.classify(features)

@@ -16,6 +16,7 @@ from clan_model.core.errors import InputError
 from clan_model.events.layout import MAX_WINDOW_VALUE
 from clan_model.networks.paper import PaperDesign
 from clan_model.scoring.runtimes import LEADING_COLUMNS, Runtime
+from clan_model.windows.modality import modality_of
 
 
 def choose_device(name: str = "auto") -> torch.device:
@@ -57,6 +58,7 @@ class Detector:
         self.homes = frozenset(manifest.training.homes)
         self.shape = (len(self.layout.channels), self.layout.steps)
         self.length = timedelta(milliseconds=self.layout.window.length_ms)
+        self._nan_is_missing = bool(np.isnan(modality_of(self.layout).missing))
         self._known = bundle.weights[KNOWN]
         self.device = choose_device(device)
         traced &= manifest.recogniser is None and not isinstance(manifest.design, PaperDesign)
@@ -78,8 +80,7 @@ class Detector:
         wanted = f"{self.shape[0]} channels x {self.shape[1]} steps"
         try:
             array = np.asarray(windows)
-            # Outside a home, NaN is a missing reading.
-            most, least = (np.maximum, np.minimum) if self.layout.modality == "ambient" else (np.fmax, np.fmin)
+            most, least = (np.fmax, np.fmin) if self._nan_is_missing else (np.maximum, np.minimum)
             largest = max(most.reduce(array, None, initial=0), abs(least.reduce(array, None, initial=0)))
         except (ValueError, TypeError):
             raise InputError(f"window: expected {wanted} of numbers, in rows of equal length") from None

@@ -62,7 +62,7 @@ def fit_ambient(
         held = np.isin(day, torch.randperm(int(day.max()) + 1)[: config.days].numpy())
         held_out, days = dataset.take(held), group_rows(day[held])
         ceilings = Ceilings(torch.stack([daily_peaks(_parts(network, held_out.take(own))) for _, own in days]))
-        network.habits.ceiling = ceilings.overall
+        network.hourly_ceiling.ceiling = ceilings.overall
         measures = torch.empty(len(held_out), 2, device=device)
         for at, (number, own) in progress(list(enumerate(days)), "Scoring each day as if unseen"):
             parts = _parts(network, held_out.take(own))

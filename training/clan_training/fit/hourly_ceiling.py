@@ -12,7 +12,7 @@ _BUSY_SHARE = 0.15
 
 def daily_peaks(parts: Parts) -> Tensor:
     """One day's windows give slots x channels x features."""
-    levels = parts.for_habits()
+    levels = parts.for_ceiling()
     slot = (slot_position(parts.hour_angle()).long() % SLOTS)[:, None, None].expand_as(levels)
     peaks = levels.new_zeros(SLOTS, *levels.shape[1:]).scatter_reduce_(0, slot, levels, "amax")
     return torch.stack([peaks.roll(by, 0) for by in range(-_REACH_SLOTS, _REACH_SLOTS + 1)]).amax(0)

@@ -9,7 +9,7 @@ import torch
 from clan_model.bundle import Selection
 from clan_model.networks import (
     DOMAINS,
-    PAPER_SHIFTS,
+    PAPER_AUGMENTATIONS,
     Domain,
     PaperBranch,
     PaperDesign,
@@ -49,7 +49,7 @@ def fit_paper(
     for domain in domains:
         new_tower = partial(PaperTower, domain, x.shape[1], x.shape[2])
         auroc: dict[str, float] = {}
-        for name in progress(list(PAPER_SHIFTS), f"Choosing the {domain} tower's negatives"):
+        for name in progress(list(PAPER_AUGMENTATIONS), f"Choosing the {domain} tower's negatives"):
             auroc |= measure_shifts(x, [name], new_tower, config.selector_steps, config.batch, _RATE)
         selections[domain] = choose(auroc)
 

@@ -49,7 +49,7 @@ def fit_sampled(
     assert tuning
     design = SampledDesign(bank_size(config.bank_rows, len(rows)), tuning.neighbours, tumbles=worn is not None)
     network = SampledNetwork(dataset.layout, len(dataset.activities), design).to(device)
-    front, weights = network.front, balancing_weights(activity, _BALANCE)
+    front, weights = network.input_layer, balancing_weights(activity, _BALANCE)
     front.adapt(windows)
     if tuning.evens_out_people:
         weights *= fold_weights(activity, folds)
@@ -93,7 +93,7 @@ def fit_sampled(
 
 @torch.no_grad()
 def _described(network: SampledNetwork, windows: Tensor) -> Tensor:
-    return torch.cat([network.describe(network.front(chunk)) for chunk in windows.split(CHUNK)])
+    return torch.cat([network.describe(network.input_layer(chunk)) for chunk in windows.split(CHUNK)])
 
 
 @torch.no_grad()
@@ -103,7 +103,11 @@ def _scores(network: SampledNetwork, dataset: Dataset, hidden: Tensor) -> Floats
 
 
 def _scales(network: SampledNetwork, embeddings: Tensor, weights: tuple[float, ...]) -> Tensor:
-    sizes = [network.front.rows * network.front.features, network.towers.size // 2, network.towers.size // 2]
+    sizes = [
+        network.input_layer.rows * network.input_layer.features,
+        network.towers.size // 2,
+        network.towers.size // 2,
+    ]
     parts = embeddings.split([*sizes, embeddings.shape[1] - sum(sizes)], 1)
     return torch.cat(
         [

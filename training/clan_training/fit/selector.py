@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clan_model.bundle import Selection
-from clan_model.networks import SHIFTS, FreshChance, Tower
+from clan_model.networks import AUGMENTATIONS, FreshChance, Tower
 
 THRESHOLDS = (0.9, 0.8, 0.7, 0.6, 0.5)
 _LEAST_NEGATIVES = 2
@@ -43,7 +43,7 @@ def measure_shifts(
 
     def logits(windows: Tensor) -> tuple[Tensor, Tensor]:
         """Of the originals and of their shifted copies: windows x shifts."""
-        views = torch.cat([windows, *(SHIFTS[name](windows, FreshChance()) for name in names)])
+        views = torch.cat([windows, *(AUGMENTATIONS[name](windows, FreshChance()) for name in names)])
         out = model(views).unflatten(0, (-1, len(windows)))
         return out[0], out[1:].diagonal(dim1=0, dim2=2)
 

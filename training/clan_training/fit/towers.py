@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clan_model.bundle import Selection
-from clan_model.networks import SHIFTS, ConvTower, FreshChance, HeadedTower, Towers
+from clan_model.networks import AUGMENTATIONS, ConvTower, FreshChance, HeadedTower, Towers
 from clan_training.fit.config import DefaultConfig
 from clan_training.fit.losses import contrastive_loss, shift_loss
 from clan_training.fit.selector import choose, measure_shifts
@@ -63,14 +63,14 @@ def train_tower(
     parameters = [*model.train().parameters(), *labeller.parameters()]
     decay = _WEIGHT_DECAY if schedule.anneal else 0.0
     optimiser = torch.optim.AdamW(parameters, schedule.rate, weight_decay=decay, fused=True)
-    chance, positive = FreshChance(), SHIFTS[selection.positive]
+    chance, positive = FreshChance(), AUGMENTATIONS[selection.positive]
     for step in progress(range(schedule.steps), description):
         if schedule.anneal:
             warming, cooling = (step + 1) / _WARM_UP_STEPS, 2 - 2 * step / schedule.steps
             optimiser.param_groups[0]["lr"] = schedule.rate * min(warming, cooling, 1)
         rows = torch.randperm(len(x), device=x.device)[: schedule.batch]
         batch = x[rows]
-        shifted = torch.cat([batch, *(SHIFTS[name](batch, chance) for name in selection.negatives)])
+        shifted = torch.cat([batch, *(AUGMENTATIONS[name](batch, chance) for name in selection.negatives)])
         first = positive(shifted, chance) if schedule.both_views else shifted
         views = torch.cat([first, positive(shifted, chance)])
         with torch.autocast(x.device.type, torch.bfloat16, schedule.half_precision):

@@ -64,7 +64,7 @@ def draw_attention(charts: Charts, trained: Trained) -> None:
     windows = windows.to(next(network.parameters()).device)
     layout = trained.bundle.manifest.layout
     if not isinstance(network, PaperNetwork):
-        x = (network.split if isinstance(network, DefaultNetwork) else network.front)(windows).steps
+        x = (network.split if isinstance(network, DefaultNetwork) else network.input_layer)(windows).steps
         towers = dict(zip(DOMAINS, network.towers, strict=True))
     else:
         x = standardised(network.shape.fine(windows), network.mean, network.deviation)

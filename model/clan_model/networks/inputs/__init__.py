@@ -1,23 +1,28 @@
-"""Fronts scale a modality's raw windows, fill their gaps and compute their plain features."""
+"""Input layers scale a modality's raw windows, fill their gaps and compute their plain features."""
 
-from itertools import groupby
+from collections.abc import Callable
 
-from clan_model.events.blocks import split_axis
+from clan_model.core.errors import BundleError
+from clan_model.events.events import ModalityName
 from clan_model.events.layout import Layout
 from clan_model.networks.inputs.ambient import AmbientInput
 from clan_model.networks.inputs.base import InputLayer, ScaledInput
 from clan_model.networks.inputs.crowdsensing import CrowdsensingInput
 from clan_model.networks.inputs.wearable import WearableInput
 
-
-def scaled_input(layout: Layout) -> ScaledInput:
-    channels, steps = layout.sensor_channels, layout.window.fine_steps
-    if layout.modality == "crowdsensing":
-        return CrowdsensingInput(len(channels), steps)
-    return WearableInput([len(list(axes)) for _, axes in groupby(channels, lambda name: split_axis(name)[0])], steps)
+_INPUT_LAYERS: dict[ModalityName, Callable[[Layout], InputLayer]] = {
+    "ambient": AmbientInput.of,
+    "crowdsensing": CrowdsensingInput.of,
+    "wearable": WearableInput.of,
+}
 
 
 def input_for(layout: Layout) -> InputLayer:
-    if layout.modality == "ambient":
-        return AmbientInput(len(layout.sensor_channels), layout.window.fine_steps)
-    return scaled_input(layout)
+    return _INPUT_LAYERS[layout.modality](layout)
+
+
+def scaled_input(layout: Layout) -> ScaledInput:
+    layer = input_for(layout)
+    if not isinstance(layer, ScaledInput):
+        raise BundleError(f"{layout.modality} windows do not suit a network for sampled readings")
+    return layer

@@ -1,4 +1,4 @@
-"""What every modality's front gives to the networks behind it."""
+"""What every modality's input layer gives to the networks behind it."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class InputLayer(nn.Module, ABC):
 
 
 class ScaledInput(InputLayer):
-    """A front for readings in raw units, any of which may be NaN."""
+    """An input layer for readings in raw units, any of which may be NaN."""
 
     usual: Tensor
     unit: Tensor

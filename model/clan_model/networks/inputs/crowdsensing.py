@@ -1,9 +1,11 @@
 """A few minutes of slow, heavy-tailed readings, many of which may be missing."""
 
+from typing import Self
+
 import torch
 from torch import Tensor
 
-from clan_model.events.layout import CLOCK_CHANNELS
+from clan_model.events.layout import CLOCK_CHANNELS, Layout
 from clan_model.networks.features import HARMONICS, day_harmonics
 from clan_model.networks.inputs.base import ScaledInput, compress, stretch_means
 
@@ -25,6 +27,10 @@ class CrowdsensingInput(ScaledInput):
         self.register_buffer("tails", stretch_means(steps, [(1 - tail, 1) for tail in _TAILS]), persistent=False)
         self.register_buffer("resting", torch.zeros(channels, 1, dtype=torch.bool))
         self.register_buffer("bounds", torch.zeros(2, channels, 1))
+
+    @classmethod
+    def of(cls, layout: Layout) -> Self:
+        return cls(len(layout.sensor_channels), layout.window.fine_steps)
 
     def adapt_units(self, windows: Tensor) -> None:
         super().adapt_units(windows)

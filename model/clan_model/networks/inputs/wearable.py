@@ -1,11 +1,15 @@
 """Inertial windows: each axis, each sensor's magnitude, and their plain features."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import Self
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from clan_model.events.blocks import split_axis
+from clan_model.events.layout import Layout
 from clan_model.networks.inputs.base import Inputs, ScaledInput, compress, deviation, stretch_means
 from clan_model.networks.towers import fourier_basis, power_spectrum
 
@@ -41,6 +45,11 @@ class WearableInput(ScaledInput):
         self.register_buffer("pairs", pairs, persistent=False)
         spans = [(part / _PARTS, (part + 1) / _PARTS) for part in range(_PARTS)]
         self.register_buffer("parts", stretch_means(steps, spans), persistent=False)
+
+    @classmethod
+    def of(cls, layout: Layout) -> Self:
+        sensors = groupby(layout.sensor_channels, lambda name: split_axis(name)[0])
+        return cls([len(list(axes)) for _, axes in sensors], layout.window.fine_steps)
 
     def raw_rows(self, windows: Tensor) -> Tensor:
         missing = windows.isnan()

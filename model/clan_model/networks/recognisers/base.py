@@ -22,7 +22,7 @@ class Recogniser(nn.Module, ABC):
 
     def __init__(self, layout: Layout) -> None:
         super().__init__()
-        self.front = input_for(layout)
+        self.input_layer = input_for(layout)
         self.register_buffer("temperature", torch.ones(()))
 
     @abstractmethod
@@ -49,7 +49,7 @@ class SequenceRecogniser(Recogniser):
 
     def __init__(self, layout: Layout, size: int, activities: int) -> None:
         super().__init__(layout)
-        self.stride = math.ceil(self.front.steps / _MOST_TOKENS)
+        self.stride = math.ceil(self.input_layer.steps / _MOST_TOKENS)
         self.out = nn.Sequential(nn.Dropout(0.3), nn.Linear(size, activities))
 
     @abstractmethod
@@ -61,7 +61,7 @@ class SequenceRecogniser(Recogniser):
         return logits
 
     def evidence(self, windows: Tensor) -> Tensor:
-        return self.classify(*self.front.sequence(windows))
+        return self.classify(*self.input_layer.sequence(windows))
 
     def tokens(self, steps: Tensor) -> Tensor:
         """Batch x rows x steps gives batch x tokens x (rows x `stride`)."""

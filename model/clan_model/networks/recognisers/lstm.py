@@ -21,15 +21,15 @@ class SyncLstm(SequenceRecogniser):
 
     def __init__(self, layout: Layout, activities: int, design: LstmDesign) -> None:
         super().__init__(layout, 6 * design.width, activities)
-        sensors = max(self.front.sensor_of_row) + 1
+        sensors = max(self.input_layer.sensor_of_row) + 1
         count = min(design.streams, sensors)
-        stream_of_row = [sensor * count // sensors for sensor in self.front.sensor_of_row]
+        stream_of_row = [sensor * count // sensors for sensor in self.input_layer.sensor_of_row]
         self.streams = [[row for row, own in enumerate(stream_of_row) if own == stream] for stream in range(count)]
         self.lstms = nn.ModuleList(
             nn.LSTM(len(rows) * self.stride, design.width, batch_first=True, bidirectional=True)
             for rows in self.streams
         )
-        self.read_context = nn.Sequential(nn.Linear(self.front.context_size, 2 * design.width), nn.ReLU())
+        self.read_context = nn.Sequential(nn.Linear(self.input_layer.context_size, 2 * design.width), nn.ReLU())
 
     def encode(self, steps: Tensor, context: Tensor) -> Tensor:
         outputs = [lstm(self.tokens(steps[:, rows]))[0] for lstm, rows in zip(self.lstms, self.streams, strict=True)]

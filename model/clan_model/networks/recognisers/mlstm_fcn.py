@@ -41,16 +41,16 @@ class MlstmFcn(SequenceRecogniser):
 
     def __init__(self, layout: Layout, activities: int, design: MlstmFcnDesign) -> None:
         super().__init__(layout, 3 * design.width + design.cells, activities)
-        width, stride = design.width, 1 + (self.front.steps > _LONG_STEPS)
+        width, stride = design.width, 1 + (self.input_layer.steps > _LONG_STEPS)
         self.convolutions = nn.Sequential(
-            convolution(self.front.rows, width, 8, stride),
+            convolution(self.input_layer.rows, width, 8, stride),
             SqueezeExcite(width),
             convolution(width, 2 * width, 5, stride),
             SqueezeExcite(2 * width),
             convolution(2 * width, width, 3, 1),
         )
-        self.lstm = nn.LSTM(self.front.steps, design.cells, batch_first=True)
-        self.read_context = nn.Sequential(nn.Linear(self.front.context_size, 2 * width), nn.ReLU())
+        self.lstm = nn.LSTM(self.input_layer.steps, design.cells, batch_first=True)
+        self.read_context = nn.Sequential(nn.Linear(self.input_layer.context_size, 2 * width), nn.ReLU())
 
     def encode(self, steps: Tensor, context: Tensor) -> Tensor:
         return torch.cat([self.convolutions(steps).mean(2), self.lstm(steps)[0][:, -1], self.read_context(context)], 1)

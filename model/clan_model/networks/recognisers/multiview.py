@@ -33,8 +33,8 @@ class Multiview(Recogniser):
         super().__init__(layout)
         self.activities, self.neighbours = activities, design.neighbours
         self.forests = nn.ModuleList(Forest(size, activities) for size in design.forests)
-        views = design.references, self.front.rows
-        self.register_buffer("references", torch.zeros(*views, warped_steps(self.front.steps)))
+        views = design.references, self.input_layer.rows
+        self.register_buffer("references", torch.zeros(*views, warped_steps(self.input_layer.steps)))
         self.register_buffer("reference_present", torch.zeros(views, dtype=torch.bool))
         self.register_buffer("reference_activity", torch.zeros(design.references, dtype=torch.long))
 
@@ -43,9 +43,9 @@ class Multiview(Recogniser):
 
         `hidden`, batch x references, keeps a training window from finding its own fold.
         """
-        inputs: Inputs = self.front(windows)
+        inputs: Inputs = self.input_layer(windows)
         steps, views = shortened(inputs.steps), []
-        for view in range(self.front.rows):
+        for view in range(self.input_layer.rows):
             distances = warping_distances(steps[:, view, None], self.references[:, view, None])
             absent = ~self.reference_present[:, view]
             distances.masked_fill_(absent if hidden is None else absent | hidden, torch.inf)

@@ -23,9 +23,9 @@ class Transformer(SequenceRecogniser):
 
     def __init__(self, layout: Layout, activities: int, design: TransformerDesign) -> None:
         super().__init__(layout, 3 * design.width, activities)
-        self.embed = nn.Linear(self.front.rows * self.stride, design.width)
-        self.embed_context = nn.Linear(self.front.context_size, design.width)
-        self.position = nn.Parameter(0.1 * torch.randn(math.ceil(self.front.steps / self.stride), design.width))
+        self.embed = nn.Linear(self.input_layer.rows * self.stride, design.width)
+        self.embed_context = nn.Linear(self.input_layer.context_size, design.width)
+        self.position = nn.Parameter(0.1 * torch.randn(math.ceil(self.input_layer.steps / self.stride), design.width))
         self.layers = nn.ModuleList(EncoderLayer(design.width) for _ in range(design.layers))
 
     def hidden(self, steps: Tensor, context: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from clan_model.events.layout import Layout
 from clan_model.networks.inputs.base import compress
 from clan_model.networks.recognisers.base import Blueprint, Recogniser
 from clan_model.networks.recognisers.mlstm_fcn import convolution
+from clan_model.windows.modality import modality_of
 
 EMBEDDING_SIZE = 128
 _PYRAMID = (1, 2, 4)
@@ -81,13 +82,14 @@ class Triplet(Recogniser):
     def __init__(self, layout: Layout, activities: int, design: TripletDesign) -> None:
         super().__init__(layout)
         self.activities = activities
-        self.encoder = Encoder(self.front.rows, self.front.context_size, design.width, layout.modality == "wearable")
+        shortcut = modality_of(layout).is_dense
+        self.encoder = Encoder(self.input_layer.rows, self.input_layer.context_size, design.width, shortcut)
         self.register_buffer("exemplars", torch.zeros(design.exemplars, EMBEDDING_SIZE))
         self.register_buffer("exemplar_activity", torch.zeros(design.exemplars, dtype=torch.long))
 
     def embed(self, windows: Tensor) -> Tensor:
         """Batch x channels x steps gives batch x `EMBEDDING_SIZE`. A wearable's windows may have any length."""
-        embedding: Tensor = self.encoder(*self.front.sequence(windows), lengths_of(windows) / windows.shape[2])
+        embedding: Tensor = self.encoder(*self.input_layer.sequence(windows), lengths_of(windows) / windows.shape[2])
         return embedding
 
     @torch.no_grad()

@@ -93,7 +93,7 @@ def learn_multiview(data: TrainingSet, config: LabellerConfig, progress: Progres
     references = drawn_rows(activity, REFERENCES, config.resample)
     design = MultiviewDesign(len(references))
     recogniser = data.ready(design.build(data.layout, len(data.activities)))
-    inputs = recogniser.front(data.windows[references])
+    inputs = recogniser.input_layer(data.windows[references])
     recogniser.references, recogniser.reference_present = shortened(inputs.steps), inputs.present > 0
     recogniser.reference_activity = activity[references]
     # An activity that one fold alone shows could never get a vote there, so its windows are folds of their own.

@@ -37,7 +37,7 @@ class SupervisedTrainer:
 
     def fit(self, activity: Tensor, steps: int, pace: float = 1.0) -> None:
         def loss(rows: Tensor) -> Tensor:
-            front = self.recogniser.front
+            front = self.recogniser.input_layer
             return self.loss(self.recogniser, *front.sequence(vary(front, self.data.windows[rows])), activity[rows])
 
         draws = batches(activity, max(steps, 1))

@@ -58,7 +58,7 @@ class TrainingSet:
     def ready(self, recogniser: R) -> R:
         """On the windows' device, with their scales."""
         rows = torch.randperm(len(self.windows), device=self.windows.device)[:_SCALING_WINDOWS]
-        recogniser.to(self.windows.device).front.adapt(self.windows[rows])
+        recogniser.to(self.windows.device).input_layer.adapt(self.windows[rows])
         return recogniser
 
     def rehearse(self, recogniser: Recogniser) -> Rehearsal:

@@ -51,7 +51,7 @@ def learn_transformer(data: TrainingSet, config: LabellerConfig, progress: Progr
         pretext, rows = Pretext(recogniser, design.width).to(data.held.device), (~data.held).nonzero()[:, 0]
 
         def loss(rows: Tensor) -> Tensor:
-            total: Tensor = pretext(*recogniser.front.sequence(data.windows[rows]))
+            total: Tensor = pretext(*recogniser.input_layer.sequence(data.windows[rows]))
             return total
 
         descend(

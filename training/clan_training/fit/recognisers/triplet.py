@@ -44,7 +44,7 @@ def _excerpts(windows: Tensor) -> Tensor:
 
 def train_encoder(recogniser: Triplet, windows: Tensor, activity: Tensor, steps: int, progress: Progress) -> None:
     def loss(rows: Tensor) -> Tensor:
-        return triplet_loss(recogniser.embed(vary(recogniser.front, _excerpts(windows[rows]))), activity[rows])
+        return triplet_loss(recogniser.embed(vary(recogniser.input_layer, _excerpts(windows[rows]))), activity[rows])
 
     descend(recogniser, batches(activity, steps), loss, _RATE, progress, "Learning distances")
 

@@ -5,7 +5,7 @@ from scipy.ndimage import convolve1d
 from scipy.signal.windows import flattop
 
 from clan_model.networks import augmentations as shifts
-from clan_model.networks.augmentations import PAPER_SHIFTS, SHIFTS, FixedChance, FreshChance
+from clan_model.networks.augmentations import AUGMENTATIONS, PAPER_AUGMENTATIONS, FixedChance, FreshChance
 
 RAMP = torch.arange(40.0).expand(500, 3, 40)
 
@@ -15,18 +15,20 @@ def _seeded():
     torch.manual_seed(0)
 
 
-@pytest.mark.parametrize("name", SHIFTS)
-def test_every_shift_keeps_the_shape_and_changes_the_window(name):
+@pytest.mark.parametrize("name", AUGMENTATIONS)
+def test_every_augmentation_keeps_the_shape_and_changes_the_window(name):
     x = torch.rand(8, 3, 40)
-    shifted = SHIFTS[name](x, FreshChance())
-    assert shifted.shape == x.shape
-    assert not torch.equal(shifted, x)
+    augmented = AUGMENTATIONS[name](x, FreshChance())
+    assert augmented.shape == x.shape
+    assert not torch.equal(augmented, x)
 
 
-@pytest.mark.parametrize("name", PAPER_SHIFTS)
-def test_a_test_time_shift_is_the_same_in_any_batch(name):
+@pytest.mark.parametrize("name", PAPER_AUGMENTATIONS)
+def test_a_test_time_augmentation_is_the_same_in_any_batch(name):
     x = torch.rand(8, 3, 40)
-    assert torch.allclose(SHIFTS[name](x, FixedChance(1))[5:6], SHIFTS[name](x[5:6], FixedChance(1)), atol=1e-6)
+    assert torch.allclose(
+        AUGMENTATIONS[name](x, FixedChance(1))[5:6], AUGMENTATIONS[name](x[5:6], FixedChance(1)), atol=1e-6
+    )
 
 
 def test_convolve_is_a_flat_top_window_of_eleven():
@@ -41,7 +43,7 @@ def test_permute_moves_at_most_five_whole_segments():
     assert (moved.diff() != 1).sum(1).max() == 4
 
 
-def test_the_random_shifts_have_the_parameters_of_table_9():
+def test_the_random_augmentations_have_the_parameters_of_table_9():
     ones, chance = torch.ones(500, 3, 40), FreshChance()
     assert shifts.add_noise(ones, chance).std() == pytest.approx(0.01, rel=0.05)
     assert shifts.dropout(ones, chance).mean() == pytest.approx(0.9, abs=0.01)
