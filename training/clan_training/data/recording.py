@@ -21,6 +21,19 @@ class Label(NamedTuple):
     resident: int = 1
 
 
+class SensorHints(NamedTuple):
+    """What a file says that a sensor is, in the file's own words."""
+
+    name: str | None = None
+    """What people call it, such as Home Assistant's `friendly_name`."""
+    place: str | None = None
+    type: str | None = None
+    """From a column of types, or the attribute that a device reports."""
+    device_class: str | None = None
+    state_class: str | None = None
+    unit: str | None = None
+
+
 def activity_key(name: str) -> str:
     """Spellings of one activity differ only in case, spaces, hyphens, underscores and a full stop."""
     return re.sub(r"[\s_-]+", "_", name_key(name).strip(" ."))
@@ -42,6 +55,8 @@ class Recording:
     """The length of the windows, where the files hold them already cut."""
     timezone: str | None = None
     """The home's zone, if one was given when it was read."""
+    hints: dict[str, SensorHints] = field(default_factory=dict)
+    """By sensor name, for the sensors of which the files say anything."""
 
     @property
     def activities(self) -> list[str]:
