@@ -24,6 +24,13 @@ from clan_training.fit.train import TrainOptions, fit
 _FOLDS = 3
 _NEIGHBOURS = 5
 _SLOW_FIT_ROWS = 4_096
+_TAILS = (0.1, 0.4, 1)
+_LOF_NEIGHBOURS = 20
+"""scikit-learn's default."""
+_SVM_OUTLIER_SHARE = 0.1
+_BATCH_ROWS = 128
+_FEW_ROWS, _EPOCHS_OF_FEW, _EPOCHS = 1_000, 100, 10
+"""Few rows give few steps in an epoch, so PyOD's networks then get more epochs."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +54,7 @@ def plain_features(train: Dataset) -> Features:
     clock, steps = len(CLOCK_CHANNELS), train.layout.window.fine_steps
 
     def features(windows: Floats) -> Floats:
-        means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in (0.1, 0.4, 1)])
+        means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in _TAILS])
         return np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2])
 
     return features if modality_of(train.layout).is_installed else rich_features(train)
@@ -107,12 +114,12 @@ def _knn(known: Floats, test: Floats, seed: int) -> Floats:
 
 def _lof(known: Floats, test: Floats, seed: int) -> Floats:
     distinct = np.unique(known.round(2), axis=0)  # Repeated rows would give an infinite density.
-    model = LocalOutlierFactor(min(20, len(distinct) - 1), algorithm="brute", novelty=True).fit(distinct)
+    model = LocalOutlierFactor(min(_LOF_NEIGHBOURS, len(distinct) - 1), algorithm="brute", novelty=True).fit(distinct)
     return np.asarray(-model.score_samples(test))
 
 
 def _oc_svm(known: Floats, test: Floats, seed: int) -> Floats:
-    return np.asarray(-OneClassSVM(nu=0.1).fit(_sample(known, seed)).decision_function(test))
+    return np.asarray(-OneClassSVM(nu=_SVM_OUTLIER_SHARE).fit(_sample(known, seed)).decision_function(test))
 
 
 def _isolation_forest(known: Floats, test: Floats, seed: int) -> Floats:
@@ -127,8 +134,8 @@ def _pyod(kind: str, known: Floats, test: Floats, seed: int) -> Floats:
         raise InputError(f"the {kind} baseline needs PyOD: install the project with its `baselines` extra") from None
     rows = _sample(known, seed)
     torch.manual_seed(seed)
-    epochs = 10 if len(rows) > 1_000 else 100
-    shared: dict[str, Any] = {"batch_size": min(128, len(rows)), "preprocessing": False, "verbose": 0}
+    epochs = _EPOCHS if len(rows) > _FEW_ROWS else _EPOCHS_OF_FEW
+    shared: dict[str, Any] = {"batch_size": min(_BATCH_ROWS, len(rows)), "preprocessing": False, "verbose": 0}
     model = (
         AutoEncoder(epoch_num=epochs, random_state=seed, device="cpu", **shared)
         if kind == "autoencoder"

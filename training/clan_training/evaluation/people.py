@@ -12,6 +12,7 @@ from clan_training.data.recording import Label, Recording
 from clan_training.fit.train import TrainOptions, layout_for
 
 _TESTED_SHARE = 0.3
+_MOSTLY = 0.9
 
 
 def people_in(recording: Recording) -> list[str]:
@@ -52,4 +53,4 @@ def mostly_inside(dataset: Dataset, labels: list[Label]) -> Flags:
     length_ms, label = dataset.layout.window.length_ms, dataset.label_of(labels)
     start, end = np.array([*(own[1:3] for own in labels), (0, 0)], np.int64)[label].T
     shared: Ints = np.minimum(end, dataset.end_ms) - np.maximum(start, dataset.end_ms - length_ms)
-    return np.asarray((label >= 0) & (shared >= 0.9 * np.minimum(length_ms, end - start)))
+    return np.asarray((label >= 0) & (shared >= _MOSTLY * np.minimum(length_ms, end - start)))

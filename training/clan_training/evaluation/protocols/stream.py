@@ -18,6 +18,10 @@ from clan_training.fit.train import TrainOptions, layout_for
 NOTHING = "(nothing held out)"
 SPLITS = ("forward", "mirror")
 _LEAST_DAYS = 3
+_MOST_HELD_OUT = 0.5
+"""Of the test windows."""
+_LEAST_LEFT = 0.2
+"""Of the training windows."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,9 @@ def measure_stream(
 def _can_hold_out(recording: Recording, days: TrainTest, activity: str) -> bool:
     """It must occur in the test days, and not so often that little is left to train on or to compare with."""
     share = days.test.touching([label for label in recording.labels if label.activity == activity]).mean()
-    return bool(0 < share < 0.5) and len(days.train.without(recording, [activity])) >= len(days.train) / 5
+    if not 0 < share < _MOST_HELD_OUT:
+        return False
+    return len(days.train.without(recording, [activity])) >= _LEAST_LEFT * len(days.train)
 
 
 def plan_stream(recording: Recording, study: Study) -> list[Plan]:
