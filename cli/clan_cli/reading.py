@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ class Data:
 
     paths: Annotated[list[Path], Argument(metavar="DATA...", help="Files or folders.")]
     format: Literal[
-        "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger"
+        "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger", "openhab"
     ] = "auto"
     labels: Annotated[Path | None, Option(help="A table with start, end, activity and perhaps home.")] = None
     timezone: Annotated[
@@ -35,7 +36,8 @@ class Data:
 
     def reading(self) -> "Reading":
         """As the keywords of `clan_training.read`."""
-        pairs = [pair.partition("=") for pair in self.columns.split(",") if pair]
+        # A column's own name may have a comma in it.
+        pairs = [pair.partition("=") for pair in re.split(r",(?=\s*\w+\s*=|$)", self.columns) if pair]
         return {
             "format": self.format,
             "labels": self.labels,

@@ -1,6 +1,7 @@
 """Finds the files, gives each to its reader, and joins what they hold into one recording."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +13,18 @@ from clan_model.core import SECOND_MS, InputError
 from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedometer, read_value, role_of
 from clan_model.windows import MAX_SILENCE_MS
 from clan_training.data.readers.cadence import cadence_of
+from clan_training.data.readers.elapsed import one_after_another
 from clan_training.data.readers.event_tables import read_label_table
 from clan_training.data.readers.formats import read_parts
-from clan_training.data.readers.source import ReadOptions, Source
-from clan_training.data.readers.tables import ROLES
+from clan_training.data.readers.roles import ROLES
+from clan_training.data.readers.source import Part, ReadOptions, Source
 from clan_training.data.readers.takes import lay_out
 from clan_training.data.readers.workbooks import tables_in
 from clan_training.data.recording import Label, Recording, activity_key
 
 _NOT_DATA = re.compile(
-    r"(?i)^(\.|~\$|readme|licen[cs]e|(activity_)?labels?\b|fall_timestamps\b)|\.(md|pdf|png|jpe?g|html)$"
+    r"(?i)^(\.|~\$|readme|licen[cs]e|(activity_)?labels?\b|fall_timestamps\b|meta$)"
+    r"|\.(md|pdf|png|jpe?g|html)$|-(wal|shm|journal)$"
 )
 _STALE_AFTER_ROWS = 5
 
@@ -36,6 +39,7 @@ def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) 
     blank = Source(Path(), options, notes, zones_named, passed_over)
     files = list(_files(inputs, options, passed_over))
     parts = read_parts(_source(blank, file) for file in files)
+    parts = one_after_another(_with_devices_apart(parts))
     notes += [f"{file}: passed over, since its name says that it holds no events" for file in sorted(passed_over)]
     timeline = lay_out([take for part in parts for take in part.takes], notes)
     zones_named |= {True} if timeline.blocks else set()
@@ -56,6 +60,7 @@ def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) 
         labels = [label for part in parts for label in part.labels]
         labels = _tidy(labels + (_runs(pl.concat(marks), cadence.step_ms) if marks else []) + timeline.labels)
     residents = table["residents"].fill_null(0).to_numpy() if "residents" in table.columns else None
+    sensors = set(events.sensor.names)
     return Recording(
         events,
         labels,
@@ -64,6 +69,7 @@ def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) 
         frozenset(zones_named),
         cadence.modality,
         timeline.window_ms,
+        hints={sensor: hints for part in parts for sensor, hints in part.hints.items() if sensor in sensors},
     )
 
 
@@ -98,6 +104,26 @@ def _files(
                 passed_over.add(file)
             else:
                 yield file
+
+
+def _with_devices_apart(parts: list[Part]) -> list[Part]:
+    """Where two devices of one home have a channel of the same name, each device's id goes before its channels."""
+    devices = defaultdict(set)
+    for part in parts:
+        if part.device and part.events is not None:
+            for channel in part.events.select("home", "sensor").unique().iter_rows():
+                devices[channel].add(part.device)
+    clashing = {device for own in devices.values() if len(own) > 1 for device in own}
+    return [
+        replace(
+            part,
+            events=part.events.with_columns(sensor=f"{part.device}." + pl.col("sensor")),
+            hints={f"{part.device}.{sensor}": hints for sensor, hints in part.hints.items()},
+        )
+        if part.device in clashing and part.events is not None
+        else part
+        for part in parts
+    ]
 
 
 def _names(column: pl.Series) -> Names:

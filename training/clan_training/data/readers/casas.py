@@ -12,7 +12,8 @@ from itertools import groupby
 import polars as pl
 
 from clan_model.core import MINUTE_MS, SECOND_MS
-from clan_model.events import OFF_WORDS, ON_WORDS
+from clan_model.events import without_coordinates
+from clan_training.data.readers.cells import STATE_WORDS
 from clan_training.data.readers.source import Part, Source
 from clan_training.data.readers.timestamps import read_times
 from clan_training.data.recording import Label
@@ -21,6 +22,10 @@ _GAP = r'[\s,;|"]+'
 _ROW = rf'(?i)^[\s"]*(?<date>\d[\w./-]{{5,}})(?:{_GAP}|T)(?<clock>\d\d?:\d\d[\d:.]*(?: ?[AP]M)?\S*?){_GAP}(?<rest>.+)$'
 _LOOKS_LIKE = re.compile(rf'^[\s"]*\d[\w./-]{{5,}}({_GAP}|T)\d\d?:\d\d')
 _BOUND = r"(?i)^(.+?)[ =]+(begin|end)$"
+_NAME = r"^\w[\w./-]*$"
+_NO_NAME = r"(?i)^(trace|debug|info|notice|warn|warning|error|critical|fatal|\d+[-/.]\w+[-/.]\d+.*)$"
+"""A log's levels, and dates."""
+_QUOTED = 60
 
 
 def looks_like_casas(source: Source) -> bool:
@@ -41,10 +46,13 @@ def read_casas(source: Source) -> Part:
         return pl.col("words").list.get(at, null_on_oob=True)
 
     def share_of_values(at: int) -> float:
-        known = word(at).str.to_lowercase().is_in([*ON_WORDS, *OFF_WORDS]) | word(at).str.contains(r"^-?[\d.]+$")
+        known = word(at).str.to_lowercase().is_in(STATE_WORDS) | word(at).str.contains(r"^-?[\d.]+$")
         return float(rows.select(known.fill_null(False).mean()).item())
 
     has_area = share_of_values(1) < 0.5 < share_of_values(2)
+    if source.options.format == "auto":
+        only_values = bool(rows.select((pl.col("words").list.len() == 2).all()).item())
+        _refuse_other_logs(source, rows, 1 + has_area, only_values or share_of_values(1 + has_area) > 0.5)
     rows = source.drop(rows, word(1 + has_area).is_null(), "no value", "text").select(
         "line",
         home=pl.lit(source.options.home),
@@ -67,6 +75,19 @@ def read_casas(source: Source) -> Part:
     if labelled.str.contains(_BOUND).sum() > len(labelled) / 2:
         return Part(events, _bounded(source, rows))
     return Part(events, marks=rows.select("home", "time", "activity"))
+
+
+def _refuse_other_logs(source: Source, rows: pl.DataFrame, names: int, has_values: bool) -> None:
+    """Any program's log starts its lines with a time. Only CASAS follows that with `names` names and a value."""
+    words = [pl.col("words").list.get(at) for at in range(names)]
+    odd = rows.filter(pl.any_horizontal(~word.str.contains(_NAME) | word.str.contains(_NO_NAME) for word in words))
+    if 2 * odd.height > rows.height or not has_values:
+        line, text = (odd if odd.height else rows).select("line", "rest").row(0)
+        raise source.error(
+            f"is no event table: it has no header, and line {line} goes on with "
+            f"{without_coordinates(text[:_QUOTED])!r}, not with a sensor and its value; "
+            "make it a table with the columns time, sensor and value"
+        )
 
 
 def _bounded(source: Source, rows: pl.DataFrame) -> list[Label]:

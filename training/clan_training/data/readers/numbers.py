@@ -17,6 +17,11 @@ def _spelt_with(mark: str) -> str:
     return rf"^[+-]?(?:\d+|{grouped})(?:[{mark}]\d+(?:[eE][+-]?\d+)?)?$"
 
 
+def as_number(column: str) -> pl.Expr:
+    """For columns that never mark thousands, so that a comma can only be a decimal one. Null where there is none."""
+    return pl.col(column).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
+
+
 def with_plain_numbers(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     """A number such as `1,234` or `1.234` is read with the decimal mark that the file's other numbers show."""
     value = pl.col("value")

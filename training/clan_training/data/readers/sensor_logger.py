@@ -3,12 +3,20 @@
 import polars as pl
 
 from clan_model.events import sensors_of
+from clan_training.data.readers.headers import find_header
+from clan_training.data.readers.roles import column_key, find_column, named
 from clan_training.data.readers.source import Part, Source
-from clan_training.data.readers.tables import find_column, read_table
+from clan_training.data.readers.tables import read_table
 from clan_training.data.readers.takes import Signal, Take
 from clan_training.data.readers.timestamps import read_times
 
 _OWN_COLUMN = "seconds_elapsed"
+_KINDS = (
+    *("AccelerometerUncalibrated", "GyroscopeUncalibrated", "MagnetometerUncalibrated", "TotalAcceleration"),
+    *("Accelerometer", "Gyroscope", "Magnetometer", "Gravity", "WristMotion", "Headphone"),
+    *("Barometer", "HeartRate", "Light", "Microphone", "Location"),
+)
+"""The names of the app's files. One that contains another comes before it."""
 
 
 def looks_like_sensor_logger(source: Source) -> bool:
@@ -16,8 +24,36 @@ def looks_like_sensor_logger(source: Source) -> bool:
         return True
     if source.suffix == ".json":
         return any(f'"{_OWN_COLUMN}"' in line for line in source.head)
-    in_export = all((source.path.parent / name).exists() for name in ("Metadata.csv", "Annotation.csv"))
-    return source.suffix == ".csv" and (in_export or (bool(sensors_of(source.stem)) and _OWN_COLUMN in source.head[0]))
+    return source.suffix in (".csv", ".tsv", ".txt") and (_in_export(source) or _kind_of_lone_file(source) is not None)
+
+
+def _in_export(source: Source) -> bool:
+    return all((source.path.parent / name).exists() for name in ("Metadata.csv", "Annotation.csv"))
+
+
+def _fields(kind: str) -> list[str]:
+    return [axis for axes in sensors_of(kind).values() for axis in axes]
+
+
+def _kind_of_lone_file(source: Source) -> str | None:
+    """People rename the files that they keep, so its columns say what it is, and its name only settles a doubt."""
+    header = find_header(source, "time")
+    keys = set(map(column_key, header.names)) if header else set()
+    if header is None or not {"time", column_key(_OWN_COLUMN)} <= keys:
+        return None
+    if sensors_of(source.stem):
+        return source.stem
+    if find_column(source, header.names, "activity") or find_column(source, header.names, "home"):
+        return None  # Someone has made a table of their own from it.
+    fitting = [kind for kind in _KINDS if keys.issuperset(map(column_key, _fields(kind)))]
+    if called := [kind for kind in fitting if kind.lower() in column_key(source.path.name)]:
+        return called[0]
+    if "Accelerometer" in fitting:
+        raise source.error(
+            "is one of Sensor Logger's files of x, y and z, but its name does not say which; "
+            "put Accelerometer, Gyroscope, Magnetometer, Gravity or TotalAcceleration in its name"
+        )
+    return next(iter(fitting), None)
 
 
 def read_sensor_logger(sources: list[Source]) -> list[Part]:
@@ -30,8 +66,12 @@ def read_sensor_logger(sources: list[Source]) -> list[Part]:
                     raise file.error("has no `sensor` field, which a Sensor Logger export has")
                 tables = {str(kind): rows for (kind,), rows in table.group_by(column, maintain_order=True)}
             else:
-                has_rows = sensors_of(file.stem) and file.text.strip().count("\n")
-                tables = {file.stem: read_table(file, "time") if has_rows else pl.DataFrame()}
+                kind = file.stem
+                if not sensors_of(kind) and file is source and not _in_export(file):
+                    kind = _kind_of_lone_file(file) or kind
+                    file.note(f"took it for Sensor Logger's {kind}")
+                has_rows = sensors_of(kind) and file.text.strip().count("\n")
+                tables = {kind: read_table(file, "time") if has_rows else pl.DataFrame()}
             for kind, rows in tables.items():
                 if sensors_of(kind) and rows.height:
                     parts += _read_kind(file, kind, rows)
@@ -56,12 +96,15 @@ def _unzipped(source: Source) -> list[Source]:
 
 def _read_kind(source: Source, kind: str, rows: pl.DataFrame) -> list[Part]:
     home, sensors = source.options.home, sensors_of(kind)
-    fields = [axis for axes in sensors.values() for axis in axes]
+    fields = _fields(kind)
+    rows = rows.rename(
+        {column: name for name in ("time", *fields) for column in named(rows.columns, [column_key(name)])}
+    )
     if lacking := [name for name in ("time", *fields) if name not in rows.columns]:
         raise source.error(f"Sensor Logger's {kind} needs the columns {', '.join(lacking)}")
     rows = read_times(source, rows.select("line", "time", *fields, home=pl.lit(home)), "time")
-    numbers = pl.col(fields).cast(pl.Float64, strict=False)
-    unread = pl.any_horizontal(numbers.is_null() & pl.col(fields).is_not_null())
+    rows = rows.with_columns(pl.col(fields).str.replace(",", ".", literal=True).str.replace("\u2212", "-"))
+    unread = pl.any_horizontal(pl.col(fields).cast(pl.Float64, strict=False).is_null() & pl.col(fields).is_not_null())
     rows = source.drop(rows, unread, "a reading is not a number").sort("time", maintain_order=True)
     parts = []
     for sensor, axes in sensors.items():

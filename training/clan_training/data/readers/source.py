@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from clan_model.core import Floats, InputError
 from clan_model.events import MAX_MAGNITUDE, without_coordinates
 from clan_training.data.readers.takes import Take
-from clan_training.data.recording import Label
+from clan_training.data.recording import Label, SensorHints
 
-Format = Literal["auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger"]
+Format = Literal[
+    "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger", "openhab"
+]
 
 MAX_FILE_BYTES = 2**29
 """Of one file, once it is unpacked."""
@@ -26,7 +28,7 @@ MAX_FILE_BYTES = 2**29
 _TOO_LARGE = f"holds more than {MAX_FILE_BYTES >> 20} MiB, unpacked; split it"
 _TYPED_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json")
 _HEAD_CHARACTERS = 200_000
-_HEAD_LINES = 100
+_HEAD_LINES = 200
 _LINES_NAMED = 5
 _QUOTED = 200
 
@@ -68,6 +70,12 @@ class Part:
     marks: pl.DataFrame | None = None
     """Home, time and activity of rows that each carry a label, which lasts until the next differs."""
     takes: list[Take] = field(default_factory=list)
+    hints: dict[str, SensorHints] = field(default_factory=dict)
+    device: str | None = None
+    """The id of the one device that all the events come from, where their sensors' names do not have it."""
+    dated: bool = True
+    """If not, its times count from when it began, and `folder` says which other files began with it."""
+    folder: Path | None = None
 
 
 @dataclass
@@ -108,13 +116,23 @@ class Source:
                 raise self.error(_TOO_LARGE)
             return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
         except UnicodeDecodeError:
-            raise self.error("is not UTF-8 text; save it as UTF-8") from None
+            raise self.error("is not UTF-8 text; if it holds a table, export that as CSV in UTF-8") from None
         except (OSError, EOFError, zlib.error) as error:
             raise self.error(f"cannot be read: {error}") from None
 
     @cached_property
     def head(self) -> list[str]:
         return self.text[:_HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
+
+    def starts_with(self, signature: bytes) -> bool:
+        """Whether it is a file on disk that begins with these bytes."""
+        if self.content is not None or not self.path.is_file():
+            return False
+        try:
+            with self.path.open("rb") as file:
+                return file.read(len(signature)) == signature
+        except OSError as error:
+            raise self.error(f"cannot be read: {error}") from None
 
     def beside(self, path: Path) -> "Source":
         """A file that goes with this one, such as its labels."""
@@ -179,7 +197,8 @@ class Source:
             return rows
         lines = ", ".join(map(str, dropped["line"].head(_LINES_NAMED)))
         more = ", ..." if dropped.height > _LINES_NAMED else ""
-        example = f", such as {without_coordinates(text[:_QUOTED])!r}" if shown and (text := dropped[shown][0]) else ""
+        quoted = without_coordinates((dropped[shown][0] or "")[:_QUOTED]) if shown else ""
+        example = f", such as {quoted!r}" if quoted.strip("-#") else ""
         account = f"{dropped.height} of {rows.height} rows: {cause}{example} (line {lines}{more})"
         if dropped.height > rows.height / 4:
             raise self.error(account)

@@ -1,66 +1,30 @@
-"""The one way in for tables: finds the header, and gives every cell as trimmed text."""
+"""The one way in for tables: gives every cell as trimmed text, under a name of its own."""
 
 import csv
 import io
-import re
-from collections import Counter
 
 import polars as pl
 
 from clan_model.events import without_coordinates
+from clan_training.data.readers.headers import ALIGNED, RULE, Header, find_header
+from clan_training.data.readers.roles import find_column
 from clan_training.data.readers.source import Source
 
-ROLES = {
-    "time": ("time", "timestamp", "datetime", "eventtime", "lastchanged", "ts", "date"),
-    "home": ("home", "homeid", "house", "flat", "patientid", "residentid"),
-    "sensor": ("sensor", "sensorid", "sensorname", "entityid", "location", "locationname"),
-    "value": ("value", "state", "reading", "sensorvalue", "status"),
-    "activity": ("activity", "label", "activitylabel", "activityname"),
-    "start": ("start", "starttime", "begin", "from"),
-    "end": ("end", "endtime", "stop", "to"),
-}
 
-_SEPARATORS = ",;\t| "
-
-
-def column_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).casefold()
-
-
-def find_column(source: Source, columns: list[str], role: str) -> str | None:
-    by_key = {column_key(column): column for column in columns}
-    given = source.options.columns.get(role)
-    return next((by_key[key] for key in ((column_key(given),) if given else ROLES[role]) if key in by_key), None)
-
-
-def find_header(source: Source, role: str) -> tuple[int, str, list[str]] | None:
-    """The line, separator and names of the first row that has a column for `role`, and as many as the next."""
-    lines = [(number, line) for number, line in enumerate(source.head) if line.strip(_SEPARATORS)]
-    for (number, line), (_, following) in zip(lines, [*lines[1:], *lines[-1:]], strict=True):
-        for separator in _SEPARATORS:
-            names, cells = (_cells(text, separator) for text in (line, following))
-            fits = len(names) == len(cells) if separator == " " else len(cells) > 1
-            if sum(map(bool, names)) > 1 and fits and find_column(source, names, role):
-                return number, separator, names
-    return None
-
-
-def _cells(line: str, separator: str) -> list[str]:
-    reader = csv.reader([line[: csv.field_size_limit()]], delimiter=separator, skipinitialspace=True)
-    return [cell.strip() for cell in next(reader)]
-
-
-def read_table(source: Source, role: str) -> pl.DataFrame:
-    """Text cells, null where empty, with each row's number in `line`. Empty rows and columns are gone."""
+def read_table(source: Source, *roles: str) -> pl.DataFrame:
+    """Text cells, null where empty, with each row's number in `line`. The header has a column for one of `roles`."""
     try:
-        table, first_line = (_read_typed(source), 1) if source.is_typed else _read_text(source, role)
+        table, first_line = (_read_typed(source), 1) if source.is_typed else _read_text(source, roles)
         table = table.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     except (pl.exceptions.PolarsError, csv.Error, OSError) as error:
         raise source.error(f"cannot be read as a table: {without_coordinates(str(error).splitlines()[0])}") from None
+    if table.is_empty():
+        raise source.error("has no rows")
     if "line" in table.columns:
-        table = table.rename({"line": "Line"})
-    used = pl.any_horizontal(pl.col(table.columns).is_not_null()) if table.width else pl.lit(False)
-    table = table.with_row_index("line", first_line).filter(used)
+        table = table.rename({"line": "line "})
+    used = pl.any_horizontal(pl.col(table.columns).is_not_null())
+    rule = pl.nth(1).str.contains(RULE).fill_null(False)
+    table = table.with_row_index("line", first_line).filter(used & ~rule)
     if table.is_empty():
         raise source.error("has no rows")
     return table
@@ -76,17 +40,18 @@ def _read_typed(source: Source) -> pl.DataFrame:
     return reader(data, infer_schema_length=None)
 
 
-def _read_text(source: Source, role: str) -> tuple[pl.DataFrame, int]:
-    header = find_header(source, role)
+def _read_text(source: Source, roles: tuple[str, ...]) -> tuple[pl.DataFrame, int]:
+    header = find_header(source, *roles)
     if header is None:
-        raise source.error(f"has no header row with a {role} column; name that column with --columns {role}=NAME")
+        raise source.error(no_header(roles[0]))
     line, separator, names = header
-    if twice := [name for name, count in Counter(name.casefold() for name in names if name).items() if count > 1]:
-        raise source.error(f"line {line + 1} names the column {twice[0]!r} twice")
-    body = source.text.split("\n", line + 1)[line + 1 :] or [""]
+    body = "".join(source.text.split("\n", line + 1)[line + 1 :])
+    if separator == ALIGNED:
+        lines = pl.Series(body.split("\n")).str.strip_chars().str.replace_all(ALIGNED, "\t")
+        body, separator = "\n".join(lines), "\t"
     schema = {f"{at}": pl.String() for at in range(len(names) + 1)}
     table = pl.read_csv(
-        io.BytesIO(f"{separator.join(schema)}\n{body[0]}".encode()),
+        io.BytesIO(f"{separator.join(schema)}\n{body}".encode()),
         separator=separator,
         schema=schema,
         truncate_ragged_lines=True,
@@ -94,7 +59,35 @@ def _read_text(source: Source, role: str) -> tuple[pl.DataFrame, int]:
     spill = table.to_series(len(names)).str.strip_chars().fill_null("") != ""
     if spill.any():
         raise source.error(
-            f"line {line + 2 + spill.arg_true()[0]} has more cells than the header; "
+            f"line {line + 2 + spill.arg_true()[0]} has more cells than the header on line {line + 1}; "
             f"put quotes around values that contain {separator!r}"
         )
-    return table.select(pl.col(f"{at}").alias(name) for at, name in enumerate(names) if name), line + 2
+    return _with_names(source, header, table), line + 2
+
+
+def no_header(role: str) -> str:
+    return (
+        f"has no header row with a {role} column; name that column with --columns {role}=NAME, "
+        "or add a header if there is none"
+    )
+
+
+def _with_names(source: Source, header: Header, table: pl.DataFrame) -> pl.DataFrame:
+    """A name that comes again is numbered, as in `temperature (2)`, unless its cells are the same again too."""
+    roles = ["time", "start", "end", "home", "sensor", "activity"]
+    if find_column(source, header.names, "sensor"):
+        roles.append("value")
+    needed = {column.casefold() for role in roles if (column := find_column(source, header.names, role))}
+    columns: dict[str, pl.Series] = {}
+    for name, cells in zip(header.names, table, strict=False):
+        first = columns.get(name.casefold())
+        if not name or (first is not None and cells.equals(first)):
+            continue
+        if first is not None and name.casefold() in needed:
+            raise source.error(f"line {header.line + 1} names the column {name!r} twice; rename or delete one")
+        own, number = name, 1
+        while own.casefold() in columns:
+            number += 1
+            own = f"{name} ({number})"
+        columns[own.casefold()] = cells.alias(own)
+    return pl.DataFrame(list(columns.values()))

@@ -14,7 +14,7 @@ from clan_training.data.recording import Label
 INVENTED_START_MS = 946_684_800_000
 """Recordings with no dates start as the year 2000 does, in UTC."""
 
-_BETWEEN_TAKES_MS = MINUTE_MS
+BETWEEN_TAKES_MS = MINUTE_MS
 _BETWEEN_WINDOWS_MS = 2 * SECOND_MS
 
 
@@ -110,7 +110,7 @@ def lay_out(takes: list[Take], notes: list[str]) -> Timeline:
             continue
         if not take.dated:
             zero = -((first - free_ms[take.home]) // SECOND_MS) * SECOND_MS
-            free_ms[take.home] = zero + last + (_BETWEEN_WINDOWS_MS if take.pre_cut else _BETWEEN_TAKES_MS)
+            free_ms[take.home] = zero + last + (_BETWEEN_WINDOWS_MS if take.pre_cut else BETWEEN_TAKES_MS)
         for signal in take.signals:
             for offset, block in signal.blocks(take.pre_cut):
                 rows.append((take.home, signal.sensor, zero + offset, len(blocks)))

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 import polars as pl
 
 from clan_model.core import DAY_MS, EARLIEST_MS, HOUR_MS, LATEST_MS, MINUTE_MS, TIME_RANGE, to_ms, zone_named
+from clan_training.data.readers.numbers import as_number
 from clan_training.data.readers.source import Source
 
 _PARTS = (
     r"(?i)^(?<date>.+?)[T\s,_]+(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<second>[0-5]\d)(?:[.,](?<fraction>\d+))?)?"
     r"\s*(?<half>[AP]M)?\s*(?<zone>Z|UTC|GMT)?(?:(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
 )
-_SERIAL_DAYS = (30_000, 80_000)
+SERIAL_DAYS = (30_000, 80_000)
 """Spreadsheets count days from 1900. These are the years 1982 to 2119."""
 _SERIAL_OF_1970 = 25_569
 _CLEAR_DATES = ("%Y %m %d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
@@ -51,8 +52,8 @@ def read_times(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         - offset,
         zoned=pl.col("zone").is_not_null() | pl.col("sign").is_not_null(),
     )
-    plain = text.str.replace(r"^(\d+),(\d+)$", "$1.$2").cast(pl.Float64, strict=False)
-    serial = pl.when(plain.is_between(*_SERIAL_DAYS)).then((plain - _SERIAL_OF_1970) * DAY_MS).round()
+    plain = rows.select(as_number(column)).to_series()
+    serial = pl.when(plain.is_between(*SERIAL_DAYS)).then((plain - _SERIAL_OF_1970) * DAY_MS).round()
     naive = clock.select(pl.coalesce(pl.when(~pl.col("zoned")).then("wall"), serial.cast(pl.Int64))).to_series()
     zoned = clock.select(pl.coalesce(pl.when("zoned").then("wall"), pl.when(naive.is_null()).then(_unix(text, plain))))
     source.zones_named.update(naive.is_null().filter(naive.is_not_null() | zoned.to_series().is_not_null()).unique())

@@ -4,8 +4,8 @@ import re
 
 import fastexcel
 
+from clan_training.data.readers.headers import find_header
 from clan_training.data.readers.source import Source
-from clan_training.data.readers.tables import find_header
 
 MAX_CELLS = 20_000_000
 """Of a sheet's used range, empty cells included, since all of them are held in memory."""
@@ -14,12 +14,12 @@ _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 _HEAD_BYTES = 4_096
 
 
-def tables_in(source: Source, role: str) -> list[Source]:
-    """The file itself or, of a workbook, the sheets that have a column for `role`."""
+def tables_in(source: Source, *roles: str) -> list[Source]:
+    """The file itself or, of a workbook, the sheets that have a column for one of the `roles`."""
     if source.suffix != ".xlsx":
         return [source]
     _check_ranges(source)
-    sheets = {}
+    role, sheets = roles[0], {}
     try:
         book = fastexcel.read_excel(source.path)
         for name in book.sheet_names:
@@ -29,7 +29,7 @@ def tables_in(source: Source, role: str) -> list[Source]:
                 sheets[name] = source.inside(f"{name}.tsv", text.encode(), f"{source.path}, sheet {name}")
     except fastexcel.FastExcelError as error:
         raise source.error(f"cannot be read as a workbook: {str(error).splitlines()[0]}") from None
-    tables = {name: sheet for name, sheet in sheets.items() if find_header(sheet, role)}
+    tables = {name: sheet for name, sheet in sheets.items() if find_header(sheet, *roles)}
     if not tables:
         raise source.error(f"has no sheet with a {role} column; name that column with --columns {role}=NAME")
     if others := [name for name in sheets if name not in tables]:
