@@ -10,7 +10,7 @@ from benchmarks.measuring import data
 from clan_model import Detector, Scores
 from clan_model.adaptation.home_bank import Score
 from clan_model.core.arrays import Floats, Ints
-from clan_model.core.messages import Alert, AlertKind
+from clan_model.core.messages import Alert
 from clan_model.core.times import LATEST_MS, to_ms
 from clan_model.engine.engine import Engine
 from clan_model.events.events import Events
@@ -46,7 +46,7 @@ class Streamed:
     """The novelty before the home's own rows and threshold."""
     alerts: list[Alert]
 
-    def opened(self, kind: AlertKind) -> list[Alert]:
+    def opened(self, kind: str) -> list[Alert]:
         return [alert for alert in self.alerts if alert.kind == kind and alert.state == "open"]
 
 

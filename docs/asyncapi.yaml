@@ -294,12 +294,8 @@ components:
         model_version:
           type: string
         kind:
-          enum:
-          - inactivity
-          - novel_activity
-          - outage
-          - routine_change
-          - sensor_silent
+          description: The rule that raised it. New releases add kinds.
+          type: string
         state:
           enum:
           - acknowledged
@@ -336,7 +332,7 @@ components:
             $ref: '#/components/schemas/SensorShare'
           default: []
         sensor:
-          description: The one that is silent.
+          description: The one that it is about, if it is about one.
           anyOf:
           - type: string
           - type: 'null'

@@ -26,11 +26,11 @@ def month_old(detector: Detector) -> tuple[Home, Alert]:
     engine, events = new_engine(detector), recording("casas_month").events
     events = type(events).of([("new", *event[1:]) for event in events.tolist()])
     alerts = [alert for output in engine.run(events, NOW_MS) for alert in output.alerts]
-    (memory,) = engine.homes["new"].profile.memories.values()
+    (bank,) = engine.homes["new"].profile.banks.values()
     size = detector.network.bank.rows.shape[1]
     for _ in range(OWN_ROWS):
-        memory.keep(memory.rows[:size])
-    assert memory.days_seen > LEARNING_DAYS
+        bank.keep(bank.rows[:size])
+    assert bank.days_seen > LEARNING_DAYS
     return engine.homes["new"], alerts[-1]
 
 

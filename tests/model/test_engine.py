@@ -6,14 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_model.engine.engine import BATCH_WINDOWS
 from clan_model.engine.output import Output
-from clan_model.engine.state import Home
+from clan_model.engine.scheduler import BATCH_WINDOWS
 from clan_model.events.events import Events
 from clan_model.scoring.detector import Scores
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
-from tests.support.homes import NOW_MS, START_MS, answers, by_id, drain, motion, new_engine
+from tests.support.homes import NOW_MS, START_MS, answers, by_id, drain, motion, new_engine, restored
 
 SENSORS = ("kitchen.motion", "hall.motion", "kitchen.fridge", "kitchen.temperature")
 EVENTS = st.lists(
@@ -41,13 +40,6 @@ def fingerprint(detector, windows):
     return scores_of(novelty, windows[:, :-2, 0])
 
 
-def restored(engine, detector, **options):
-    fresh = new_engine(detector, **options)
-    for home in engine.homes.values():
-        fresh.restore(Home.load(home.dump(), home.profile.dump()))
-    return fresh
-
-
 @given(EVENTS, st.integers())
 def test_batching_order_within_grace_duplicates_and_restores_give_the_same_windows(detector, drawn, seed):
     rows, chance = as_events(drawn), random.Random(seed)
@@ -63,7 +55,7 @@ def test_batching_order_within_grace_duplicates_and_restores_give_the_same_windo
         del mixed[:size]
         if chance.random() < 0.5:
             drain(engine, found)
-            engine = restored(engine, detector, score=fingerprint)
+            engine = restored(engine, score=fingerprint)
     drain(engine, found)
     assert (by_id(found.results), by_id(found.alerts)) == (by_id(expected.results), by_id(expected.alerts))
     assert not found.rejections
@@ -115,7 +107,7 @@ def test_saving_in_the_middle_of_a_long_backlog_loses_no_window(detector):
     first = engine.collect()
     assert engine.busy
     assert len(first.results) == BATCH_WINDOWS
-    assert by_id(drain(restored(engine, detector), first).results) == by_id(answers(detector, rows).results)
+    assert by_id(drain(restored(engine), first).results) == by_id(answers(detector, rows).results)
 
 
 def test_unknown_sensors_are_counted_and_shift_no_channel(detector):
@@ -193,7 +185,7 @@ def test_a_quiet_homes_windows_close_by_the_wall_time_that_has_passed(detector):
     engine = new_engine(detector, live=True)
     engine.feed(Events.of(motion("a", START_MS, 5)), NOW_MS)
     drain(engine)
-    engine = restored(engine, detector, live=True)
+    engine = restored(engine)
     engine.tick(NOW_MS + 10 * MINUTE_MS)
     assert len(drain(engine).results) == 10
 
@@ -223,7 +215,7 @@ def test_an_hour_from_a_hub_that_reconnects_is_examined_and_raises_a_delayed_ale
     assert len(silence.results) >= 60
     assert not silence.alerts
 
-    engine = restored(engine, detector, live=True)
+    engine = restored(engine)
     assert not engine.feed(Events.of([row for row in rows if row[2] >= cut_ms]), back_ms)
     revised = drain(engine)
     assert [(alert.state, alert.delayed) for alert in revised.alerts][:1] == [("open", True)]
@@ -249,8 +241,9 @@ def test_a_buffer_that_follows_the_hubs_newest_event_is_examined_once(detector, 
     assert [each.novelty for each in revised.results] == [
         each.novelty for each in straight.results[-len(revised.results) :]
     ]
+    live(engine, motion(wandering.home, back_ms + MINUTE_MS, 6, "hall.motion"))
     too_late = Events.of([(wandering.home, "hall.motion", cut_ms + 1, "on")])
-    assert [each.cause for each in engine.feed(too_late, back_ms + 6 * MINUTE_MS)] == ["late"]
+    assert [each.cause for each in engine.feed(too_late, back_ms + 7 * MINUTE_MS)] == ["late"]
 
 
 def test_a_repeated_event_reopens_no_window(detector):

@@ -8,18 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clan_model.adaptation.home_bank import MAX_LESSONS, OWN_ROWS, TAUGHT_ROWS, Lesson, Memory
-from clan_model.adaptation.threshold import BOUNDS
-from clan_model.alerts.outage import CENSUS_MS, FACILITY, HEARD_MS, censuses
-from clan_model.core.messages import Action
+from clan_model.adaptation.home_bank import OWN_ROWS, HomeBank
+from clan_model.adaptation.lessons import MAX_LESSONS, TAUGHT_ROWS, Lesson, add_lesson
+from clan_model.alerts.census import CENSUS_MS, HEARD_MS, censuses
+from clan_model.core.messages import FACILITY, Action
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
-from clan_model.engine import actions
+from clan_model.engine import actions, dump_profile
 from clan_model.engine.output import Output
 from clan_model.engine.smoothing import Ongoing
-from clan_model.engine.state import Home
 from clan_model.events.events import Events
 from clan_model.scoring.detector import Scores
-from tests.support.homes import NOW_MS, START_MS, by_id, drain, motion, new_engine
+from clan_model.windows import modality_of
+from tests.support.homes import NOW_MS, START_MS, by_id, drain, motion, new_engine, restored
 
 SIMULATED_CHANNELS = 13
 
@@ -215,14 +215,16 @@ def test_a_new_home_comes_to_its_budget_from_above_and_from_below(detector, scal
     found = run(detector, days(34), engine)
     later = [alert for alert in found.alerts if alert.state == "open" and to_ms(alert.start) >= at(14, 0)]
     assert 0.2 <= len(later) / 20 <= 1.2
-    assert (engine.homes["a"].profile.memories["flats"].threshold > 1) == (scale > 1)
+    assert (engine.homes["a"].profile.banks["flats"].threshold.level > 1) == (scale > 1)
 
 
 @pytest.mark.parametrize(("scale", "bound"), [(0.01, 0), (50, 1)])
 def test_the_threshold_stays_within_its_bounds(detector, scale, bound):
     engine = new_engine(detector, score=restless(scale))
     run(detector, days(11), engine)
-    assert engine.homes["a"].profile.memories["flats"].threshold == BOUNDS["ambient"][bound]
+    assert (
+        engine.homes["a"].profile.banks["flats"].threshold.level == modality_of(detector.layout).threshold_bounds[bound]
+    )
 
 
 def test_an_episode_that_nobody_has_dismissed_alerts_every_day(detector):
@@ -242,23 +244,22 @@ def test_what_a_home_learns_does_not_depend_on_batches_or_restarts(detector, see
     while rows:
         size = chance.randint(1, 60)
         engine.feed(Events.of(rows[:size]), NOW_MS)
-        rows, home = rows[size:], engine.homes["a"]
+        del rows[:size]
         drain(engine, found)
-        engine = new_engine(detector, score=score)
-        engine.restore(Home.load(home.dump(), home.profile.dump()))
+        engine = restored(engine, score=score)
     assert (by_id(found.results), by_id(found.alerts)) == (by_id(expected.results), by_id(expected.alerts))
-    assert engine.homes["a"].profile.dump() == whole.homes["a"].profile.dump()
+    assert dump_profile(engine.homes["a"].profile) == dump_profile(whole.homes["a"].profile)
 
 
-def test_a_homes_memory_is_bounded_and_keeps_every_name():
-    memory = Memory(is_new=True)
-    memory.learn(Lesson("first", "first", "Physiotherapy", [None] * 40))
+def test_a_homes_bank_is_bounded_and_keeps_every_name():
+    bank = HomeBank(is_new=True)
+    add_lesson(bank.lessons, Lesson("first", "first", "Physiotherapy", [None] * 40))
     for number in range(300):
-        memory.keep(np.zeros(5, np.int16))
-        memory.learn(Lesson(f"{number}", f"{number}", None, [None] * 40))
-    assert len(memory.rows) == 5 * OWN_ROWS and len(memory.lessons) == MAX_LESSONS
-    assert sum(len(lesson.exemplars) for lesson in memory.lessons) <= TAUGHT_ROWS
-    assert memory.lessons[0].activity == "Physiotherapy"
+        bank.keep(np.zeros(5, np.int16))
+        add_lesson(bank.lessons, Lesson(f"{number}", f"{number}", None, [None] * 40))
+    assert len(bank.rows) == 5 * OWN_ROWS and len(bank.lessons) == MAX_LESSONS
+    assert sum(len(lesson.exemplars) for lesson in bank.lessons) <= TAUGHT_ROWS
+    assert bank.lessons[0].activity == "Physiotherapy"
 
 
 @given(st.lists(st.tuples(st.sampled_from("xyz"), st.floats(0, 1)), min_size=2, max_size=50))

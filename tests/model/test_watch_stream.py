@@ -11,12 +11,11 @@ from msgspec.structs import replace
 
 from clan_model.core.times import to_ms
 from clan_model.engine.output import Output
-from clan_model.engine.state import Home
 from clan_model.events.blocks import Block
 from clan_model.events.events import Events
 from clan_model.events.layout import Layout, Sensor, WindowSpec
 from clan_model.scoring.detector import Scores
-from tests.support.homes import NOW_MS, START_MS, by_id, drain, new_engine
+from tests.support.homes import NOW_MS, START_MS, by_id, drain, new_engine, restored
 
 LAYOUT = Layout(
     tuple(Sensor(f"{name}.{axis}", "numeric", -1, 1, period_ms=20) for name in ("acc", "gyro") for axis in "xyz"),
@@ -106,10 +105,9 @@ def test_order_repeats_batches_and_restores_give_the_same_windows(watch, starts,
     while mixed:
         size = chance.randint(1, 5)
         engine.feed(Events.of(mixed[:size]), NOW_MS)
-        mixed, home = mixed[size:], engine.homes["a"]
+        del mixed[:size]
         drain(engine, found)
-        engine = new_engine(watch, score=peak)
-        engine.restore(Home.load(home.dump(), home.profile.dump()))
+        engine = restored(engine, score=peak)
     assert by_id(found.results) == by_id(expected.results) and not found.rejections
 
 

@@ -2,13 +2,14 @@
 
 import asyncio
 
-from clan_model.alerts.outage import CENSUS_MS, FACILITY
+from clan_model.alerts.census import CENSUS_MS
+from clan_model.core.messages import FACILITY
 from clan_model.core.times import DAY_MS, HOUR_MS
 from clan_service.backends.kafka.broker import Send, connect
 from clan_service.core.clock import now_ms
 from clan_service.core.settings import KafkaSettings
 from clan_service.storage.stores.redis import RedisStore
-from clan_service.stream.census import count_heard
+from clan_service.stream.census import take_census
 from clan_service.stream.records import encode_record
 from tests.support.homes import post
 from tests.support.processes import Service, wait_for
@@ -25,7 +26,7 @@ def test_every_shard_is_told_and_one_announces_the_outage(bundle, cluster, tmp_p
             KafkaSettings.read(**{name: cluster[name] for name in ("kafka", "prefix")}),
         )
         times_ms = (noon_ms + 1, noon_ms + HOUR_MS + 1, noon_ms + HOUR_MS + CENSUS_MS)
-        counts = [await count_heard(store, {"flats"}, time_ms) for time_ms in times_ms]
+        counts = [await take_census(store, {"flats"}, time_ms) for time_ms in times_ms]
         async with connect(settings) as broker:
             for count in counts:
                 await broker.send(Send("shards", None, encode_record(count), shard) for shard in range(broker.shards))

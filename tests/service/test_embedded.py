@@ -116,7 +116,10 @@ async def test_history_is_deleted_when_its_retention_ends(bundle, watched, tmp_p
         Settings.read(clock="event"), Reloader([bundle], "cpu"), Batcher(health, metrics), health, metrics
     )
     shard = Shard(context, store, await store.claim(0, 1), leads=True)
-    await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a"))), (0, Tick(NOW_MS + days * DAY_MS))])
+    await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a")))])
+    while shard.engine.busy:
+        await shard.apply([])
+    await shard.apply([(0, Tick(NOW_MS + days * DAY_MS))])
     await store.close()
     left = {
         key.split("\x1e")[0] for (key,) in sqlite3.connect(tmp_path / "clan.sqlite").execute("SELECT key FROM entries")

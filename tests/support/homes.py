@@ -3,6 +3,7 @@
 import msgspec
 
 from clan_model.core.times import DAY_MS
+from clan_model.engine import dump_facility, dump_profile, dump_state, load_facility, load_home
 from clan_model.engine.engine import Engine
 from clan_model.engine.output import Output
 from clan_model.events.events import Events
@@ -25,12 +26,23 @@ def drain(engine, output=None):
         output.alerts += more.alerts
         output.evidence += more.evidence
         output.rejections += more.rejections
+        for error in more.failed.values():
+            raise error
         if not engine.busy:
             return output
 
 
 def new_engine(*detectors, live=False, **options):
     return Engine(ModelRegistry(detectors), Timing(live=live), **options)
+
+
+def restored(engine, **options):
+    """A new engine from what this one would save. `options` are the score, if it is not the model's, and the like."""
+    fresh = Engine(engine.registry, engine.timing, **options)
+    fresh.facility = load_facility(dump_facility(engine.facility))
+    for home in engine.homes.values():
+        fresh.restore(load_home(dump_state(home), dump_profile(home.profile)))
+    return fresh
 
 
 def answers(detector, events):

@@ -4,6 +4,7 @@ import asyncio
 import signal
 import time
 
+import httpx
 import msgspec
 import pytest
 import redis
@@ -33,8 +34,14 @@ def differences(found, expected, path=()):
 
 
 def assert_becomes(read, expected):
+    def compare():
+        try:
+            return list(differences(read(), expected))
+        except httpx.HTTPStatusError as error:  # A replay has deleted a home between two requests.
+            return [str(error)]
+
     deadline = time.monotonic() + 30
-    while (wrong := list(differences(read(), expected))) and time.monotonic() < deadline:
+    while (wrong := compare()) and time.monotonic() < deadline:
         time.sleep(0.5)
     assert not wrong, "\n".join(wrong[:40])
 

@@ -157,7 +157,7 @@ def score_in_batches(model: Model, data: Data, *, device: str = "auto", **readin
     notes = [f"left out {count} events of {sensor}: {reason}" for (sensor, reason), count in commonest]
     if len(refused) > _REFUSALS_NOTED:
         notes.append(f"left out {refused.total()} events in all")
-    if held := sum(len(track.held) for home in engine.homes.values() for track in home.tracks.values()):
+    if held := engine.held:
         notes.append(f"left out {held} last events that jump far ahead, with nothing to confirm their time")
     yield Scored(notes=notes)
 

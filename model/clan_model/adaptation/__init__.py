@@ -1,7 +1,7 @@
 """What each home learns on top of a bundle: its own bank, its threshold, and carers' lessons."""
 
 from clan_model.adaptation.exemplars import Evidence, Exemplar
-from clan_model.adaptation.home_bank import Memory
-from clan_model.adaptation.threshold import LEARNING_DAYS
+from clan_model.adaptation.home_bank import HomeBank
+from clan_model.adaptation.threshold import CHARGE_MS, LEARNING_DAYS, cost_of
 
-__all__ = ["LEARNING_DAYS", "Evidence", "Exemplar", "Memory"]
+__all__ = ["CHARGE_MS", "LEARNING_DAYS", "Evidence", "Exemplar", "HomeBank", "cost_of"]

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from clan_model.core.arrays import Floats
 from clan_model.events.layout import Layout
+from clan_model.windows.modality import modality_of
 
 
-class Exemplar(Struct, frozen=True, array_like=True, gc=False):
+class Exemplar(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     channels: tuple[str, ...]
     data: bytes
     """Channels x steps of little-endian float32, compressed."""
@@ -27,8 +28,7 @@ class Exemplar(Struct, frozen=True, array_like=True, gc=False):
 
 def as_windows(exemplars: Sequence[Exemplar], layout: Layout) -> Floats:
     """For a layout that may have other sensors or another number of steps."""
-    absent = 0 if layout.modality == "ambient" else np.nan
-    windows = np.full((len(exemplars), len(layout.channels), layout.steps), absent, np.float32)
+    windows = np.full((len(exemplars), len(layout.channels), layout.steps), modality_of(layout).missing, np.float32)
     row_of = {channel: row for row, channel in enumerate(layout.channels)}
     for window, exemplar in zip(windows, exemplars, strict=True):
         old = exemplar.window
@@ -39,7 +39,7 @@ def as_windows(exemplars: Sequence[Exemplar], layout: Layout) -> Floats:
     return windows
 
 
-class Evidence(Struct, frozen=True, array_like=True):
+class Evidence(Struct, frozen=True, forbid_unknown_fields=True):
     """One unusual window of an episode, or with `known` its most novel one."""
 
     home: str

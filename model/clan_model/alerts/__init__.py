@@ -1,5 +1,7 @@
 """The rules that raise alerts, a file for each, and the manager of those that are open."""
 
-from clan_model.alerts.outage import CENSUS_MS, FACILITY, HEARD_MS
+from clan_model.alerts.census import CENSUS_MS, count_heard
+from clan_model.alerts.manager import AlertManager
+from clan_model.alerts.set_aside import end_reports, report_events, report_home
 
-__all__ = ["CENSUS_MS", "FACILITY", "HEARD_MS"]
+__all__ = ["CENSUS_MS", "AlertManager", "count_heard", "end_reports", "report_events", "report_home"]

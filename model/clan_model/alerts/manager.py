@@ -1,4 +1,4 @@
-"""Opens and resolves a home's alerts of every kind, and knows when carers have silenced them."""
+"""Opens, changes and resolves alerts of every kind. Each change of state is a message."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -7,12 +7,11 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from clan_model.core.messages import Alert, AlertKind, AlertState, Silence, content_id
-from clan_model.core.times import to_datetime, to_ms
+from clan_model.core.messages import Alert, AlertState, Severity, content_id
+from clan_model.core.times import to_datetime
 
-_URGENT_KINDS = ("inactivity", "outage")
-
-Span = tuple[int, int]
+OpenAlerts = dict[str, Alert]
+"""The episodes that go on, by their names."""
 
 
 class Author(NamedTuple):
@@ -25,71 +24,72 @@ class Author(NamedTuple):
     version: str
 
 
-def in_state(alert: Alert, state: AlertState, **changes: object) -> Alert:
-    return replace(alert, id=content_id(alert.alert, state), state=state, **changes)
+def in_state(alert: Alert, state: AlertState, action: str | None = None, **changes: Any) -> Alert:
+    """The episode's next message. One that follows from a carer's `action` may repeat a state, so that names it."""
+    return replace(alert, id=content_id(alert.alert, action or state), state=state, **changes)
 
 
-def slot_of(model: str, kind: AlertKind, sensor: str | None = None) -> str:
-    """A home has one open alert at most in each slot."""
-    return "\x1e".join((model, kind, sensor or ""))
-
-
-def listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+def resolved(alert: Alert, end: datetime, time: datetime, action: str | None = None, **changes: Any) -> Alert:
+    """An episode that has already ended keeps its end."""
+    return in_state(alert, "resolved", action, end=alert.end or max(end, alert.start), time=time, **changes)
 
 
 @dataclass(slots=True)
-class Desk:
+class AlertManager:
     author: Author
-    open: dict[str, Alert]
-    silences: list[Silence]
+    ongoing: OpenAlerts
     messages: list[Alert]
     """Where each change of state goes."""
 
     def when(self, time_ms: int) -> str:
+        """A time as a carer reads it."""
         return f"{to_datetime(time_ms).astimezone(self.author.zone):%H:%M on %a %d %b}"
 
-    def is_silenced(self, time_ms: int) -> bool:
-        return any(to_ms(silence.start) <= time_ms < to_ms(silence.until) for silence in self.silences)
+    def find(self, kind: str, sensor: str | None = None) -> list[Alert]:
+        return [alert for alert in self.ongoing.values() if alert.kind == kind and alert.sensor == sensor]
 
-    def absences(self) -> list[Span]:
-        return [(to_ms(silence.start), to_ms(silence.until)) for silence in self.silences if silence.kind == "away"]
-
-    def current(self, kind: AlertKind, sensor: str | None = None) -> Alert | None:
-        return self.open.get(slot_of(self.author.model, kind, sensor))
-
-    def update(self, alert: Alert) -> None:
-        self.open[slot_of(alert.model, alert.kind, alert.sensor)] = alert
-
-    def name(self, kind: AlertKind, start_ms: int, sensor: str | None, revision: int) -> str:
+    def name(self, kind: str, start_ms: int, sensor: str | None = None, revision: int = 0) -> str:
         return content_id(self.author.home, self.author.model, kind, sensor, start_ms, revision)
 
-    def raise_alert(
-        self, kind: AlertKind, start_ms: int, summary: str, sensor: str | None = None, revision: int = 0, **details: Any
+    def open(
+        self,
+        kind: str,
+        severity: Severity,
+        start_ms: int,
+        summary: str,
+        sensor: str | None = None,
+        revision: int = 0,
+        **details: Any,
     ) -> Alert:
-        home, ward, _, model, version = self.author
         episode, start = self.name(kind, start_ms, sensor, revision), to_datetime(start_ms)
         alert = Alert(
             id=content_id(episode, "open"),
             alert=episode,
-            home=home,
-            ward=ward,
-            model=model,
-            model_version=version,
+            home=self.author.home,
+            ward=self.author.ward,
+            model=self.author.model,
+            model_version=self.author.version,
             kind=kind,
             state="open",
-            severity="urgent" if kind in _URGENT_KINDS else "warning",
+            severity=severity,
             start=start,
             time=start,
             sensor=sensor,
             summary=summary,
             delayed=revision > 0,
+            **details,
         )
-        self.update(alert := replace(alert, **details))
+        self.ongoing[episode] = alert
         self.messages.append(alert)
         return alert
 
-    def resolve(self, kind: AlertKind, end_ms: int, sensor: str | None = None, time: datetime | None = None) -> None:
-        if alert := self.open.pop(slot_of(self.author.model, kind, sensor), None):
-            end = max(to_datetime(end_ms), alert.start)
-            self.messages.append(in_state(alert, "resolved", end=end, time=time or end))
+    def describe(self, alert: Alert, **details: Any) -> Alert:
+        """Changes how an open alert is shown. That is no change of state, so it sends no message."""
+        self.ongoing[alert.alert] = described = replace(alert, **details)
+        return described
+
+    def resolve(self, alert: Alert, end_ms: int, time_ms: int | None = None) -> None:
+        """`time_ms` is when it became known that the episode had ended, if that was later."""
+        del self.ongoing[alert.alert]
+        end = max(to_datetime(end_ms), alert.start)
+        self.messages.append(resolved(alert, end, to_datetime(time_ms) if time_ms else end))

@@ -1,91 +1,135 @@
-"""Turns one home's results into `novel_activity` alerts that a carer can read."""
+"""`novel_activity`: a model finds something that was never seen. An alert is described by its most novel window."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
-from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec import field
 
-from clan_model.alerts.manager import Desk, listed
-from clan_model.core.hysteresis import AlertRule, EpisodeTracker
-from clan_model.core.messages import Alert, Result
-from clan_model.core.times import to_datetime, to_ms
-from clan_model.events.events import ModalityName
-from clan_model.events.layout import Layout
+from clan_model.alerts.context import HomeContext, Window
+from clan_model.alerts.rule import Clock, Rule
+from clan_model.alerts.wording import listed
+from clan_model.core.hysteresis import EpisodeTracker
+from clan_model.core.messages import Alert
+from clan_model.core.stored import Stored
+from clan_model.core.times import Span, to_ms
 
 URGENT_NOVELTY = 2.0
 _NAMED_SHARE = 0.15
-_WORDING = {"more": ("more activity", "higher readings"), "less": ("less activity", "lower readings")}
+_KEPT_EPISODES = 8
 
 
-def _summary(result: Result, when: str, modality: ModalityName) -> str:
+def _summary(window: Window, when: str) -> str:
+    result = window.result
     named = [part for part in result.sensors if part.share >= _NAMED_SHARE] or result.sensors[:1]
     clauses = [
-        f"{words[modality != 'ambient']} than usual at {listed(sensors)}"
-        for direction, words in _WORDING.items()
+        f"{words} than usual at {listed(sensors)}"
+        for direction, words in window.modality.words.items()
         if (sensors := [part.sensor for part in named if part.direction == direction])
     ]
-    what = ", and ".join(clauses) or "an unfamiliar pattern of activity"
-    if modality == "wearable":
-        what = "an unfamiliar movement, which may be a fall"
+    what = ", and ".join(clauses) or window.modality.unexplained
     closest = f"; the closest known activity is {result.activity.replace('_', ' ')}" if result.activity else ""
     return f"Something unusual in {result.home} from {when}: {what}{closest}."
 
 
-def _details(result: Result, when: str, modality: ModalityName) -> dict[str, Any]:
-    # A fall is over in seconds, so a watch's alert must stay listed until someone has seen it.
-    urgent = result.novelty >= URGENT_NOVELTY or modality == "wearable"
+def _details(window: Window, alert: str, when: str) -> dict[str, Any]:
+    result = window.result
+    group, recurrences = window.join_group(alert)
+    # A fall is over in seconds, so its alert must stay listed until someone has seen it.
+    is_urgent = result.novelty >= URGENT_NOVELTY or window.modality.shows_falls
     return {
         "novelty": result.novelty,
-        "severity": "urgent" if urgent else "warning",
+        "severity": "urgent" if is_urgent else "warning",
         "closest_activity": result.activity,
         "sensors": result.sensors,
-        "summary": _summary(result, when, modality),
+        "summary": _summary(window, when),
+        "group": group,
+        "recurrences": recurrences,
     }
 
 
-class NoveltyWatch(Struct):
-    """An open alert is described by its episode's most novel window so far."""
+class Episodes(Stored):
+    """Of one model."""
 
     tracker: EpisodeTracker = field(default_factory=EpisodeTracker)
-    seen_ms: int = 0
-    shown: int = 0
-    """How many of the open episode's windows have been unusual."""
+    told: list[Span] = []
+    """The last that have ended. Examined again, they raise no second alert."""
 
-    def begin_at(self, end_ms: int, desk: Desk, hop_ms: int) -> None:
-        """If windows are being examined again, an alert that rests on them alone is over."""
-        if end_ms > self.seen_ms:
+    def end(self, alert: Alert) -> None:
+        span = to_ms(alert.start), self.tracker.unusual_ms
+        self.told = [*self.told[1 - _KEPT_EPISODES :], span]
+
+
+class NovelActivity(Rule):
+    kind: ClassVar[str] = "novel_activity"
+    clock: ClassVar[Clock] = "windows"
+
+    models: dict[str, Episodes] = {}
+
+    def _current(self, home: HomeContext) -> Alert | None:
+        return next((alert for alert in home.alerts.find(self.kind) if alert.model == home.alerts.author.model), None)
+
+    def on_result(self, home: HomeContext, window: Window) -> None:
+        result, end_ms = window.result, window.end_ms
+        if result.novelty < window.release or self._is_expected(home, window):
             return
-        if (current := desk.current("novel_activity")) and to_ms(current.start) < end_ms:
-            self.tracker.unusual_ms = min(self.tracker.unusual_ms, end_ms - hop_ms)
-        else:
-            desk.resolve("novel_activity", self.tracker.unusual_ms, time=to_datetime(self.seen_ms))
-            self.tracker = EpisodeTracker()
+        episodes = self.models.setdefault(result.model, Episodes())
+        if (due_ms := self.due_at(home)) and due_ms < end_ms:
+            self.on_due(home, due_ms)
+        if result.revision and not self._is_news(home, episodes, window):
+            return
 
-    def pass_time(self, time_ms: int, desk: Desk, rule: AlertRule, hop_ms: int) -> None:
-        if self.tracker.calms_by(time_ms, rule, hop_ms):
-            last_ms = self.tracker.unusual_ms
-            desk.resolve("novel_activity", last_ms, time=to_datetime(last_ms + rule.calm * hop_ms))
-
-    def unusual(
-        self,
-        result: Result,
-        end_ms: int,
-        desk: Desk,
-        rule: AlertRule,
-        layout: Layout,
-        group: Callable[[str], dict[str, Any]],
-    ) -> Alert | None:
-        """Takes a window at or above the release level. Returns the alert, if it has a new peak."""
-        self.pass_time(end_ms - 1, desk, rule, layout.window.hop_ms)
-        change = self.tracker.unusual(end_ms, result.novelty)
+        change, alert = episodes.tracker.unusual(end_ms, result.novelty), self._current(home)
         if change == "open":
-            self.shown = 0
-            details = _details(result, desk.when(end_ms), layout.modality)
-            details |= group(desk.name("novel_activity", end_ms, None, result.revision))
-            return desk.raise_alert("novel_activity", end_ms, revision=result.revision, **details)
-        if change == "peak" and (current := desk.current("novel_activity")):
-            details = _details(result, desk.when(to_ms(current.start)), layout.modality) | group(current.alert)
-            desk.update(peak := replace(current, **details))
-            return peak
-        return None
+            name = home.alerts.name(self.kind, end_ms, revision=result.revision)
+            alert = self.open(
+                home, end_ms, revision=result.revision, **_details(window, name, home.alerts.when(end_ms))
+            )
+        elif change == "peak" and alert:
+            alert = home.alerts.describe(alert, **_details(window, alert.alert, home.alerts.when(to_ms(alert.start))))
+        if alert:
+            window.keep_as_evidence(alert, is_new=change == "open", is_peak=change is not None)
+
+    def _is_expected(self, home: HomeContext, window: Window) -> bool:
+        if home.silences and not window.modality.shows_falls and home.is_silenced(window.end_ms):
+            return True
+        sensors = window.result.sensors
+        return bool(sensors) and sensors[0].direction == "less" and window.is_partial
+
+    def _is_news(self, home: HomeContext, episodes: Episodes, window: Window) -> bool:
+        """For a window that is being examined again."""
+        end_ms, calm_ms = window.end_ms, home.calm_ms
+        if any(start_ms - calm_ms <= end_ms <= last_ms + calm_ms for start_ms, last_ms in episodes.told):
+            return False
+        if (alert := self._current(home)) and end_ms < to_ms(alert.start) - calm_ms:
+            if not window.result.is_novel:
+                return False
+            # An earlier episode has come to light. The open one is raised again if its windows still bear it out.
+            home.alerts.resolve(alert, episodes.tracker.unusual_ms)
+            episodes.tracker = EpisodeTracker()
+        return True
+
+    def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:
+        """The open alert stays open, and ends unless the windows that come again bear it out."""
+        episodes, alert = self.models.get(home.alerts.author.model), self._current(home)
+        if episodes and is_clock_step:
+            if alert:
+                home.alerts.resolve(alert, episodes.tracker.unusual_ms)
+            del self.models[home.alerts.author.model]
+        elif episodes and alert:
+            tracker = episodes.tracker
+            tracker.unusual_ms = max(to_ms(alert.start), min(tracker.unusual_ms, end_ms - 1))
+
+    def on_settle(self, alert: Alert) -> None:
+        if episodes := self.models.get(alert.model):
+            episodes.end(alert)
+            episodes.tracker = EpisodeTracker()
+
+    def due_at(self, home: HomeContext) -> int | None:
+        episodes = self.models.get(home.alerts.author.model)
+        return episodes.tracker.unusual_ms + home.calm_ms if episodes and episodes.tracker.is_open else None
+
+    def on_due(self, home: HomeContext, due_ms: int) -> None:
+        episodes = self.models[home.alerts.author.model]
+        episodes.tracker.is_open = False
+        if alert := self._current(home):
+            episodes.end(alert)
+            home.alerts.resolve(alert, episodes.tracker.unusual_ms, due_ms)

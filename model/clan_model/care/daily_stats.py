@@ -1,22 +1,23 @@
-"""What is kept of each of a home's recent days. Its threshold and its habits are worked out from these."""
+"""What is kept of each of a home's recent days. Its habits are worked out from these."""
 
 from statistics import median
 
-from msgspec import Struct
+import msgspec
+
+from clan_model.core.stored import Stored
+from clan_model.core.times import DAY_MS
 
 KEPT_DAYS = 28
 LEAST_DAYS = 7
 """Before there are this many, habits are assumed rather than learnt."""
 QUARTERS = ("night", "morning", "afternoon", "evening")
 
+_QUARTER_MS = DAY_MS // len(QUARTERS)
 
-class Day(Struct, array_like=True):
+
+class Day(Stored):
     number: int = 0
     """In local time, counted from 1970."""
-    windows: int = 0
-    """How many had a score that the threshold may follow."""
-    peaks: list[float] = []
-    """The highest of those scores, one for each stretch of time."""
     pauses: dict[int, int] = {}
     """By the hour in which it began, the longest stillness at home, in minutes."""
     alerted: dict[int, int] = {}
@@ -24,10 +25,32 @@ class Day(Struct, array_like=True):
     use: dict[str, list[int]] = {}
     """By sensor, the minutes of each quarter of the day in which it was used."""
     ordinary: bool = True
-    """No silence or outage touched it, and it was watched from its start."""
+    """No silence or long gap touched it, and it was heard from its start."""
 
     def minutes(self, sensor: str) -> int:
         return sum(self.use.get(sensor, ()))
+
+    def count_use(self, sensors: list[str], local_ms: int) -> None:
+        quarter = local_ms % DAY_MS // _QUARTER_MS
+        for sensor in sensors:
+            self.use.setdefault(sensor, [0] * len(QUARTERS))[quarter] += 1
+
+
+_read_days = msgspec.msgpack.Decoder(list[Day]).decode
+
+
+class Habits(Stored):
+    packed_days: bytes = msgspec.msgpack.encode([])
+    """As objects they would be most of a home's memory, and they are seldom read."""
+
+    def days(self) -> list[Day]:
+        return _read_days(self.packed_days)
+
+    def add(self, day: Day) -> list[Day]:
+        """Gives the days that are now kept."""
+        days = [*self.days()[1 - KEPT_DAYS :], day]
+        self.packed_days = msgspec.msgpack.encode(days)
+        return days
 
 
 def lived_in(days: list[Day]) -> list[Day]:

@@ -4,6 +4,7 @@ from clan_model.core.arrays import TIME_BITS, Flags, Floats, Ints, concatenated_
 from clan_model.core.errors import BundleError, ClanError, InputError
 from clan_model.core.hysteresis import AlertRule, alert_spans
 from clan_model.core.messages import (
+    FACILITY,
     Action,
     Alert,
     AlertState,
@@ -33,6 +34,7 @@ from clan_model.core.times import (
 __all__ = [
     "DAY_MS",
     "EARLIEST_MS",
+    "FACILITY",
     "HOUR_MS",
     "LATEST_MS",
     "MINUTE_MS",

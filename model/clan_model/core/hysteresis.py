@@ -1,4 +1,4 @@
-"""The alert rule: when a run of novelty scores opens an episode, and when it ends.
+"""Hysteresis: when a run of novelty scores opens an episode, and when it ends.
 
 The live engine, the calibration of the threshold and the evaluation all run this one rule.
 """
@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from clan_model.core.arrays import Floats, Ints
+from clan_model.core.stored import Stored
 
 
 class AlertRule(Struct, frozen=True):
@@ -18,7 +19,7 @@ class AlertRule(Struct, frozen=True):
     release: float = 0.9
 
 
-class EpisodeTracker(Struct):
+class EpisodeTracker(Stored):
     is_open: bool = False
     unusual_ms: int = 0
     peak: float = 0.0
@@ -31,7 +32,7 @@ class EpisodeTracker(Struct):
 
     def unusual(self, end_ms: int, novelty: float) -> Literal["open", "peak"] | None:
         """Takes a window at or above the release level."""
-        self.unusual_ms = end_ms
+        self.unusual_ms = max(self.unusual_ms, end_ms) if self.is_open else end_ms
         if self.is_open and novelty > self.peak:
             self.peak = novelty
             return "peak"

@@ -7,15 +7,21 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 AlertState = Literal["open", "acknowledged", "resolved"]
-AlertKind = Literal["novel_activity", "inactivity", "sensor_silent", "outage", "routine_change"]
 Severity = Literal["warning", "urgent"]
 SilenceKind = Literal["visitors", "away"]
 Cause = Literal["malformed", "unknown_sensor", "bad_value", "late", "future", "limit"]
 
+FACILITY = "(facility)"
+"""The `home` of an alert about the whole facility."""
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=12).hexdigest()
+
 
 def content_id(*parts: object) -> str:
-    """The same parts give the same id, on any worker and in any replay."""
-    return hashlib.blake2b(repr(parts).encode(), digest_size=12).hexdigest()
+    """The same parts give the same id, on any worker and in any replay. They are text, numbers or None."""
+    return digest(repr(parts))
 
 
 class SensorShare(Struct, frozen=True, gc=False):
@@ -57,7 +63,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     ward: str | None = None
     model: str
     model_version: str
-    kind: AlertKind
+    kind: Annotated[str, Meta(description="The rule that raised it. New releases add kinds.")]
     state: AlertState
     severity: Severity
     start: datetime
@@ -66,7 +72,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     novelty: Annotated[float | None, Meta(description="A novel episode's highest novelty so far.")] = None
     closest_activity: str | None = None
     sensors: tuple[SensorShare, ...] = ()
-    sensor: Annotated[str | None, Meta(description="The one that is silent.")] = None
+    sensor: Annotated[str | None, Meta(description="The one that it is about, if it is about one.")] = None
     summary: str
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
     group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
@@ -96,7 +102,7 @@ class Action(Struct, frozen=True):
 
     id: str
     home: str
-    kind: Literal["acknowledge", "dismiss", "teach", "silence", "undo", "configure", "reset"]
+    kind: Literal["acknowledge", "dismiss", "teach", "silence", "undo", "configure", "reset", "take_back"]
     time: datetime
     by: Annotated[str | None, Meta(description="The token's name.")]
     alert: str | None = None

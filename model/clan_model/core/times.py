@@ -13,6 +13,9 @@ MINUTE_MS = 60 * SECOND_MS
 HOUR_MS = 60 * MINUTE_MS
 DAY_MS = 24 * HOUR_MS
 
+Span = tuple[int, int]
+"""A start and an end."""
+
 # An unset clock reports 1970, and event logs keep a time in 43 bits.
 EARLIEST_MS = 365 * DAY_MS
 LATEST_MS = 7_258_118_400_000

@@ -1,20 +1,47 @@
 """The synchronous core behind every door: events in; results, alerts and rejections out."""
 
-from clan_model.engine.actions import acknowledge, close_all, group_of, settle, silence, undo
+from clan_model.engine.actions import acknowledge, close_all, configure, group_of, reset, settle, silence, undo
+from clan_model.engine.codec import (
+    dump_evidence,
+    dump_facility,
+    dump_profile,
+    dump_state,
+    is_current,
+    load_evidence,
+    load_facility,
+    load_home,
+    load_profile,
+)
 from clan_model.engine.engine import Engine
+from clan_model.engine.facility import Facility
 from clan_model.engine.output import Output
-from clan_model.engine.results import result_of
+from clan_model.engine.results import judge
 from clan_model.engine.state import Home, Profile
+from clan_model.engine.trial import Parcel, Trial
 
 __all__ = [
     "Engine",
+    "Facility",
     "Home",
     "Output",
+    "Parcel",
     "Profile",
+    "Trial",
     "acknowledge",
     "close_all",
+    "configure",
+    "dump_evidence",
+    "dump_facility",
+    "dump_profile",
+    "dump_state",
     "group_of",
-    "result_of",
+    "is_current",
+    "judge",
+    "load_evidence",
+    "load_facility",
+    "load_home",
+    "load_profile",
+    "reset",
     "settle",
     "silence",
     "undo",

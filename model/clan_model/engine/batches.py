@@ -1,4 +1,4 @@
-"""Cuts the windows that tracks have closed, and keeps them until they are scored together."""
+"""Cuts the windows that streams have closed, and keeps them until they are scored together."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -6,28 +6,35 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from clan_model.core.arrays import Floats, Ints
+from clan_model.adaptation.home_bank import Score
+from clan_model.core.arrays import Flags, Floats, Ints
 from clan_model.core.times import MINUTE_MS, local_ms
-from clan_model.engine.home_stream import Track
+from clan_model.engine.home_stream import HomeStream
 from clan_model.engine.state import Home
-from clan_model.scoring.detector import Detector
+from clan_model.scoring.detector import Detector, Scores
 from clan_model.windows.ambient import AmbientCutter
-from clan_model.windows.grid import set_clock
-from clan_model.windows.modality import cutter_of, has_data
+from clan_model.windows.grid import set_zone
+from clan_model.windows.modality import modality_of
 from clan_model.windows.wearable import motionless
 
 OFF_AFTER_MS = 2 * MINUTE_MS
 """A watch that has not moved for this long is taken to be off."""
 
+_NO_SCORES = Scores(np.zeros(0), [], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
+
 
 class Run(NamedTuple):
-    """One track's next windows."""
+    """One stream's next windows."""
 
     home: Home
-    track: Track
+    stream: HomeStream
     ends: Ints
     revisions: list[int]
     closed_ms: int
+    has_stepped_back: bool
+
+    def only(self, shown: Flags) -> "Run":
+        return self._replace(ends=self.ends[shown], revisions=np.array(self.revisions, int)[shown].tolist())
 
 
 @dataclass
@@ -43,44 +50,56 @@ class Batch:
     motionless: set[int] = field(default_factory=set)
 
     def add(self, runs: list[Run]) -> None:
+        """If it raises, the batch is as it was."""
         layout, first = self.detector.layout, len(self.local_ms)
-        log = np.repeat(np.arange(len(runs)), [len(run.ends) for run in runs])
-        if not len(log):
+        modality = modality_of(layout)
+        run_of = np.repeat(np.arange(len(runs)), [len(run.ends) for run in runs])
+        if not len(run_of):
             self.runs += runs
             return
         end_ms = np.concatenate([run.ends for run in runs])
-        cutter = cutter_of([run.track.log for run in runs], layout)
-        windows = cutter.cut(log, end_ms)
-        if isinstance(cutter, AmbientCutter):
-            for row, sensor in cutter.used(log, end_ms):
-                self.used.setdefault(first + row, []).append(sensor)
-        else:
-            shown = has_data(windows, layout)
-            if layout.modality == "wearable":
-                still = motionless(windows, layout)
-                for row in np.flatnonzero(shown).tolist():
-                    track = runs[log[row]].track
-                    if not still[row] or not track.stirred_ms:
-                        track.stirred_ms = int(end_ms[row])
-                    shown[row] = end_ms[row] - track.stirred_ms < OFF_AFTER_MS
-                self.motionless.update((first + np.flatnonzero(still[shown])).tolist())
-            if not shown.all():
-                runs = [_only(run, shown[log == at]) for at, run in enumerate(runs)]
-                windows, log, end_ms = windows[shown], log[shown], end_ms[shown]
+        cutter = modality.cutter([run.stream.log for run in runs], layout)
+        windows = cutter.cut(run_of, end_ms)
+        used = cutter.used(run_of, end_ms) if isinstance(cutter, AmbientCutter) else ()
 
+        shown, still = modality.has_data(windows, layout), np.zeros(len(windows), bool)
+        if modality.is_dense:
+            still = motionless(windows, layout)
+            for row in np.flatnonzero(shown).tolist():
+                shown[row] = _is_worn(runs[run_of[row]].stream, int(end_ms[row]), still[row])
+        if not shown.all():
+            runs = [run.only(shown[run_of == at]) for at, run in enumerate(runs)]
+            windows, run_of, end_ms, still = windows[shown], run_of[shown], end_ms[shown], still[shown]
+        local = self._localise(runs, windows, run_of, end_ms)
+
+        for row, sensor in used:
+            self.used.setdefault(first + row, []).append(sensor)
+        self.motionless.update((first + np.flatnonzero(still)).tolist())
+        self.runs += runs
+        self.arrays.append(windows)
+        self.local_ms += local.tolist()
+
+    def _localise(self, runs: list[Run], windows: Floats, run_of: Ints, end_ms: Ints) -> Ints:
+        layout = self.detector.layout
         local = local_ms(end_ms, layout.zone)
         zones: dict[ZoneInfo, list[int]] = {}
         for at, run in enumerate(runs):
             if run.home.profile.timezone:
                 zones.setdefault(run.home.profile.zone(self.detector), []).append(at)
         for zone, own in zones.items():
-            rows = np.flatnonzero(np.isin(log, own))
-            local[rows] = local_ms(end_ms[rows], zone)
-            set_clock(windows, rows, local[rows], layout)
-        self.runs += runs
-        self.arrays.append(windows)
-        self.local_ms += local.tolist()
+            rows = np.flatnonzero(np.isin(run_of, own))
+            local[rows] = set_zone(windows, rows, end_ms[rows], zone, layout)
+        return local
 
 
-def _only(run: Run, shown: np.ndarray) -> Run:
-    return run._replace(ends=run.ends[shown], revisions=np.array(run.revisions, int)[shown].tolist())
+def _is_worn(stream: HomeStream, end_ms: int, is_still: bool) -> bool:
+    if not is_still or not stream.stirred_ms:
+        stream.stirred_ms = end_ms
+    return end_ms - stream.stirred_ms < OFF_AFTER_MS
+
+
+class Scored:
+    def __init__(self, batch: Batch, score: Score) -> None:
+        self.batch, self.score = batch, score
+        self.windows: Floats = np.concatenate([np.zeros((0, *batch.detector.shape), np.float32), *batch.arrays])
+        self.scores: Scores = score(batch.detector, self.windows) if len(self.windows) else _NO_SCORES

@@ -1,217 +1,326 @@
 """The one engine behind every door: events in; results, alerts and rejections out."""
 
 from collections.abc import Iterable, Iterator
-from zoneinfo import ZoneInfo
+from copy import deepcopy
 
 import numpy as np
 
-from clan_model.adaptation.home_bank import Memory, Score
-from clan_model.alerts.manager import Author, Desk
-from clan_model.alerts.outage import FACILITY, Census, Pulse, censuses
-from clan_model.core.arrays import Ints, group_rows
-from clan_model.core.messages import Cause, Rejection
-from clan_model.engine.batches import Batch, Run
-from clan_model.engine.home_stream import Track
+from clan_model.adaptation.home_bank import Score
+from clan_model.alerts.census import censuses
+from clan_model.alerts.context import HomeContext
+from clan_model.alerts.manager import AlertManager, Author
+from clan_model.core.arrays import group_rows
+from clan_model.core.errors import ClanError
+from clan_model.core.messages import FACILITY, Cause, Rejection
+from clan_model.core.times import SECOND_MS
+from clan_model.engine.batches import Scored
+from clan_model.engine.facility import Facility
+from clan_model.engine.home_stream import HomeStream
+from clan_model.engine.intake import Intake
 from clan_model.engine.output import Output
-from clan_model.engine.pipeline import Observer, Scored
+from clan_model.engine.pipeline import Pipeline
+from clan_model.engine.scheduler import Scheduler
 from clan_model.engine.state import Home
 from clan_model.events.events import Event, Events
-from clan_model.events.readings import Readings, read_events
+from clan_model.events.readings import read_events
 from clan_model.events.rejections import reject
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
-from clan_model.windows.grid import grid_offset_ms
-from clan_model.windows.log import EventLog
 from clan_model.windows.watermark import Timing
 
-BATCH_WINDOWS = 1_024
 MAX_HOMES = 20_000
-MAX_UNKNOWN_SENSORS = 50
-"""Per home. Further names are counted together."""
 
+RESEND_MS = 45 * SECOND_MS
+"""After our own downtime, a hub has at least this long to send what it has kept, before its home counts as quiet."""
+
+_BACKLOG_READINGS = 125_000
+"""A stream with more than this in its log is worked through before it is fed again."""
 _FEED_EVENTS = 20_000
 _FEED_BLOCKS = 1_000
 
 
 class Engine:
-    """Call `feed` or `tick`, then `collect` while `busy`. When the engine is not busy, `collect` may wait.
+    """Call `feed` or `tick`, then `collect` while `busy`. A live service also calls `listen` before each of the two.
 
-    The output is the same however often it is collected. The homes may be saved after any `collect`.
+    The output is the same however often it is collected, so long as `feed` waits for `is_ready_for`. The homes may be
+    saved after any `collect`. A home that raises an error is dropped and reported in the output, and the rest go on.
     """
 
     def __init__(
-        self, registry: ModelRegistry, timing: Timing, score: Score = Detector.score, max_homes: int = MAX_HOMES
+        self,
+        registry: ModelRegistry,
+        timing: Timing,
+        score: Score = Detector.score,
+        max_homes: int = MAX_HOMES,
+        leads: bool = True,
     ) -> None:
+        """Of several engines, the one that `leads` sends the facility's alerts."""
         self.homes: dict[str, Home] = {}
+        self.facility = Facility()
         self.registry = registry
-        self._timing, self._score, self._max_homes = timing, score, max_homes
-        self._due: dict[str, dict[str, Track]] = {}
-        self._batches: dict[str, Batch] = {}
-        self._room = BATCH_WINDOWS
-        self._output = Output()
+        self.timing, self._score, self._max_homes, self._leads = timing, score, max_homes, leads
+        self._scheduler = Scheduler(timing, self.fail)
+        self._wall_timers: dict[str, int] = {}
+        """By home, when a rule is due. It may be too early, and is never too late."""
+        self.output = Output()
+        """What has gathered for the next `collect`."""
+
+    def empty_copy(self) -> "Engine":
+        """With the same models and settings, and no homes."""
+        engine = Engine(self.registry, self.timing, self._score, leads=False)
+        engine.facility = deepcopy(self.facility)
+        return engine
 
     @property
     def busy(self) -> bool:
         """Whether closed windows are waiting for room in the batch."""
-        return any(self._due.values())
+        return self.waiting > 0
+
+    @property
+    def waiting(self) -> int:
+        """How many streams those windows belong to."""
+        return self._scheduler.waiting
+
+    @property
+    def held(self) -> int:
+        """How many events have jumped far ahead, and await something to confirm their time."""
+        return sum(len(stream.held) for home in self.homes.values() for stream in home.streams.values())
+
+    def is_busy_with(self, name: str) -> bool:
+        """Whether this home has closed windows that have not been collected."""
+        return name in self.homes and self._scheduler.has_work_for(self.homes[name])
+
+    def is_ready_for(self, events: Iterable[Event]) -> bool:
+        """False while a home must first be collected, since these events could change what its closed windows mean."""
+        if not self.busy and not self._scheduler.unobserved:
+            return True
+        first_ms: dict[str, int] = {}
+        for name, _, time_ms, _ in events:
+            first_ms[name] = min(time_ms, first_ms.get(name, time_ms))
+        return all(self._only_extend(self.homes[name], at) for name, at in first_ms.items() if self.is_busy_with(name))
+
+    def _only_extend(self, home: Home, time_ms: int) -> bool:
+        streams = [(self.registry.detectors[model], each) for model, each in self._streams(home)]
+        if sum(detector.name in self.registry.ambient for detector, _ in streams) > 1:
+            return False
+        if any(len(stream.log.key) > _BACKLOG_READINGS for _, stream in streams):
+            return False
+        is_new = all(time_ms >= stream.clock.watermark_ms for _, stream in streams)
+        may_fill_gap = any(gap.end_ms > time_ms or not gap.excuses for gap in home.hearing.gaps[-1:])
+        return not self.timing.live or (is_new and not may_fill_gap)
+
+    def _streams(self, home: Home) -> list[tuple[str, HomeStream]]:
+        """Those whose model is in use. The others are kept for when it is back."""
+        return [(model, stream) for model, stream in home.streams.items() if model in self.registry.detectors]
 
     def restore(self, home: Home) -> None:
         self.homes[home.name] = home
-        for model, track in home.tracks.items():
-            if detector := self.registry.detectors.get(model):
-                track.adopt(detector.layout)
-                self._note_if_due(detector, track)
+        self._wall_timers[home.name] = 0
+        try:
+            for model, stream in self._streams(home):
+                stream.adopt(self.registry.detectors[model].layout)
+                self._scheduler.note(home, stream, self.registry.detectors[model])
+        except Exception as error:
+            self.fail(home.name, error)
 
     def use(self, registry: ModelRegistry) -> None:
         """Changes models, straight after a `collect`. Histories, lessons and open alerts carry over."""
-        self.registry, self._due = registry, {}
-        for home in self.homes.values():
+        self.registry, self._scheduler = registry, Scheduler(self.timing, self.fail)
+        for home in list(self.homes.values()):
             self.restore(home)
 
     def forget(self, names: Iterable[str]) -> None:
-        """Straight after a `collect` that left the engine idle."""
+        """Straight after a `collect`."""
         for name in names:
-            self.homes.pop(name, None)
+            self._wall_timers.pop(name, None)
+            if home := self.homes.pop(name, None):
+                self._scheduler.forget(home)
+
+    def fail(self, name: str, error: Exception) -> None:
+        """Drops a home that can no longer be trusted, and reports it in the output."""
+        self.output.failed.setdefault(name, error)
+        self.forget([name])
 
     def home(self, name: str) -> Home | None:
         """The home, to be changed and then saved. None if it is new and there is no room."""
         if name not in self.homes:
-            if len(self.homes) - (FACILITY in self.homes) >= self._max_homes and name != FACILITY:
+            if len(self.homes) >= self._max_homes:
                 return None
             self.homes[name] = Home(name)
-        self._output.changed.add(name)
+        self.output.changed.add(name)
         return self.homes[name]
+
+    def listen(self, now_ms: int, has_caught_up: bool = False) -> None:
+        """Says that the service is running. Any long wait since it last had caught up is its own downtime."""
+        facility = self.facility
+        if not self.timing.live:
+            return
+        if not facility.ticked_ms:
+            facility.ticked_ms = max((home.heard_ms for home in self.homes.values()), default=now_ms)
+            self.output.facility_changed = True
+        if downtime := facility.come_back(now_ms):
+            for home in self.homes.values():
+                if own := [stream for model, stream in home.streams.items() if model in self.registry.ambient]:
+                    offset_ms = min(stream.clock.delay.offset_ms for stream in own)
+                    home.hearing.add_downtime(downtime[0] - offset_ms, downtime[1] - offset_ms)
+                    self.output.changed.add(home.name)
+        self.output.facility_changed |= facility.is_behind
+        if has_caught_up and facility.wants_tick(now_ms):
+            facility.catch_up(now_ms, self._facility_alerts())
+            self.output.facility_changed = True
 
     def feed(self, events: Events, now_ms: int) -> list[Rejection]:
         """Takes events in their order of arrival, at the wall time `now_ms`. Returns what it refused."""
-        earlier = len(self._output.rejections)
+        earlier = len(self.output.rejections)
+        intake = Intake(self.registry, self.timing, self.facility, self._scheduler, self.output, now_ms)
         unknown = np.ones(len(events), bool)
         for model, own in self.registry.route(events).items():
             if own.any():
                 unknown &= ~own
-                self._feed_model(self.registry.detectors[model], events.take(own), now_ms)
+                self._feed_model(intake, self.registry.detectors[model], events.take(own))
         if unknown.any():
             for event in events.take(unknown).tolist():
-                self._reject("unknown_sensor", event)
+                self._reject(intake, "unknown_sensor", event)
         for code in np.unique(events.home.codes).tolist():
             if home := self.homes.get(events.home.names[code]):
                 home.heard_ms = now_ms
-        self._cut_due()
-        return self._output.rejections[earlier:]
+                try:
+                    self._set_wall_timer(home, intake.announce(home))
+                except Exception as error:
+                    self.fail(home.name, error)
+        self._scheduler.fill()
+        return self.output.rejections[earlier:]
+
+    def _feed_model(self, intake: Intake, detector: Detector, events: Events) -> None:
+        try:
+            read = read_events(events, detector.layout)
+        except Exception as error:
+            homes = list(group_rows(events.home.codes))
+            if len(homes) == 1:
+                self.fail(events.home.names[homes[0][0]], error)
+            else:
+                for _, rows in homes:
+                    self._feed_model(intake, detector, events.take(rows))
+            return
+        for row in np.flatnonzero(read.refused).tolist():
+            reason = f"is not one that this sensor reports; expected {read.expected(row)}"
+            self._reject(intake, "bad_value", events.take(slice(row, row + 1)).tolist()[0], reason)
+        heard = read.heard
+        for code, group in group_rows(events.home.codes[heard]):
+            if home := self.home(events.home.names[code]):
+                try:
+                    intake.take(home, detector, read, heard[group])
+                except Exception as error:
+                    self.fail(home.name, error)
+            else:
+                self.output.rejections += [reject("limit", event) for event in events.take(heard[group]).tolist()]
+
+    def _reject(self, intake: Intake, cause: Cause, event: Event, reason: str = "") -> None:
+        if not (home := self.home(event[0])):
+            self.output.rejections.append(reject(cause, event, reason))
+            return
+        try:
+            intake.reject(home, cause, event, reason)
+        except Exception as error:
+            self.fail(home.name, error)
+
+    def _set_wall_timer(self, home: Home, context: HomeContext) -> None:
+        if self.timing.live and (due_ms := home.rules.due_at(context, "wall")):
+            self._wall_timers[home.name] = due_ms
+        else:
+            self._wall_timers.pop(home.name, None)
 
     def tick(self, now_ms: int) -> None:
-        """Says that every event which arrived by `now_ms` has been fed, so that silence is real."""
-        if not self._timing.live:
+        """Says that every event which arrived by `now_ms` has been fed, so that a quiet home is really quiet."""
+        if not self.timing.live:
             return
+        for name in [name for name, due_ms in self._wall_timers.items() if due_ms <= now_ms]:
+            self._ring(self.homes[name], now_ms)
         for model, detector in self.registry.detectors.items():
-            hop_ms, latest_ms = detector.layout.window.hop_ms, now_ms - self._timing.grace_ms
-            for home in self.homes.values():
-                # Most homes have closed their latest window already, and this is a tenth of the cost of asking.
-                if (
-                    (track := home.tracks.get(model))
-                    and track.clock.closed_ms < latest_ms - (latest_ms - track.offset_ms) % hop_ms
-                    and track.idle(now_ms, self._timing, detector.layout)
-                ):
-                    self._note_if_due(detector, track)
-        self._cut_due()
+            hop_ms, latest_ms = detector.layout.window.hop_ms, now_ms - self.timing.grace_ms
+            # Most homes have closed their latest window already, and this is a tenth of the cost of asking.
+            behind = [
+                (home, stream)
+                for home in self.homes.values()
+                if (stream := home.streams.get(model))
+                and stream.clock.closed_ms < latest_ms - (latest_ms - stream.offset_ms) % hop_ms
+            ]
+            for home, stream in behind:
+                if not self._may_resend(home, stream, now_ms) and stream.idle(now_ms, self.timing, detector.layout):
+                    self._scheduler.note(home, stream, detector)
+                    self.output.changed.add(home.name)
+        self._scheduler.fill()
 
-    def census(self, time_ms: int, heard: int, announce: bool = True) -> None:
-        """Takes how many of the whole facility's homes were heard lately. Of several engines, one announces."""
-        facility = self.home(FACILITY)
-        assert facility
-        facility.census, facility.heard_ms = facility.census or Census(), time_ms
-        zone: ZoneInfo = next(iter(self.registry.detectors.values())).layout.zone
-        desk = Desk(Author(FACILITY, None, zone, "", ""), facility.open, [], self._output.alerts if announce else [])
-        facility.census.count(time_ms, heard, desk)
+    def _ring(self, home: Home, now_ms: int) -> None:
+        try:
+            context = home.context(home.main_model(self.registry), self.facility, self.output.alerts)
+            if (home.rules.due_at(context, "wall") or now_ms + 1) <= now_ms:
+                home.rules.pass_time(context, "wall", now_ms)
+                self.output.changed.add(home.name)
+            self._set_wall_timer(home, context)
+        except Exception as error:
+            self.fail(home.name, error)
+
+    def _may_resend(self, home: Home, stream: HomeStream, now_ms: int) -> bool:
+        """Whether the hub, unheard since our downtime, has yet to have its chance."""
+        facility = self.facility
+        if stream.clock.heard_ms >= facility.back_ms:
+            return False
+        chance_ms = max(RESEND_MS, home.hearing.patience_ms) + stream.clock.delay.possible_ms
+        return now_ms < facility.downtimes[-1][1] + chance_ms
+
+    def census(self, time_ms: int, heard: int) -> None:
+        """Takes how many of the whole facility's homes were heard lately."""
+        if self.facility.could_count(time_ms):
+            self.facility.census.count(time_ms, heard, self._facility_alerts())
+            self.output.facility_changed = True
+
+    def _facility_alerts(self) -> AlertManager:
+        zone = next(iter(self.registry.detectors.values())).layout.zone
+        messages = self.output.alerts if self._leads else []
+        return AlertManager(Author(FACILITY, None, zone, "", ""), self.facility.open, messages)
 
     def collect(self) -> Output:
         """Scores one batch of windows, and hands over all output since the last call."""
-        self._cut_due()
-        output, facility = self._output, self.homes.get(FACILITY)
-        outages = facility.census.spans if facility and facility.census else []
-        for batch in self._batches.values():
-            scored, first = Scored(batch, self._score), 0
+        self._scheduler.fill()
+        output = self.output
+        output.changed |= self._scheduler.unobserved
+        for batch in self._scheduler.take_batches():
+            scored, first_row = Scored(batch, self._score), 0
             for run in batch.runs:
-                Observer(run, scored, outages, output).observe(first)
-                first += len(run.ends)
-        self._output, self._batches, self._room = Output(), {}, BATCH_WINDOWS
+                try:
+                    Pipeline(run, scored, self.registry, self.facility, output).observe(first_row)
+                except ClanError:  # The model's device is away, which is no fault of this home's.
+                    raise
+                except Exception as error:
+                    self.fail(run.home.name, error)
+                first_row += len(run.ends)
+        if output.failed:
+            self.forget(output.failed)
+            output.drop_failed()
+        self.output = Output()
         return output
 
     def run(self, events: Events, now_ms: int) -> Iterator[Output]:
-        """Streams a whole recording, in time order."""
-        fixed = np.zeros(len(events), bool)
+        """Streams a whole recording, in time order. Here any home's error is raised."""
+        installed = np.zeros(len(events), bool)
         for model, own in self.registry.route(events).items():
-            fixed |= own & (model in self.registry.ambient)
-        homes = events.home.codes[fixed]
-        pending = censuses(homes, events.time_ms[fixed])[::-1] if len(homes) and np.ptp(homes) else []
+            if model in self.registry.ambient:
+                installed |= own
+        homes = events.home.codes[installed]
+        pending = censuses(homes, events.time_ms[installed])[::-1] if len(homes) and np.ptp(homes) else []
         size = _FEED_EVENTS if events.block is None else _FEED_BLOCKS
         for start in range(0, len(events), size):
             part = events.take(slice(start, start + size))
             while pending and pending[-1][0] <= part.time_ms[-1]:
                 self.census(*pending.pop())
             self.feed(part, now_ms)
-            yield self.collect()
+            yield self._collect_or_raise()
             while self.busy:
-                yield self.collect()
+                yield self._collect_or_raise()
 
-    def _feed_model(self, detector: Detector, events: Events, now_ms: int) -> None:
-        read = read_events(events, detector.layout)
-        for row in np.flatnonzero(read.refused).tolist():
-            self._reject("bad_value", events.take(slice(row, row + 1)).tolist()[0], read.expected(row))
-        heard = np.flatnonzero(~np.isnan(read.reading) | read.is_beat)
-        for code, group in group_rows(events.home.codes[heard]):
-            if home := self.home(events.home.names[code]):
-                self._feed_home(detector, home, read, heard[group], now_ms)
-            else:
-                self._output.rejections += [reject("limit", event) for event in events.take(heard[group]).tolist()]
-
-    def _feed_home(self, detector: Detector, home: Home, read: Readings, rows: Ints, now_ms: int) -> None:
-        layout = detector.layout
-        if (track := home.tracks.get(detector.name)) is None:
-            if read.is_beat[rows].all() and len(self.registry.models_for(home.name, "heartbeat")) > 1:
-                return  # It does not say which kit the home has.
-            offset_ms, log = grid_offset_ms(home.name, layout.window), EventLog.empty(len(layout.sensors))
-            track = home.tracks[detector.name] = Track(home.name, offset_ms, layout.signatures, log)
-        if detector.name not in home.profile.memories:
-            home.profile.memories[detector.name] = Memory(home.profile.is_reset or home.name not in detector.homes)
-            self._output.profiles.add(home.name)
-        if track.held:
-            read, track.held = read_events(Events.of(track.held + read.events.take(rows).tolist()), layout), []
-            rows = np.flatnonzero(~np.isnan(read.reading) | read.is_beat)
-        rows, refused = track.take(read, rows, now_ms, self._timing)
-        for cause, own in refused:
-            for event in read.events.take(own).tolist():
-                self._reject(cause, event)
-        if track.pulse or (read.has_beats and read.is_beat[rows].any()):
-            track.pulse = track.pulse or Pulse()
-            track.pulse.hear(read.events.time_ms[rows], read.is_beat[rows], home.desk(detector, self._output.alerts))
-        self._note_if_due(detector, track)
-
-    def _reject(self, cause: Cause, event: Event, detail: str = "") -> None:
-        self._output.rejections.append(reject(cause, event, detail))
-        if home := self.home(event[0]):
-            home.rejected[cause] = home.rejected.get(cause, 0) + 1
-            if cause == "unknown_sensor":
-                counts = home.unknown_sensors
-                name = event[1] if event[1] in counts or len(counts) < MAX_UNKNOWN_SENSORS else "(others)"
-                counts[name] = counts.get(name, 0) + 1
-
-    def _note_if_due(self, detector: Detector, track: Track) -> None:
-        if track.next_end_ms(detector.layout) <= track.clock.watermark_ms:
-            self._due.setdefault(detector.name, {})[track.home] = track
-            self._output.changed.add(track.home)
-
-    def _cut_due(self) -> None:
-        for model, due in self._due.items():
-            detector, runs = self.registry.detectors[model], []
-            while due and self._room:
-                name, track = due.popitem()
-                ends, revisions = track.close(self._room, detector.layout)
-                self._room -= len(ends)
-                self._note_if_due(detector, track)
-                self._output.changed.add(name)
-                runs.append(Run(self.homes[name], track, ends, revisions, track.clock.closed_ms))
-            if runs:
-                self._batches.setdefault(model, Batch(detector)).add(runs)
-                for run in runs:
-                    run.track.prune(self._timing, detector.layout)
+    def _collect_or_raise(self) -> Output:
+        output = self.collect()
+        for error in output.failed.values():
+            raise error
+        return output

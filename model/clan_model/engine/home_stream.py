@@ -1,141 +1,194 @@
-"""One home as one model sees it: its clock, its log, and what watches its windows."""
+"""One home as one model sees it: its log of readings, its watermark, and the windows that these close."""
+
+from typing import NamedTuple, Self
 
 import numpy as np
-from msgspec import Struct, field
+from msgspec import field
 
 from clan_model.adaptation.exemplars import Exemplar
-from clan_model.adaptation.home_bank import Rows
-from clan_model.alerts.inactivity import Stillness
-from clan_model.alerts.novel_activity import NoveltyWatch
-from clan_model.alerts.outage import Pulse
-from clan_model.care.daily_stats import Day
-from clan_model.core.arrays import TIME_MASK, Flags, Ints
+from clan_model.adaptation.learner import Learner
+from clan_model.core.arrays import TIME_MASK, Ints
 from clan_model.core.messages import Cause, Result
-from clan_model.core.times import SECOND_MS
+from clan_model.core.stored import Stored
+from clan_model.core.times import Span
 from clan_model.engine.smoothing import Ongoing
 from clan_model.events.events import Event
-from clan_model.events.layout import Layout
+from clan_model.events.layout import Layout, Signature
 from clan_model.events.readings import Readings
-from clan_model.windows.grid import next_on_grid, window_ends
+from clan_model.windows.coverage import Coverage
+from clan_model.windows.grid import grid_offset_ms, next_on_grid, window_ends
 from clan_model.windows.log import EventLog
+from clan_model.windows.modality import modality_of
+from clan_model.windows.probes import Probes
 from clan_model.windows.watermark import Timing, Watermark
-from clan_model.windows.wearable import reached_ms
 
-MAX_LOGGED = {"ambient": 250_000, "crowdsensing": 250_000, "wearable": 4_000_000}
-"""Readings of one home that await a window: for a flat, about 70 a second through its look-back."""
-
-_JUMP_PATIENCE = {"ambient": 1_000, "crowdsensing": 3, "wearable": 3}
-"""A watch or a kit has one clock, and is often off for a day."""
-
-_GAP_PATIENCE_MS = 2 * SECOND_MS
-"""A live watch's windows wait this long for missing samples. If those come after all, they are a revision."""
+_BUFFER_SHARE = 8
+"""A buffer is held whole, to be examined once, until the log is one part in this many of its limit."""
 
 
-class Track(Struct):
-    home: str
+class Taken(NamedTuple):
+    accepted: Ints
+    refused: list[tuple[Cause, Ints]]
+    skipped: list[Span]
+    """Event time that never passed, since the sender's clock was set forward."""
+
+
+class HomeStream(Stored):
     offset_ms: int
-    signatures: tuple[str, ...]
+    """Of its grid of windows."""
+    signatures: tuple[Signature, ...]
+    """Of the sensors that the log numbers."""
     log: EventLog
     held: list[Event] = []
     """Events that jumped ahead and await confirmation."""
     forgotten_ms: int = 0
     """The latest event time that has left the log."""
-    began_ms: int = 0
-    """When a watch last came back on."""
-    whole_ms: int = 0
-    """No more of a watch's samples from before this can come."""
     clock: Watermark = field(default_factory=Watermark)
-
-    latest: Result | None = None
-    first_ms: int = 0
+    coverage: Coverage = field(default_factory=Coverage)
+    probes: Probes | None = None
+    has_stepped_back: bool = False
+    """Its clock was set back, and no window has been cut since."""
     stirred_ms: int = 0
     """When a watch last moved."""
-    ongoing: Ongoing = field(default_factory=Ongoing)
-    watch: NoveltyWatch = field(default_factory=NoveltyWatch)
-    stillness: Stillness = field(default_factory=Stillness)
-    pulse: Pulse | None = None
 
-    today: Day = field(default_factory=Day)
-    peak: tuple[int, float] = (0, 0.0)
-    """The present stretch of time, and its highest score."""
-    candidate: tuple[int, float, Rows] | None = None
-    """The end, score and embedding of the window that is next to join the home's own rows."""
-    flagged_ms: int = 0
+    first_ms: int = 0
+    seen_ms: int = 0
+    """The ends of the first and the last windows that have been scored."""
+    told_ms: int = 0
+    """The time up to which the rules have been told of its windows."""
+    day: int = 0
+    """The local day of the latest window, counted from 1970."""
+    latest: Result | None = None
+    ongoing: Ongoing = field(default_factory=Ongoing)
+    learner: Learner = field(default_factory=Learner)
+    has_timers: bool = False
+    """Whether a rule is waiting for its time to move on."""
+    unusual_windows: int = 0
     last_unusual: Exemplar | None = None
-    following: str | None = None
-    """The lesson that was given during the present episode, and grows with it."""
+    """Of the open novel episode."""
+
+    @classmethod
+    def of(cls, home: str, layout: Layout) -> Self:
+        return cls(grid_offset_ms(home, layout.window), layout.signatures, EventLog.empty(len(layout.sensors)))
+
+    @property
+    def last_event_ms(self) -> int:
+        """Heartbeats aside."""
+        return max(self.forgotten_ms, int(self.log.time_ms.max()))
 
     def adopt(self, layout: Layout) -> None:
         """Keeps the history of every sensor that a reloaded bundle still has."""
         if self.signatures != layout.signatures:
             index = {signature: at for at, signature in enumerate(layout.signatures)}
             moved = [index.get(signature, -1) for signature in self.signatures]
-            self.log = self.log.renumbered(np.array(moved), len(layout.sensors))
+            self.log, self.probes = self.log.renumbered(np.array(moved), len(layout.sensors)), None
         self.signatures = layout.signatures
 
-    def take(self, read: Readings, rows: Ints, now_ms: int, timing: Timing) -> tuple[Ints, list[tuple[Cause, Ints]]]:
-        """Logs these events, given in their order of arrival. Returns the rows that are in time, and the refused."""
-        layout, clock, time_ms = read.layout, self.clock, read.events.time_ms
+    def find_step_back(self, read: Readings, rows: Ints) -> int | None:
+        """The place among these rows at which a watch's clock is set back, if it is."""
+        self.probes = self.probes or Probes()
+        return self.probes.find_step(read, rows)
+
+    def step_back(self, time_ms: int, layout: Layout) -> None:
+        """Begins again at an earlier time. Windows that end as earlier ones did are new revisions of them."""
+        old = self.clock
+        self.clock = Watermark(heard_ms=old.heard_ms, closed_ms=time_ms, issued_ms=old.issued_ms)
+        self.clock.revision = old.revision + 1
+        self.log, self.coverage, self.probes = EventLog.empty(len(layout.sensors)), Coverage(), None
+        self.forgotten_ms, self.stirred_ms, self.has_stepped_back = 0, 0, True
+
+    def take(self, read: Readings, rows: Ints, now_ms: int, timing: Timing, downtime: Span) -> Taken:
+        """Logs these events, given in their order of arrival. `downtime` is the service's last."""
+        modality, clock, time_ms = modality_of(read.layout), self.clock, read.events.time_ms
         refused: list[tuple[Cause, Ints]] = []
-        future, held = clock.screen(time_ms[rows], read.sensor[rows], now_ms, timing, _JUMP_PATIENCE[layout.modality])
+        future, held = clock.screen(time_ms[rows], read.sensor[rows], now_ms, timing, modality.jump_patience)
         if (future | held).any():
             refused.append(("future", rows[future]))
             self.held = list(dict.fromkeys(read.events.take(rows[held]).tolist()))
             rows = rows[~future & ~held]
-        before_ms = clock.newest_ms
-        late, is_buffered = clock.admit(time_ms[rows], now_ms, timing)
-        if len(self.log.key) >= MAX_LOGGED[layout.modality]:
-            return rows[:0], [*refused, ("limit", rows)]
-        old, rows, buffered = rows[late], rows[~late], rows[is_buffered]
-        key, reading, source = read.entries(rows[read.sensor[rows] >= 0])
-        if len(key) and (first_ms := int(time_ms[source].min())) < self.began_ms:  # Its first blocks came last.
-            self.began_ms = self.whole_ms = first_ms
-        if timing.live or self.whole_ms:  # A repeat must reopen no window.
-            fresh = ~self.log.holds(key, reading)
-            if self.whole_ms and not len(buffered):
-                fresh &= key & TIME_MASK >= self.whole_ms - layout.window.lookback_ms
-            key, reading, source = key[fresh], reading[fresh], source[fresh]
-        if len(key):
-            from_buffer = len(buffered) and np.isin(buffered, source).any()
-            clock.reopen_after(max(int((key & TIME_MASK).min()), 0 if from_buffer else self.whole_ms))
-            self.log.add(key, reading)
-            if layout.modality == "wearable":
-                self._follow_samples(time_ms[rows], before_ms, timing, layout)
-            if from_buffer:
-                clock.await_buffer(now_ms)
+        if not len(rows):
+            return Taken(rows, refused, [])
+
+        before_ms, is_first = clock.newest_ms, not clock.heard_ms
+        # A source that is slow by habit needs room for an upload that is a little slower still.
+        tolerance_ms = modality.tolerance_ms and max(modality.tolerance_ms, 2 * clock.delay.possible_ms)
+        late, buffered, skipped = clock.admit(time_ms[rows], now_ms, timing, tolerance_ms)
+        if len(self.log.key) >= modality.max_logged:
+            return Taken(rows[:0], [*refused, ("limit", rows)], skipped)
+        accepted, old = rows[~late], rows[late]
+        news = self._log(read, accepted, rows[buffered], before_ms, now_ms, timing)
         if len(old):
             key, reading, source = read.entries(old[read.sensor[old] >= 0])
-            refused.append(("late", np.unique(source[~self.log.holds(key, reading)])))
-        return rows, refused
-
-    def _follow_samples(self, time_ms: Ints, before_ms: int, timing: Timing, layout: Layout) -> None:
-        """A watch's windows need no grace period once every sensor that is sending has filled them."""
-        clock, times = self.clock, np.sort(np.append(time_ms, before_ms))
-        self.began_ms = int(times[1:][np.diff(times) > timing.grace_ms].max(initial=self.began_ms))
-        overdue_ms = clock.newest_ms - timing.grace_ms
-        from_ms = max(self.whole_ms, overdue_ms, self.began_ms)
-        sending: Flags = layout.fast & ((self.log.newest_ms() > overdue_ms) | (self.began_ms > overdue_ms))
-        self.whole_ms = max(self.whole_ms, overdue_ms)
-        if sending.any() and (reached := int(reached_ms(self.log, from_ms, layout)[sending].min())) > from_ms:
-            self.whole_ms = reached
-        clock.watermark_ms = max(clock.watermark_ms, self.whole_ms)
+            refused.append(("late", lost := np.unique(source[~self.log.holds(key, reading)])))
+            news = np.concatenate([news, lost])
         if timing.live:
-            ahead_ms = max(self.whole_ms, clock.newest_ms - _GAP_PATIENCE_MS)
-            past_gap = reached_ms(self.log, ahead_ms, layout)[sending].min(initial=ahead_ms + timing.grace_ms)
-            clock.watermark_ms = max(clock.watermark_ms, int(past_gap) if sending.any() else ahead_ms)
+            self._follow_delay(
+                read, np.concatenate([news, rows[read.is_beat[rows]]]), now_ms, timing, downtime, is_first
+            )
+        else:
+            clock.delay.follow_clock(clock.newest_ms, now_ms, is_first)
+        return Taken(accepted, refused, skipped)
+
+    def _log(self, read: Readings, rows: Ints, buffered: Ints, before_ms: int, now_ms: int, timing: Timing) -> Ints:
+        """Gives the row of each reading that was new."""
+        layout, clock, coverage, time_ms = read.layout, self.clock, self.coverage, read.events.time_ms
+        modality = modality_of(layout)
+        key, reading, source = read.entries(rows[read.sensor[rows] >= 0])
+        if modality.is_dense and len(key):
+            coverage.begin_by(int(time_ms[source].min()))
+            if not clock.buffers:
+                buffered = buffered[:0]
+        if timing.live or coverage.whole_ms:  # A repeat must reopen no window.
+            fresh = ~self.log.holds(key, reading)
+            if coverage.whole_ms and not len(buffered):
+                fresh &= ~coverage.is_covered(key, self.log, layout, timing)
+            key, reading, source = key[fresh], reading[fresh], source[fresh]
+        if not len(key):
+            return source
+
+        buffered = buffered[np.isin(buffered, source)] if len(buffered) else buffered
+        first_ms = int((key & TIME_MASK).min())
+        clock.reopen_after(first_ms if len(buffered) else max(first_ms, coverage.whole_ms))
+        self.log.add(key, reading)
+        if modality.is_dense:
+            coverage.follow(np.append(time_ms[rows], before_ms), self.log, clock, layout, timing)
+        if len(buffered) and first_ms <= clock.closed_ms:
+            clock.await_buffer(first_ms, now_ms)
+        if len(buffered) and len(self.log.key) > modality.max_logged // _BUFFER_SHARE:
+            clock.give_up_before(int(time_ms[buffered].max()), timing)
+        return source
+
+    def _follow_delay(
+        self, read: Readings, rows: Ints, now_ms: int, timing: Timing, downtime: Span, is_first: bool
+    ) -> None:
+        """Events that waited for the service say nothing about their sender."""
+        delay = self.clock.delay
+        if len(rows):
+            if read.events.block is not None:
+                rows = np.unique(rows)
+            time_ms = read.events.time_ms[rows]
+            newest_ms = int(time_ms.max())
+            if not downtime[0] <= newest_ms + delay.offset_ms <= downtime[1]:
+                delay.follow_clock(newest_ms, now_ms, is_first)
+            if time_ms.min() + delay.offset_ms > downtime[1] and not modality_of(read.layout).is_dense:
+                delay.follow_uploads(time_ms, read.events.sensor.take(rows), now_ms, timing.grace_ms)
+        self.clock.await_slow_source(now_ms, timing)
 
     def next_end_ms(self, layout: Layout) -> int:
         return next_on_grid(self.clock.closed_ms, self.offset_ms, layout.window)
 
+    def is_due(self, layout: Layout) -> bool:
+        """Whether the watermark has passed a window that has not been cut."""
+        return self.next_end_ms(layout) <= self.clock.watermark_ms
+
     def idle(self, now_ms: int, timing: Timing, layout: Layout) -> bool:
-        """Lets silence move the watermark, if that closes a window or may change an alert."""
+        """Lets the wall clock move the watermark, if that closes a window or may change an alert."""
         clock, next_ms = self.clock, self.next_end_ms(layout)
         if next_ms > (watermark_ms := clock.idle_watermark_ms(now_ms, timing)):
             return False
-        pending = self.watch.tracker.is_open or self.stillness.waiting or (self.pulse and not self.pulse.ongoing)
-        if next_ms > clock.newest_ms + max(layout.window.silence_ms, timing.grace_ms) and not pending:
+        if next_ms > clock.newest_ms + max(layout.window.silence_ms, timing.grace_ms) and not self.has_timers:
             return False
-        clock.watermark_ms = watermark_ms
+        clock.watermark_ms = max(clock.watermark_ms, watermark_ms)
         return True
 
     def close(self, limit: int, layout: Layout) -> tuple[Ints, list[int]]:
@@ -143,19 +196,17 @@ class Track(Struct):
         clock, spec = self.clock, layout.window
         times = np.append(self.log.time_ms, self.forgotten_ms)
         ends = window_ends(times[times > 0], clock.closed_ms, clock.watermark_ms, self.offset_ms, spec)
-        ends, finished = ends[:limit], len(ends) <= limit
+        reached_ms = clock.watermark_ms if len(ends) <= limit else int(ends[limit - 1])
+        ends = ends[:limit]
         revisions = [clock.revision if end <= clock.issued_ms else 0 for end in ends.tolist()]
-        clock.closed_ms = (
-            next_on_grid(clock.watermark_ms if finished else int(ends[-1]), self.offset_ms, spec) - spec.hop_ms
-        )
+        clock.closed_ms = next_on_grid(reached_ms, self.offset_ms, spec) - spec.hop_ms
         clock.issued_ms = int(ends.max(initial=clock.issued_ms))
         return ends, revisions
 
     def prune(self, timing: Timing, layout: Layout) -> None:
         """Forgets what no window can read again, even one that is reopened."""
-        clock = self.clock
-        settled_ms = clock.settled_ms(timing)
-        if self.whole_ms and not clock.silence_ms and self.began_ms <= clock.newest_ms - timing.grace_ms:
-            settled_ms = min(clock.closed_ms, self.whole_ms)
+        settled_ms = self.clock.settled_ms(timing)
+        if self.coverage.is_settled(self.clock, timing):
+            settled_ms = min(self.clock.closed_ms, self.coverage.whole_ms)
         gone_ms = self.log.forget_before(settled_ms - layout.window.lookback_ms, layout.of_kind["binary"])
         self.forgotten_ms = max(self.forgotten_ms, gone_ms)

@@ -18,3 +18,15 @@ class Output:
     """The homes whose state must be saved."""
     profiles: set[str] = field(default_factory=set)
     """Those whose profile must be."""
+    facility_changed: bool = False
+    failed: dict[str, Exception] = field(default_factory=dict)
+    """Homes whose events or state raised an error. The engine has dropped them, and all else of theirs in here."""
+
+    def drop_failed(self) -> None:
+        failed = self.failed.keys()
+        self.results = [result for result in self.results if result.home not in failed]
+        self.alerts = [alert for alert in self.alerts if alert.home not in failed]
+        self.rejections = [rejection for rejection in self.rejections if rejection.home not in failed]
+        self.evidence = [evidence for evidence in self.evidence if evidence.home not in failed]
+        for names in (self.peaked, self.changed, self.profiles):
+            names.difference_update(failed)

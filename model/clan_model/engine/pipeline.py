@@ -1,176 +1,189 @@
-"""Takes one home through its scored windows in order: results, alerts, and what it learns from them.
+"""Takes one home through its scored windows in order: results, rules, and what it learns from them.
 
 It learns as each window passes, so how windows are batched changes nothing.
 """
 
-from collections.abc import Sequence
-
-import numpy as np
-
 from clan_model.adaptation.exemplars import Evidence, Exemplar
-from clan_model.adaptation.home_bank import FLOOR, Lesson, Score, as_rows
-from clan_model.adaptation.threshold import LEARNING_DAYS, STRETCH_WINDOWS, follow_budget, note_peak
-from clan_model.alerts.manager import Span
-from clan_model.care.daily_stats import Day
-from clan_model.core.arrays import Floats
-from clan_model.core.messages import Result
-from clan_model.core.times import DAY_MS, HOUR_MS, to_ms
-from clan_model.engine.batches import Batch, Run
+from clan_model.adaptation.groups import join_group
+from clan_model.alerts.context import Activity
+from clan_model.core.messages import Alert, Result
+from clan_model.core.times import DAY_MS, LATEST_MS, to_ms
+from clan_model.engine.batches import Run, Scored
+from clan_model.engine.facility import Facility
 from clan_model.engine.output import Output
-from clan_model.engine.results import result_of
-from clan_model.engine.vigil import Vigil
-from clan_model.scoring.detector import Scores
+from clan_model.engine.results import judge
+from clan_model.engine.timeline import Timeline
+from clan_model.scoring.registry import ModelRegistry
+from clan_model.windows.modality import modality_of
 
-_SETTLING_MS = 2 * HOUR_MS
-"""A window joins the home's rows only if nothing is flagged within this time of it."""
 _DENSE_EVIDENCE = 32
 """After this many of an episode's windows, ever fewer are kept."""
-NO_SCORES = Scores(np.zeros(0), [], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
+_TRUSTED_HOPS = 2
+"""So many windows after a gap begins still show what happened just before it."""
 
 
-class Scored:
-    def __init__(self, batch: Batch, score: Score) -> None:
-        self.batch, self.score = batch, score
-        self.windows: Floats = np.concatenate([np.zeros((0, *batch.detector.shape), np.float32), *batch.arrays])
-        self.scores: Scores = score(batch.detector, self.windows) if len(self.windows) else NO_SCORES
+class Pipeline:
+    """For one run. To the rules it is the `Window` that is passing."""
 
+    result: Result
+    end_ms: int
+    _row: int
 
-class Observer:
-    def __init__(self, run: Run, scored: Scored, outages: Sequence[Span], output: Output) -> None:
-        self._run, self._scored, self._outages, self._output = run, scored, outages, output
+    def __init__(self, run: Run, scored: Scored, registry: ModelRegistry, facility: Facility, output: Output) -> None:
+        self._run, self._scored, self._output = run, scored, output
+        self._home, self._stream = run.home, run.stream
         self._detector = detector = scored.batch.detector
-        self._track = run.track
-        self._memory = run.home.profile.memories[detector.name]
-        self._desk = run.home.desk(detector, output.alerts)
+        self._bank = run.home.profile.banks[detector.name]
+        self._context = run.home.context(detector, facility, output.alerts)
+        self.modality = modality_of(detector.layout)
+        self.release = detector.manifest.alert_rule.release
         self._last_unusual: int | None = None
-        if self._memory.version != detector.version:
-            self._track.candidate, self._track.peak = None, (0, 0.0)
-            self._track.today.windows, self._track.today.peaks = 0, []
-        if self._memory.adopt(detector, scored.score):
-            output.profiles.add(run.home.name)
-        # The bank has seen the days that it was trained on, so their scores say nothing about other days.
-        self._fresh_ms = 0 if self._memory.is_new else to_ms(detector.manifest.training.end)
+        self._overtaken_ms = LATEST_MS
+        self._timeline = self._open_timeline(registry) if self.modality.is_installed else None
+        self._gaps = run.home.hearing.gaps if self.modality.is_installed else []
 
-    def observe(self, first: int) -> None:
-        """The run's windows are the batch's from row `first` on."""
-        track, memory, desk, detector, scored = self._track, self._memory, self._desk, self._detector, self._scored
-        batch, scores, watch, ongoing = scored.batch, scored.scores, track.watch, track.ongoing
-        rule, layout, hop_ms = detector.manifest.alert_rule, detector.layout, detector.layout.window.hop_ms
-        ends, vigil = self._run.ends.tolist(), Vigil(track, memory, layout, desk, self._outages)
+    def _open_timeline(self, registry: ModelRegistry) -> Timeline:
+        layouts, until_ms = [self._detector.layout], LATEST_MS
+        for model, other in self._home.streams.items():
+            if other is not self._stream and model in registry.ambient:
+                layouts.append(registry.ambient[model].layout)
+                if other.last_event_ms >= other.told_ms:
+                    until_ms = min(until_ms, other.told_ms)
+                if other.last_event_ms > self._stream.last_event_ms:
+                    self._overtaken_ms = self._stream.last_event_ms
+        return Timeline(self._home, self._context, layouts, until_ms, self._output)
+
+    def observe(self, first_row: int) -> None:
+        """The run's windows are the batch's from this row on."""
+        run, stream, rules, context = self._run, self._stream, self._home.rules, self._context
+        self._adopt()
+        ends = run.ends.tolist()
+        if run.has_stepped_back or (ends and ends[0] <= stream.seen_ms):
+            for rule in rules.having("on_reopen"):
+                rule.on_reopen(context, ends[0] if ends else run.closed_ms, run.has_stepped_back)
         if ends:
-            watch.begin_at(ends[0], desk, hop_ms)
-            if not track.first_ms:
-                track.first_ms = ends[0]
-                vigil.begin(ends[0], batch.local_ms[first])
-        for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first):
-            local_ms = batch.local_ms[row] - 1
-            if local_ms // DAY_MS > track.today.number and (diary := vigil.turn_day(end_ms, local_ms)):
-                self._follow_budget(diary)
-            if row in batch.used and end_ms > track.stillness.moved_ms:
-                vigil.note_use(batch.used[row], end_ms, local_ms)
-            silenced = bool(desk.silences) and layout.modality != "wearable" and desk.is_silenced(end_ms)
+            if not stream.first_ms:
+                self._start(ends[0], first_row)
+            self._observe_windows(ends, first_row)
+            stream.seen_ms, stream.latest = ends[-1], self.result
 
-            if track.following:
-                self._follow(track.following, row)
-            score, activity, confidence, lesson = memory.judge(scores, row)
-            ongoing.take(activity, confidence, end_ms, lesson is not None)
-            novelty = score / memory.threshold
-            result = result_of(
-                detector, track.home, end_ms, revision, novelty, activity, confidence, scores, row, ongoing
-            )
-            self._output.results.append(result)
-            track.latest = result
-
-            if silenced:
-                track.today.ordinary = False
-            elif result.novelty >= rule.release and self._may_alert(result, end_ms, row):
-                self._unusual(result, end_ms, row)
-            if not silenced and not revision and end_ms > self._fresh_ms and row not in batch.motionless:
-                self._learn(score, end_ms, row, lesson)
-        if ends:
-            watch.seen_ms = ends[-1]
-        if watch.tracker.is_open:
-            watch.pass_time(self._run.closed_ms, desk, rule, hop_ms)
-        if not watch.tracker.is_open:
-            track.last_unusual = None
+        stream.told_ms, stream.has_timers = run.closed_ms, rules.pass_time(context, "windows", run.closed_ms)
+        if not stream.has_timers:
+            stream.last_unusual = None
         elif self._last_unusual is not None:
-            track.last_unusual = Exemplar.of(scored.windows[self._last_unusual], layout)
-        vigil.pass_time(self._run.closed_ms)
+            stream.last_unusual = self._exemplar(self._last_unusual)
+        if self._timeline:
+            stream.has_timers |= self._timeline.pass_time(run.closed_ms)
 
-    def _may_alert(self, result: Result, end_ms: int, row: int) -> bool:
-        """Not for a watch that lies still, nor for too little activity in a look-back that is yet to fill."""
+    def _adopt(self) -> None:
+        if self._bank.version != self._detector.version:
+            self._stream.learner.start_over()
+        if self._bank.adopt(self._detector, self._scored.score):
+            self._output.profiles.add(self._home.name)
+
+    def _start(self, end_ms: int, row: int) -> None:
+        self._stream.first_ms = end_ms
+        if self._timeline and self._detector.layout.moving:
+            for rule in self._home.rules.having("on_start"):
+                rule.on_start(self._context, end_ms, self._scored.batch.local_ms[row])
+
+    def _observe_windows(self, ends: list[int], first_row: int) -> None:
+        home, stream, bank, detector, context = self._home, self._stream, self._bank, self._detector, self._context
+        batch, scores, learner = self._scored.batch, self._scored.scores, stream.learner
+        listeners, results = home.rules.having("on_result"), self._output.results
+        may_be_silenced = bool(home.silences) and not self.modality.shows_falls
+        may_be_unheard = bool(self._gaps) or self._overtaken_ms != LATEST_MS
+        # The bank has seen the days that it was trained on, so their scores say nothing about other days.
+        unseen_ms = 0 if bank.is_new else to_ms(detector.manifest.training.end)
+
+        for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first_row):
+            local_ms = batch.local_ms[row] - 1
+            if local_ms // DAY_MS > stream.day:
+                self._turn_day(end_ms, local_ms)
+            if row in batch.used:
+                self._note_use(batch.used[row], end_ms, local_ms)
+            if learner.growing and learner.grow_lesson(bank, detector, self._scored.windows[row], scores, row):
+                self._output.profiles.add(home.name)
+
+            result, score, is_taught = judge(detector, scores, row, bank, home.name, end_ms, revision, stream.ongoing)
+            results.append(result)
+            self.result, self.end_ms, self._row = result, end_ms, row
+            if row in batch.motionless or (may_be_unheard and self._is_unheard(end_ms)):
+                continue
+            for rule in listeners:
+                rule.on_result(context, self)
+
+            if may_be_silenced and context.is_silenced(end_ms):
+                if self._timeline:
+                    home.today.ordinary = False
+                continue
+            is_fresh = not revision and end_ms > unseen_ms
+            if is_fresh and learner.learn(bank, detector, end_ms, score, is_taught, scores, row):
+                self._output.profiles.add(home.name)
+
+    def _turn_day(self, end_ms: int, local_ms: int) -> None:
+        stream, home = self._stream, self._home
+        if self._timeline:
+            self._timeline.add(Activity(end_ms, local_ms, [], is_movement=False, is_front_door=False))
+        home.silences[:] = [silence for silence in home.silences if to_ms(silence.until) > end_ms - DAY_MS]
+        ended = stream.learner.tally.end_day()
+        if stream.day:
+            self._bank.end_day(ended, self._detector)
+            self._output.profiles.add(home.name)
+        stream.day = local_ms // DAY_MS
+
+    def _note_use(self, used: list[int], end_ms: int, local_ms: int) -> None:
+        assert self._timeline
         layout = self._detector.layout
-        filling = layout.modality == "ambient" and end_ms < self._track.first_ms + layout.window.lookback_ms
-        too_little = any(part.direction == "less" for part in result.sensors[:1])
-        return row not in self._scored.batch.motionless and not (filling and too_little)
+        names = [layout.sensors[at].name for at in used]
+        is_movement, is_front_door = not layout.moving.isdisjoint(used), not layout.front_doors.isdisjoint(used)
+        self._timeline.add(Activity(end_ms, local_ms, names, is_movement, is_front_door))
 
-    def _unusual(self, result: Result, end_ms: int, row: int) -> None:
-        track, memory, detector, scores = self._track, self._memory, self._detector, self._scored.scores
-        layout, watch = detector.layout, track.watch
-
-        def grouping(alert: str) -> dict[str, object]:
-            self._output.profiles.add(track.home)
-            group = memory.file(alert, scores, row)
-            return {"group": group.name, "recurrences": group.count - 1}
-
-        peak = watch.unusual(result, end_ms, self._desk, detector.manifest.alert_rule, layout, grouping)
-        if (alert := self._desk.current("novel_activity")) is None:
-            return
-        self._last_unusual, watch.shown = row, watch.shown + 1
-        is_kept = watch.shown % (1 << (watch.shown // _DENSE_EVIDENCE).bit_length()) == 0
-        if not peak and not is_kept:
-            return
-        observed = Exemplar.of(self._scored.windows[row], layout)
-        if peak:
-            self._output.peaked.add(track.home)
-            known = detector.known(int(scores.nearest[row]))
-            details = Exemplar.of(known, layout), result.activity, layout.window.step_ms, len(layout.context)
-            self._output.evidence.append(Evidence(track.home, alert.alert, 0, observed, *details))
-        if is_kept:
-            self._output.evidence.append(Evidence(track.home, alert.alert, end_ms, observed))
-
-    def _follow(self, action: str, row: int) -> None:
-        """An episode goes on changing after it is taught, so its lesson grows until it ends or jumps."""
-        scored, memory = self._scored, self._memory
-        exemplar = Exemplar.of(scored.windows[row], self._detector.layout)
-        if scored.scores.novelty[row] > FLOOR * memory.threshold and memory.follow(
-            action, exemplar, scored.scores, row
-        ):
-            self._output.profiles.add(self._track.home)
-        else:
-            self._track.following = None
-
-    def _learn(self, score: float, end_ms: int, row: int, lesson: Lesson | None) -> None:
-        track, memory, manifest = self._track, self._memory, self._detector.manifest
-        track.today.windows += 1
-        stretch = end_ms // (STRETCH_WINDOWS * manifest.layout.window.hop_ms)
-        if stretch != track.peak[0]:
-            note_peak(track.today, track.peak[1], manifest.calibration.alerts_per_day)
-        if stretch != track.peak[0] or score > track.peak[1]:
-            track.peak = stretch, score
-
-        if score >= memory.threshold or lesson:  # A lesson must leave nothing behind when it is undone.
-            track.candidate, track.flagged_ms = None, end_ms
-        elif track.candidate and end_ms - track.candidate[0] >= _SETTLING_MS:
-            memory.keep(track.candidate[2])
-            track.candidate = None
-            self._output.profiles.add(track.home)
-        elif (
-            score > (track.candidate[1] if track.candidate else FLOOR * memory.threshold)
-            and end_ms - track.flagged_ms >= _SETTLING_MS
-            and self._adapts
-        ):
-            track.candidate = end_ms, score, as_rows(self._scored.scores.embedding[row])
+    def _is_unheard(self, end_ms: int) -> bool:
+        """Such a window shows our own deafness, or sensors that the home has left for those of another model."""
+        spec = self._detector.layout.window
+        if end_ms > self._overtaken_ms + spec.lookback_ms:
+            return True
+        return any(gap.start_ms + _TRUSTED_HOPS * spec.hop_ms < end_ms <= gap.end_ms for gap in self._gaps)
 
     @property
-    def _adapts(self) -> bool:
-        """A bundle that was trained on this home alone knows it better than its first few days can."""
-        memory = self._memory
-        alone = not memory.is_new and len(self._detector.homes) == 1
-        return not alone or memory.days_scored >= LEARNING_DAYS
+    def is_partial(self) -> bool:
+        lookback_ms, end_ms = self._detector.layout.window.lookback_ms, self.end_ms
+        if not self.modality.is_installed:
+            return False
+        if end_ms < self._stream.first_ms + lookback_ms or end_ms > self._overtaken_ms:
+            return True
+        return any(0 < end_ms - gap.end_ms < min(lookback_ms, gap.end_ms - gap.start_ms) for gap in self._gaps)
 
-    def _follow_budget(self, diary: list[Day]) -> None:
-        memory, layout, budget = self._memory, self._detector.layout, self._detector.manifest.calibration.alerts_per_day
-        self._output.profiles.add(self._track.home)
-        if self._adapts:
-            memory.threshold = follow_budget(memory.threshold, diary, budget, layout.window.hop_ms, layout.modality)
+    def join_group(self, alert: str) -> tuple[str, int]:
+        self._output.profiles.add(self._home.name)
+        group = join_group(self._bank.groups, alert, self._scored.scores, self._row)
+        return group.name, group.count - 1
+
+    def keep_as_evidence(self, alert: Alert, is_new: bool, is_peak: bool) -> None:
+        stream, home, detector, row = self._stream, self._home.name, self._detector, self._row
+        stream.unusual_windows = 1 if is_new else stream.unusual_windows + 1
+        self._last_unusual = row
+        stride = 1 << (stream.unusual_windows // _DENSE_EVIDENCE).bit_length()
+        is_kept = stream.unusual_windows % stride == 0
+        if not is_peak and not is_kept:
+            return
+        observed, layout = self._exemplar(row), detector.layout
+        if is_peak:
+            self._output.peaked.add(home)
+            peak = Evidence(
+                home,
+                alert.alert,
+                end_ms=0,
+                observed=observed,
+                known=Exemplar.of(detector.known(int(self._scored.scores.nearest[row])), layout),
+                known_activity=self.result.activity,
+                step_ms=layout.window.step_ms,
+                context=len(layout.context),
+            )
+            self._output.evidence.append(peak)
+        if is_kept:
+            self._output.evidence.append(Evidence(home, alert.alert, self.end_ms, observed))
+
+    def _exemplar(self, row: int) -> Exemplar:
+        return Exemplar.of(self._scored.windows[row], self._detector.layout)

@@ -1,8 +1,11 @@
-"""Turns scores into results."""
+"""Turns a window's scores into its result in one home. The stream and `/score` both do that here."""
+
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET
 
+from clan_model.adaptation.home_bank import HomeBank
 from clan_model.core.arrays import Floats
 from clan_model.core.messages import Result, SensorShare, content_id
 from clan_model.core.times import to_datetime
@@ -14,36 +17,51 @@ _MOST_SENSORS = 3
 _LEAST_SHARE = 0.05
 
 
-def result_of(
+class Judged(NamedTuple):
+    result: Result
+    score: float
+    """After the home's own rows and lessons, and before its threshold."""
+    is_taught: bool
+
+
+def judge(
     detector: Detector,
-    home: str | None,
-    end_ms: int | None,
-    revision: int,
-    novelty: float,
-    activity: str | None,
-    confidence: float,
     scores: Scores,
     row: int,
+    bank: HomeBank,
+    home: str | None,
+    end_ms: int | None,
+    revision: int = 0,
     ongoing: Ongoing | None = None,
-) -> Result:
-    """A window with no end is named by its scores."""
-    end, novelty = None if end_ms is None else to_datetime(end_ms), round(novelty, _DIGITS)
-    return Result(
-        content_id(home, detector.name, end_ms or (novelty, activity), revision),
-        home,
-        detector.name,
-        detector.version,
-        end and end - detector.length,
-        end,
-        activity,
-        None if activity is None else round(confidence, _DIGITS),
-        novelty,
-        novelty >= 1,
-        _drivers(detector, scores.blame[row]) if novelty >= 1 else (),
-        revision,
-        ongoing.activity if ongoing else UNSET,
-        (to_datetime(ongoing.since_ms) if ongoing.activity else None) if ongoing else UNSET,
+) -> Judged:
+    """A window with no end is named by its scores. On a stream, `ongoing` takes the label in."""
+    score, lesson, likeness = bank.judge(scores, row, detector)
+    activity: str | None
+    if lesson and lesson.activity:
+        activity, confidence = lesson.activity, likeness
+    else:
+        activity, confidence = scores.activity[row], scores.confidence.item(row)
+    if ongoing and end_ms:
+        ongoing.take(activity, confidence, end_ms, lesson is not None)
+    end = None if end_ms is None else to_datetime(end_ms)
+    novelty = round(score / bank.threshold.level, _DIGITS)
+    result = Result(
+        id=content_id(home, detector.name, end_ms or (novelty, activity), revision),
+        home=home,
+        model=detector.name,
+        model_version=detector.version,
+        start=end and end - detector.length,
+        end=end,
+        activity=activity,
+        confidence=None if activity is None else round(confidence, _DIGITS),
+        novelty=novelty,
+        is_novel=novelty >= 1,
+        sensors=_drivers(detector, scores.blame[row]) if novelty >= 1 else (),
+        revision=revision,
+        ongoing=ongoing.activity if ongoing else UNSET,
+        ongoing_since=ongoing.since if ongoing else UNSET,
     )
+    return Judged(result, score, lesson is not None)
 
 
 def _drivers(detector: Detector, blame: Floats) -> tuple[SensorShare, ...]:

@@ -1,21 +1,26 @@
 """Smooths one home's labels into episodes that do not flicker."""
 
-from msgspec import Struct
+from datetime import datetime
 
-from clan_model.core.times import MINUTE_MS
+from clan_model.core.stored import Stored
+from clan_model.core.times import MINUTE_MS, to_datetime
 
 _EVIDENCE = 1.2
 """Summed confidence, so no single window can change the label."""
 _BREAK_MS = 5 * MINUTE_MS
 
 
-class Ongoing(Struct):
+class Ongoing(Stored):
     activity: str | None = None
     since_ms: int = 0
     seen_ms: int = 0
     rival: str | None = None
     rival_ms: int = 0
     evidence: float = 0.0
+
+    @property
+    def since(self) -> datetime | None:
+        return to_datetime(self.since_ms) if self.activity else None
 
     def take(self, activity: str | None, confidence: float, end_ms: int, taught: bool) -> None:
         """Another activity takes over once it has led for long enough. A taught one does at once."""

@@ -1,83 +1,83 @@
 """All that the engine remembers about a home. It can be saved and restored after any `collect`."""
 
-from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-import msgspec
-import numpy as np
-from msgspec import Struct
-from numpy.typing import NDArray
+from msgspec import field
 
-from clan_model.adaptation.home_bank import Memory
-from clan_model.alerts.manager import Author, Desk
-from clan_model.alerts.outage import Census
+from clan_model.adaptation.home_bank import HomeBank
+from clan_model.alerts.context import Activity, HomeContext
+from clan_model.alerts.manager import AlertManager, Author, OpenAlerts
+from clan_model.alerts.rules import RuleSet
+from clan_model.care.daily_stats import Day, Habits
+from clan_model.care.hearing import Hearing
 from clan_model.core.messages import Alert, Silence
+from clan_model.core.stored import Stored
 from clan_model.core.times import zone_named
-from clan_model.engine.home_stream import Track
+from clan_model.engine.facility import Facility
+from clan_model.engine.home_stream import HomeStream
 from clan_model.scoring.detector import Detector
-
-_ARRAY_TYPES = (np.dtype("<i8"), np.dtype("<f4"), np.dtype("<i2"))
-
-
-def _dump_array(array: NDArray[Any]) -> msgspec.msgpack.Ext:
-    return msgspec.msgpack.Ext(_ARRAY_TYPES.index(array.dtype), array.tobytes())
+from clan_model.scoring.registry import ModelRegistry
 
 
-def _load_array(code: int, data: memoryview) -> object:
-    return np.frombuffer(data, _ARRAY_TYPES[code]).copy()
-
-
-_ENCODER = msgspec.msgpack.Encoder(enc_hook=_dump_array)
-
-
-class Profile(Struct):
+class Profile(Stored):
     """The part of a home that seldom changes, and is saved apart. It is all that a score needs."""
 
     ward: str | None = None
     timezone: str | None = None
     is_reset: bool = False
-    memories: dict[str, Memory] = {}
+    banks: dict[str, HomeBank] = {}
     """By the name of the model."""
+    habits: Habits = field(default_factory=Habits)
 
     def zone(self, detector: Detector) -> ZoneInfo:
         return zone_named(self.timezone) if self.timezone else detector.layout.zone
 
-    def dump(self) -> bytes:
-        return _ENCODER.encode(self)
 
-    @classmethod
-    def load(cls, data: bytes) -> Self:
-        return msgspec.msgpack.decode(data, type=cls, ext_hook=_load_array)
-
-
-class Home(Struct):
+class Home(Stored):
     name: str
-    profile: Profile = msgspec.field(default_factory=Profile)
-    tracks: dict[str, Track] = {}
+    profile: Profile = field(default_factory=Profile)
+    streams: dict[str, HomeStream] = {}
     """By the name of the model."""
-    open: dict[str, Alert] = {}
-    """By slot."""
+
+    rules: RuleSet = field(default_factory=RuleSet)
+    open: OpenAlerts = {}
     silences: list[Silence] = []
-    census: Census | None = None
-    """Of the facility, which is kept as a home."""
+    hearing: Hearing = field(default_factory=Hearing)
+    today: Day = field(default_factory=Day)
+    passed_ms: int = 0
+    """The latest event time that the rules have been taken to."""
+    counted_ms: int = 0
+    """The latest minute whose use has been counted. One that comes again is not counted twice."""
+    waiting: list[Activity] = []
+    """Seen by one model, until the home's other models have got as far."""
+
+    since_ms: int = 0
+    """When it was reset. Events from before are the last resident's."""
     unknown_sensors: dict[str, int] = {}
     rejected: dict[str, int] = {}
     heard_ms: int = 0
     """The wall time at which its last event arrived."""
-    positions: dict[int, tuple[int, int]] = {}
-    """Kept for the service: how far each source of this home's events has been read."""
 
-    def desk(self, detector: Detector, messages: list[Alert]) -> Desk:
-        author = Author(self.name, self.profile.ward, self.profile.zone(detector), detector.name, detector.version)
-        return Desk(author, self.open, self.silences, messages)
+    def main_model(self, registry: ModelRegistry) -> Detector:
+        """It lends its zone and name to alerts that no model raised: ambient if any is, and the last to be heard."""
+        own = [registry.detectors[model] for model in self.streams if model in registry.detectors]
+        if len(own) > 1:
+            return max(own, key=lambda each: (each.name in registry.ambient, self.streams[each.name].clock.newest_ms))
+        return own[0] if own else next(iter(registry.ambient.values() or registry.detectors.values()))
 
-    def dump(self) -> bytes:
-        """All but the profile."""
-        return _ENCODER.encode(msgspec.structs.replace(self, profile=Profile()))
-
-    @classmethod
-    def load(cls, data: bytes, profile: bytes | None) -> Self:
-        home = msgspec.msgpack.decode(data, type=cls, ext_hook=_load_array)
-        if profile:
-            home.profile = Profile.load(profile)
-        return home
+    def context(self, detector: Detector, facility: Facility, messages: list[Alert]) -> HomeContext:
+        """For its rules, whose alerts will name this model and go to `messages`."""
+        profile = self.profile
+        author = Author(self.name, profile.ward, profile.zone(detector), detector.name, detector.version)
+        return HomeContext(
+            name=self.name,
+            alerts=AlertManager(author, self.open, messages),
+            calm_ms=detector.manifest.alert_rule.calm * detector.layout.window.hop_ms,
+            silences=self.silences,
+            hearing=self.hearing,
+            habits=profile.habits,
+            today=self.today,
+            passed_ms=self.passed_ms,
+            outages=facility.census.outages,
+            downtimes=facility.downtimes,
+        )

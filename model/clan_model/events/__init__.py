@@ -28,6 +28,7 @@ from clan_model.events.layout import (
     state_name,
 )
 from clan_model.events.readings import Readings, read_events
+from clan_model.events.rejections import reject
 from clan_model.events.sensor_logger import sensors_of
 
 __all__ = [
@@ -58,6 +59,7 @@ __all__ = [
     "name_key",
     "read_events",
     "read_value",
+    "reject",
     "role_of",
     "sensors_of",
     "split_axis",

@@ -23,17 +23,20 @@ CONTEXT_COLUMNS = ("mean_far", "mean_near", "changes_window", "changes_recent", 
 _FRONT_DOOR = re.compile(r"(?i)(front|main|house|flat|entrance|entry|exit|street|outer)[\W_]*door")
 
 SensorKind = Literal["binary", "numeric", "firing", "state"]
+Signature = tuple[str, ...]
+"""A sensor's name, kind and states. It is equal in two bundles when a logged reading means the same in both."""
 
 
 class _Frame(NamedTuple):
-    """What a window holds beside its sensors' fine steps."""
+    """What a window holds beside its sensors' fine steps, and whether a hub's heartbeat comes with them."""
 
     has_clock: bool
     context: tuple[str, ...]
+    has_hub: bool = False
 
 
 _FRAMES: dict[ModalityName, _Frame] = {
-    "ambient": _Frame(True, CONTEXT_COLUMNS),
+    "ambient": _Frame(True, CONTEXT_COLUMNS, has_hub=True),
     "crowdsensing": _Frame(True, ()),
     "wearable": _Frame(False, ()),
 }
@@ -65,9 +68,8 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
         return [f"{self.name}={state}" for state in self.states] or [self.name]
 
     @property
-    def signature(self) -> str:
-        """Equal in two bundles when a stored reading means the same in both."""
-        return repr((self.name, self.kind, self.states))
+    def signature(self) -> Signature:
+        return self.name, self.kind, *self.states
 
     def reading(self, value: Value) -> float | None:
         """The value as a log keeps it: NaN if it says nothing, None if this sensor cannot report it."""
@@ -164,7 +166,7 @@ class Layout(Struct, frozen=True, dict=True):
         return self._index.get(name_key(name), -1)
 
     @cached_property
-    def signatures(self) -> tuple[str, ...]:
+    def signatures(self) -> tuple[Signature, ...]:
         return tuple(sensor.signature for sensor in self.sensors)
 
     @cached_property
@@ -174,6 +176,10 @@ class Layout(Struct, frozen=True, dict=True):
     @cached_property
     def channels(self) -> list[str]:
         return [*self.sensor_channels, *(CLOCK_CHANNELS if self.has_clock else ())]
+
+    @property
+    def has_hub(self) -> bool:
+        return _FRAMES[self.modality].has_hub
 
     @property
     def has_clock(self) -> bool:

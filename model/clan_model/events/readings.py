@@ -19,11 +19,15 @@ class Readings:
     """NaN for an event that says nothing, and 0 for a block."""
     refused: Flags
     is_beat: Flags
-    has_beats: bool
 
     @property
     def usable(self) -> Ints:
         return np.flatnonzero(~np.isnan(self.reading))
+
+    @property
+    def heard(self) -> Ints:
+        """The usable events, and the heartbeats."""
+        return np.flatnonzero(~np.isnan(self.reading) | self.is_beat)
 
     def entries(self, rows: Ints) -> tuple[Ints, Floats, Ints]:
         """The keys and readings that these usable events put in a log, and the row that each came from."""
@@ -58,7 +62,7 @@ class Readings:
 def read_events(events: Events, layout: Layout) -> Readings:
     """Interprets each distinct pair of sensor and value once."""
     names, codes = events.sensor.names, events.sensor.codes
-    beats = np.array([layout.modality == "ambient" and is_heartbeat(name) for name in names], bool)
+    beats = np.array([layout.has_hub and is_heartbeat(name) for name in names], bool)
     sensor = np.where(beats, -1, np.array([layout.find(name) for name in names], np.int64))[codes]
     reading = np.full(len(events), np.nan, np.float32)
     scalar = sensor >= 0
@@ -80,4 +84,4 @@ def read_events(events: Events, layout: Layout) -> Readings:
         meanings = [layout.sensors[at].reading(event[3]) for at, event in distinct]
         reading[rows] = np.array(meanings, np.float32)[pair_of]
         refused[rows] = np.array([meaning is None for meaning in meanings], bool)[pair_of]
-    return Readings(events, layout, sensor, reading, refused, beats[codes], bool(beats.any()))
+    return Readings(events, layout, sensor, reading, refused, beats[codes])

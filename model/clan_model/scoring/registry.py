@@ -9,6 +9,7 @@ from clan_model.core.arrays import Flags, Ints
 from clan_model.core.errors import InputError
 from clan_model.events.events import Events, is_heartbeat, name_key
 from clan_model.scoring.detector import Detector
+from clan_model.windows.modality import modality_of
 
 
 class ModelRegistry:
@@ -22,7 +23,7 @@ class ModelRegistry:
                 raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
             for key in detector.layout.sensor_keys:
                 self._knowing.setdefault(key, []).append(detector)
-        self.ambient = {name: each for name, each in self.detectors.items() if each.layout.modality == "ambient"}
+        self.ambient = {name: each for name, each in self.detectors.items() if modality_of(each.layout).is_installed}
 
     def models_for(self, home: str, sensor: str) -> list[Detector]:
         knowing = self._knowing.get(name_key(sensor), [])

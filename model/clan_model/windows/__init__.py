@@ -1,7 +1,7 @@
 """From a home's log of readings to windows, by event time."""
 
 from clan_model.windows.ambient import AmbientCutter
-from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid, set_clock, window_ends
+from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid, set_zone, window_ends
 from clan_model.windows.log import EventLog
 from clan_model.windows.modality import MODALITIES, cutter_of, has_data, modality_of
 from clan_model.windows.watermark import Timing
@@ -17,6 +17,6 @@ __all__ = [
     "has_data",
     "modality_of",
     "next_on_grid",
-    "set_clock",
+    "set_zone",
     "window_ends",
 ]

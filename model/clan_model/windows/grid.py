@@ -2,11 +2,12 @@
 
 import zlib
 from typing import TypeVar
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from clan_model.core.arrays import Floats, Ints, concatenated_ranges
-from clan_model.core.times import DAY_MS, SECOND_MS
+from clan_model.core.times import DAY_MS, SECOND_MS, local_ms
 from clan_model.events.layout import CLOCK_CHANNELS, Layout, WindowSpec
 
 MAX_SILENCE_MS = WindowSpec().silence_ms
@@ -32,6 +33,13 @@ def window_ends(event_ms: Ints, after_ms: int, until_ms: int, offset_ms: int, sp
     firsts = next_on_grid(np.maximum(starts, after_ms), offset_ms, spec)
     counts = np.maximum((stops - firsts) // spec.hop_ms + 1, 0)
     return concatenated_ranges(firsts // spec.hop_ms, counts) * spec.hop_ms + offset_ms
+
+
+def set_zone(windows: Floats, rows: Ints | slice, end_ms: Ints, zone: ZoneInfo, layout: Layout) -> Ints:
+    """Shows these windows as they are in a home with a zone of its own. Gives their local times."""
+    local = local_ms(end_ms, zone)
+    set_clock(windows, rows, local, layout)
+    return local
 
 
 def set_clock(windows: Floats, rows: Ints | slice, time_of_day_ms: Ints, layout: Layout) -> None:

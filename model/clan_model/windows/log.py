@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
 
 from clan_model.core.arrays import TIME_BITS, TIME_MASK, Flags, Floats, Ints, pack
+from clan_model.core.stored import Stored
 
 
 def settle_ties(key: Ints, reading: Floats, binary: Flags) -> Floats:
@@ -22,7 +22,7 @@ def settle_ties(key: Ints, reading: Floats, binary: Flags) -> Floats:
     return settled
 
 
-class EventLog(Struct):
+class EventLog(Stored):
     """Each sensor's run starts with an entry at time 0: its reading before the log, or NaN."""
 
     key: Ints

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from clan_model.core.arrays import Flags, Floats, Ints
+from clan_model.core.times import MINUTE_MS
 from clan_model.events.events import ModalityName
 from clan_model.events.layout import Layout
 from clan_model.windows.ambient import AmbientCutter
@@ -42,6 +43,8 @@ class Modality:
     """Readings of one home that may await a window."""
     jump_patience: int
     """This many events confirm a jump in time. A device that is carried has one clock, so it needs few."""
+    tolerance_ms: int = 0
+    """On the wall clock, how far behind the newest an event may be and still be examined."""
     threshold_bounds: tuple[float, float]
     """Of a home's own threshold, as multiples of the bundle's."""
 
@@ -63,6 +66,7 @@ AMBIENT = Modality(
     is_installed=True,
     max_logged=250_000,  # About 70 a second through the look-back.
     jump_patience=1_000,
+    tolerance_ms=20 * MINUTE_MS,
     threshold_bounds=(0.6, 3),
     words={"more": "more activity", "less": "less activity"},
 )
@@ -73,6 +77,7 @@ CROWDSENSING = Modality(
     missing=np.nan,
     max_logged=250_000,
     jump_patience=3,
+    tolerance_ms=20 * MINUTE_MS,
     threshold_bounds=(0.6, 3),
     words={"more": "higher readings", "less": "lower readings"},
 )

@@ -1,8 +1,9 @@
 """The stream in one process: one shard on SQLite, with requests as its records."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from clan_model.core import Rejection
 from clan_model.events import Event
@@ -21,6 +22,14 @@ MAX_WAITING_EVENTS = MAX_EVENTS
 _TICK_MS = 250
 
 
+class _Stored(NamedTuple):
+    """A request whose record is durable, and the homes whose windows it may have to wait for."""
+
+    homes: set[str]
+    rejections: list[Rejection]
+    done: asyncio.Future[list[Rejection]]
+
+
 class EmbeddedStream:
     leads = True
 
@@ -29,6 +38,7 @@ class EmbeddedStream:
         self._context = context
         self._publisher = Publisher(context.sinks)
         self._queue: list[tuple[Record, asyncio.Future[list[Rejection]]]] = []
+        self._stored: list[_Stored] = []
         self._waiting = 0
         self._arrived = asyncio.Event()
 
@@ -67,6 +77,7 @@ class EmbeddedStream:
             for _, done in self._queue:
                 done.set_exception(Unavailable(f"the events were not stored: {cause_of(error)}"))
             self._queue = []
+            self._answer(lambda _: False)
             raise
 
     async def _serve(self) -> None:
@@ -75,7 +86,7 @@ class EmbeddedStream:
         shard = Shard(self._context, self.store, lease, leads=True, publisher=self._publisher)
         await shard.open()
         ticked_ms = 0
-        while self._queue or not health.stopping.is_set():
+        while self._queue or self._stored or not health.stopping.is_set():
             # All that gathered during the last commit shares the next.
             self._arrived.clear()
             records = [record for record, _ in self._queue]
@@ -83,11 +94,23 @@ class EmbeddedStream:
             if abs(now_ms() - ticked_ms) >= _TICK_MS:
                 records.append(Tick(ticked_ms := now_ms()))
             refused = await shard.apply((0, record) for record in records)
-            for (_, done), rejections in zip(self._queue[:taken], refused, strict=False):
-                done.set_result(rejections)
+            for (record, done), rejections in zip(self._queue[:taken], refused, strict=False):
+                events = record.events if shard.engine.busy and isinstance(record, Delivery) else []
+                self._stored.append(_Stored({event[0] for event in events}, rejections, done))
             del self._queue[:taken]
+            self._answer(shard.engine.is_busy_with)
             health.report("stream")
             health.turned("stream")
             self._context.metrics.homes.set(shard.size)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._arrived.wait(), _TICK_MS / 1_000)
+            if not shard.engine.busy:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._arrived.wait(), _TICK_MS / 1_000)
+
+    def _answer(self, is_busy_with: Callable[[str], bool]) -> None:
+        """A sender that waits for its windows can read them next, and cannot run far ahead of the model."""
+        stored, self._stored = self._stored, []
+        for each in stored:
+            if any(map(is_busy_with, each.homes)):
+                self._stored.append(each)
+            else:
+                each.done.set_result(each.rejections)

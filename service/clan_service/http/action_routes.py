@@ -154,6 +154,12 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
         await queries.check_home(store, home)
         return await act(request, lambda _: queries.find_view(store, home), home=home, kind="reset")
 
+    @app.post("/homes/{home:path}/take-back", **route("The home, which is watched again.", HomeView))
+    async def take_back_home(home: Name, request: Request) -> Response:
+        """Tries again a home, or events of it, that raised an error and were set aside."""
+        await queries.check_home(store, home)
+        return await act(request, lambda _: queries.find_view(store, home), home=home, kind="take_back")
+
     @app.delete("/homes/{home:path}", **route("The home's data is gone.", Deleted))
     async def delete_home(home: Name) -> Response:
         """Deletes the home's state, timeline, alerts and actions. A later event starts it afresh."""

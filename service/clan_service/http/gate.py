@@ -21,6 +21,7 @@ MAX_HELD_BYTES = 2 * MAX_BODY_BYTES
 """For the large bodies of all requests that are being answered."""
 
 _BODY_TIMEOUT_S = 30
+_REFUSALS: tuple[type[Exception], ...] = (HTTPException, *STATUSES)
 _TOO_LARGE = f"body: is over the limit of {MAX_BODY_BYTES} bytes"
 
 
@@ -99,6 +100,6 @@ class Gate:
         scope["route"] = self._hot
         try:
             response: Response = await self._hot.endpoint(Request(scope))
-        except tuple(STATUSES) as error:
+        except _REFUSALS as error:
             return refuse(error)
         return response

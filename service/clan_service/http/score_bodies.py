@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from clan_model.core import SECOND_MS, Floats, InputError
 from clan_model.events import Event, Events, Speedometer, is_heartbeat, read_events
 from clan_model.scoring import Detector, ModelRegistry
-from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, next_on_grid
+from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, modality_of, next_on_grid
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
 from clan_service.inputs.decoding import (
@@ -168,7 +168,7 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, re
     last_ms = int(max(events.time_ms[readings.sensor >= 0].max(), log.time_ms.max()))
     end_ms = _end_ms(body, detector) or (
         last_ms + layout.window.step_ms
-        if layout.modality == "wearable"
+        if modality_of(layout).is_dense
         else next_on_grid(last_ms, grid_offset_ms(home or sender, layout.window), layout.window)
     )
     window = cutter_of([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms]))

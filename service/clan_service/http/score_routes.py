@@ -4,26 +4,24 @@ import asyncio
 from typing import Annotated
 
 import numpy as np
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from clan_model.adaptation import Memory
+from clan_model.adaptation import HomeBank
 from clan_model.bundle import Calibration
-from clan_model.core import Result, local_ms
-from clan_model.engine import result_of
+from clan_model.core import Result
+from clan_model.engine import judge
 from clan_model.events import Sensor, WindowSpec
 from clan_model.scoring import Detector
-from clan_model.windows import set_clock
-from clan_service.http.gate import body_of
+from clan_model.windows import set_zone
+from clan_service.http.gate import body_of, may_read_homes
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
 from clan_service.http.score_bodies import Asked, ScoreBody, read_binary_body, read_score_body
 from clan_service.inputs.decoding import INLINE_BYTES
 from clan_service.storage.queries import find_profile
 from clan_service.stream.context import Context, Stream
-
-_NO_MEMORY = Memory(is_new=True)
 
 
 class Results(Struct):
@@ -64,24 +62,25 @@ def example_events(detector: Detector) -> list[dict[str, object]]:
 def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     models, first = context.models, next(iter(context.models.registry.detectors.values()))
 
+    no_bank = HomeBank(is_new=True)
+
+    async def bank_of(home: str, detector: Detector, asked: list[Asked]) -> HomeBank:
+        """Also puts the windows that were cut from this home's events in its own zone."""
+        profile = await find_profile(stream.store, home)
+        for each in asked:
+            if each.home == home and each.sender and each.end_ms:
+                set_zone(each.window, slice(None), np.array([each.end_ms]), profile.zone(detector), detector.layout)
+        if bank := profile.banks.get(detector.name):
+            await asyncio.to_thread(bank.adopt, detector, context.batcher.score_from_thread)
+        return bank or no_bank
+
     async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
-        memories: dict[str | None, Memory] = {}
-        for home in {each.home for each in asked if each.home}:
-            profile = await find_profile(stream.store, home)
-            for each in asked:
-                if each.home == home and each.sender and each.end_ms and profile.timezone:
-                    local = local_ms(np.array([each.end_ms]), profile.zone(detector))
-                    set_clock(each.window, slice(None), local, detector.layout)
-            if memory := profile.memories.get(detector.name):
-                await asyncio.to_thread(memory.adopt, detector, context.batcher.score_from_thread)
-                memories[home] = memory
+        banks = {home: await bank_of(home, detector, asked) for home in {each.home for each in asked if each.home}}
         windows = asked[0].window if len(asked) == 1 else np.concatenate([each.window for each in asked])
         scores, results = await context.batcher.score(detector, windows), []
         for row, each in enumerate(asked):
-            memory = memories.get(each.home) or _NO_MEMORY
-            score, activity, confidence, _ = memory.judge(scores, row)
-            verdict = score / memory.threshold, activity, confidence
-            results.append(result_of(detector, each.home or each.sender, each.end_ms, 0, *verdict, scores, row))
+            bank = banks[each.home] if each.home else no_bank
+            results.append(judge(detector, scores, row, bank, each.home or each.sender, each.end_ms).result)
             if each.unknown_sensors:
                 context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
                 results[-1] = replace(results[-1], unknown_sensors=each.unknown_sensors)
@@ -109,6 +108,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
             asked = read_score_body(data, models.registry)
         else:
             asked = await asyncio.to_thread(read_score_body, data, models.registry)
+        if not may_read_homes(request) and any(each.home for each in ([asked] if isinstance(asked, Asked) else asked)):
+            raise HTTPException(403, "home: what a home has learnt needs a token with the role operate or read")
         if isinstance(asked, Asked):
             return reply((await answer(asked.detector, [asked]))[0])
         answers = {

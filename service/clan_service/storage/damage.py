@@ -5,12 +5,17 @@ from typing import TypeVar
 
 import structlog
 
+from clan_service.core.errors import Unavailable
 from clan_service.core.health import cause_of
 from clan_service.storage.keys import parts_of
 
 T = TypeVar("T")
 
 log = structlog.get_logger(__name__)
+
+
+class Damaged(Unavailable):
+    """The entry that was asked for cannot be decoded."""
 
 
 def read_or_report(read: Callable[[bytes], T], name: str, stored: bytes | None) -> T | None:

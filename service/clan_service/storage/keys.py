@@ -6,6 +6,8 @@
 | profile, home | its `Profile` |
 | positions, shard, home | how far each Kafka partition of its events has been read |
 | facility, shard | the census, and the facility's open alerts |
+| aside, shard, home | the stand-in of a home that has been set aside |
+| held, home, wall time, name | its deliveries since, or single events that raise errors |
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
 | alerts, home or nothing, time, id | an alert message |
@@ -19,7 +21,7 @@
 | expiry, shard, wall time, home, name | that `owned` key |
 | erase | nothing; the store's files are yet to be cleared of what was deleted |
 
-State, profile, positions, facility and evidence begin with their own version. The rest have their shard's format.
+State, profile, positions, facility, aside, held and evidence carry their own version. The rest have their shard's.
 """
 
 _JOIN = "\x1e"

@@ -7,13 +7,13 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.adaptation import Evidence, Exemplar
+from clan_model.adaptation import Exemplar
 from clan_model.core import SECOND_MS, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
-from clan_model.engine import Profile
+from clan_model.engine import Profile, load_evidence, load_profile
 from clan_model.events import CLOCK_CHANNELS
 from clan_service.core.clock import now_ms
-from clan_service.core.errors import NotFound, Unavailable
-from clan_service.storage.damage import read_or_report
+from clan_service.core.errors import NotFound
+from clan_service.storage.damage import Damaged, read_or_report
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.stores.base import Store, entries
 from clan_service.storage.views import HomeDetail, HomeView, Moment, StoredMoment, Taught
@@ -28,7 +28,6 @@ _read_alert = msgspec.json.Decoder(Alert).decode
 _read_action = msgspec.json.Decoder(Action).decode
 _read_view = msgspec.json.Decoder(HomeView).decode
 _read_moments = msgspec.json.Decoder(StoredMoment).decode_lines
-_read_evidence = msgspec.msgpack.Decoder(Evidence).decode
 
 
 class HomePage(Struct):
@@ -82,7 +81,7 @@ async def _one(store: Store, kind: str, name: str, read: Callable[[bytes], T], o
     if stored is None:
         raise NotFound(otherwise)
     if (found := read_or_report(read, key(kind, name), stored)) is None:
-        raise Unavailable(f"the store's {kind} of {name!r} is damaged; the log has the cause")
+        raise Damaged(f"the store's {kind} of {name!r} is damaged; the log has the cause")
     return found
 
 
@@ -97,14 +96,14 @@ async def find_view(store: Store, home: str) -> HomeView:
 
 async def find_profile(store: Store, home: str) -> Profile:
     (stored,) = await store.get([key("profile", home)])
-    return Profile.load(stored) if stored else Profile()
+    return load_profile(stored) if stored else Profile()
 
 
 async def find_home(store: Store, home: str, before_ms: int, windows: int) -> HomeDetail:
     """With each model's last `windows` results that end before `before_ms`."""
     view, profile = await find_view(store, home), await find_profile(store, home)
     timeline = [moment for model in view.models for moment in await _timeline(store, home, model, before_ms, windows)]
-    lessons = [lesson for memory in profile.memories.values() for lesson in memory.lessons]
+    lessons = [lesson for bank in profile.banks.values() for lesson in bank.lessons]
     return HomeDetail(
         **msgspec.structs.asdict(view),
         timeline=sorted(timeline, key=lambda moment: moment.end),
@@ -158,14 +157,14 @@ async def is_carried_out(store: Store, action: str) -> bool:
 
 
 async def find_exemplars(store: Store, alert: str) -> list[Exemplar]:
-    return [_read_evidence(each).observed async for _, each in entries(store, *under("evidence", alert))]
+    return [load_evidence(each).observed async for _, each in entries(store, *under("evidence", alert))]
 
 
 async def describe_alert(store: Store, name: str) -> AlertDetail:
     alert, (stored,) = await find_alert(store, name), await store.get([key("evidence", name, 0)])
     if stored is None:
         return AlertDetail(alert, None)
-    peak = _read_evidence(stored)
+    peak = load_evidence(stored)
     channels = [channel for channel in peak.observed.channels if channel not in CLOCK_CHANNELS]
     observed, known = (
         np.round(each.window[: len(channels), peak.context :].astype(float), 4).tolist()

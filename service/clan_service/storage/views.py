@@ -1,7 +1,7 @@
 """What the REST interface shows of homes, as it is stored."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
@@ -9,6 +9,7 @@ from clan_model.adaptation import LEARNING_DAYS
 from clan_model.core import MINUTE_MS, Severity, Silence, to_datetime
 from clan_model.engine import Home
 
+_SEVERITIES = get_args(Severity)
 _CURRENT_MS = 2 * MINUTE_MS
 """A model's latest result counts as current while it is this near the home's latest."""
 
@@ -39,7 +40,7 @@ class HomeView(Struct):
     ward: str | None
     timezone: Annotated[str | None, Meta(description="Null while it is the bundle's.")]
     models: list[str]
-    status: Literal["learning", "watching"]
+    status: Literal["learning", "watching", "set_aside"]
     learning_days_left: int
     threshold: Annotated[float, Meta(description="As a multiple of the bundle's; the furthest from 1, of several.")]
     activity: Annotated[str | None, Meta(description="Smoothed, as a result's `ongoing`.")]
@@ -60,28 +61,29 @@ class HomeDetail(HomeView):
 
 
 def view_of(home: Home) -> HomeView:
-    tracks, memories = home.tracks.values(), home.profile.memories.values()
-    seen_ms = max((track.watch.seen_ms for track in tracks), default=0)
-    results = [track.latest for track in tracks if track.latest and track.watch.seen_ms > seen_ms - _CURRENT_MS]
-    labelled = next((result for result in results if result.activity), None)
-    newest_ms = max((track.clock.newest_ms for track in tracks), default=0)
-    days_left = max([0, *(LEARNING_DAYS - memory.days_seen for memory in memories if memory.is_new)])
+    streams, banks, alerts = home.streams.values(), home.profile.banks.values(), home.open.values()
+    seen_ms = max((stream.seen_ms for stream in streams), default=0)
+    newest_ms = max((stream.clock.newest_ms for stream in streams), default=0)
+    current = [stream.latest for stream in streams if stream.latest and stream.seen_ms > seen_ms - _CURRENT_MS]
+    labelled = next((result for result in current if result.activity), None)
+    days_left = max((bank.learning_days_left for bank in banks), default=0) if streams else LEARNING_DAYS
+    levels = [bank.threshold.level for bank in banks]
     return HomeView(
-        home.name,
-        home.profile.ward,
-        home.profile.timezone,
-        list(home.tracks),
-        "learning" if days_left or not tracks else "watching",
-        days_left if tracks else LEARNING_DAYS,
-        max((memory.threshold for memory in memories), key=lambda level: abs(level - 1), default=1.0),
-        (labelled.ongoing or None) if labelled else None,
-        labelled.confidence if labelled else None,
-        max((result.novelty for result in results), default=None),
-        to_datetime(seen_ms) if seen_ms else None,
-        to_datetime(newest_ms) if newest_ms else None,
-        [alert.alert for alert in home.open.values()],
-        min((alert.severity for alert in home.open.values()), default=None),
-        home.silences,
-        home.unknown_sensors,
-        home.rejected,
+        home=home.name,
+        ward=home.profile.ward,
+        timezone=home.profile.timezone,
+        models=list(home.streams),
+        status="learning" if days_left else "watching",
+        learning_days_left=days_left,
+        threshold=max(levels, key=lambda level: abs(level - 1), default=1.0),
+        activity=(labelled.ongoing or None) if labelled else None,
+        confidence=labelled.confidence if labelled else None,
+        novelty=max((result.novelty for result in current), default=None),
+        last_window=to_datetime(seen_ms) if seen_ms else None,
+        last_event=to_datetime(newest_ms) if newest_ms else None,
+        open_alerts=list(home.open),
+        severity=max((alert.severity for alert in alerts), key=_SEVERITIES.index, default=None),
+        silences=home.silences,
+        unknown_sensors=home.unknown_sensors,
+        rejected=home.rejected,
     )

@@ -6,9 +6,8 @@ from typing import get_args
 import msgspec
 
 from clan_model.adaptation import Evidence
-from clan_model.alerts import FACILITY
 from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, Action, Alert, AlertState, Result, to_ms
-from clan_model.engine import Home
+from clan_model.engine import Facility, Home, dump_evidence, dump_facility, dump_profile, dump_state
 from clan_model.scoring import ModelRegistry
 from clan_service.core.settings import Settings
 from clan_service.storage.damage import read_or_report
@@ -39,13 +38,35 @@ class StoreWriter:
         changes, self._changes = self._changes, {}
         return changes
 
-    def save_homes(self, homes: Iterable[Home], profiles: set[str]) -> None:
+    def save_homes(self, homes: Iterable[Home], profiles: set[str]) -> dict[str, Exception]:
+        """Gives those that cannot be saved."""
+        failed = {}
         for home in homes:
-            self._changes[key("state", self._shard, home.name)] = home.dump()
-            if home.name != FACILITY or home.tracks:
-                self._changes[key("view", home.name)] = _JSON.encode(view_of(home))
-            if home.name in profiles:
-                self._changes[key("profile", home.name)] = home.profile.dump()
+            try:
+                own = {key("state", self._shard, home.name): dump_state(home)}
+                own[key("view", home.name)] = _JSON.encode(view_of(home))
+                if home.name in profiles:
+                    own[key("profile", home.name)] = dump_profile(home.profile)
+            except Exception as error:
+                failed[home.name] = error
+            else:
+                self._changes.update(own)
+        return failed
+
+    def save_stand_in(self, home: Home, stored: bytes) -> None:
+        self._changes[key("aside", self._shard, home.name)] = stored
+        view = msgspec.structs.replace(view_of(home), status="set_aside", learning_days_left=0)
+        self._changes[key("view", home.name)] = _JSON.encode(view)
+
+    def hold(self, home: str, name: str, events: bytes, now_ms: int) -> None:
+        self._changes[name] = events
+        self._expire(now_ms + self.retention_ms, home, name, [name])
+
+    def delete(self, names: Iterable[str]) -> None:
+        self._changes |= dict.fromkeys(names)
+
+    def save_facility(self, facility: Facility) -> None:
+        self._changes[key("facility", self._shard)] = dump_facility(facility)
 
     async def add_results(self, results: list[Result], registry: ModelRegistry, now_ms: int) -> None:
         spans_ms = {name: PAGE_WINDOWS * each.layout.window.hop_ms for name, each in registry.detectors.items()}
@@ -80,7 +101,7 @@ class StoreWriter:
         episodes: dict[tuple[str, str], list[str]] = {}
         for each in evidence:
             episodes.setdefault((each.home, each.alert), []).append(name := key("evidence", each.alert, each.end_ms))
-            self._changes[name] = msgspec.msgpack.encode(each)
+            self._changes[name] = dump_evidence(each)
         for (home, _), names in episodes.items():
             self._expire(now_ms + self.retention_ms, home, max(names), names)
 
@@ -128,7 +149,7 @@ class StoreWriter:
 
     async def delete_homes(self, homes: set[str]) -> None:
         for home in homes:
-            own = [key(kind, self._shard, home) for kind in ("state", "positions")]
+            own = [key(kind, self._shard, home) for kind in ("state", "positions", "aside")]
             self._changes |= dict.fromkeys([*own, key("view", home), key("profile", home)])
             async for name, listed in entries(self._store, *under("owned", home)):
                 self._changes |= dict.fromkeys(read_or_report(_read_keys, name, listed) or [name])

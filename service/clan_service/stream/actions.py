@@ -1,35 +1,33 @@
-"""Carries out a carer's action on a shard's home, with what the store holds of its alerts."""
+"""Carries out a carer's action on a shard's home or its facility, with what the store holds of its alerts."""
 
 from msgspec.structs import replace
 
 from clan_model.core import Action, Alert
-from clan_model.engine import Home, acknowledge, group_of, settle, silence, undo
+from clan_model.engine import Facility, Home, acknowledge, configure, group_of, settle, silence, undo
 from clan_model.scoring import ModelRegistry
 from clan_service.storage import queries
 from clan_service.storage.stores.base import Store
 
 
 async def carry_out(
-    action: Action, home: Home, store: Store, registry: ModelRegistry
+    action: Action, subject: Home | Facility, store: Store, registry: ModelRegistry
 ) -> tuple[list[Alert], list[Action]]:
     """Gives the alert messages that follow, and the actions to record."""
-    if action.kind == "configure":
-        home.profile.ward = action.settings.get("ward", home.profile.ward)
-        home.profile.timezone = action.settings.get("timezone", home.profile.timezone)
-        home.open = {slot: replace(alert, ward=home.profile.ward) for slot, alert in home.open.items()}
-    elif action.kind == "silence":
-        silence(home, action)
+    if action.kind == "configure" and isinstance(subject, Home):
+        configure(subject, action)
+    elif action.kind == "silence" and isinstance(subject, Home):
+        silence(subject, action)
     elif action.undoes:
         undone = await queries.find_action(store, action.undoes)
-        messages = undo(home, undone.id, await queries.find_alerts(store, list(undone.alerts)), action)
+        messages = undo(subject, undone.id, await queries.find_alerts(store, list(undone.alerts)), action)
         return messages, [replace(undone, undone=True), action]
     elif action.alert:
         alert = await queries.find_alert(store, action.alert)
         if action.kind == "acknowledge":
-            return acknowledge(home, alert, action), [action]
-        alerts = await queries.find_alerts(store, group_of(home, alert) if action.activity else [alert.alert])
+            return acknowledge(subject, alert, action), [action]
+        alerts = await queries.find_alerts(store, group_of(subject, alert) if action.activity else [alert.alert])
         alerts = [each for each in alerts if each.alert == alert.alert or each.outcome != "taught"]
         exemplars = [exemplar for each in alerts for exemplar in await queries.find_exemplars(store, each.alert)]
-        messages = settle(home, alerts, exemplars, action, registry)
+        messages = settle(subject, alerts, exemplars, action, registry)
         return messages, [replace(action, alerts=tuple(each.alert for each in alerts))]
     return [], [action]

@@ -5,11 +5,13 @@ from contextlib import suppress
 from datetime import datetime
 
 import msgspec
+import numpy as np
 from msgspec import Struct
 
-from clan_model.alerts import HEARD_MS
-from clan_model.core import ClanError, to_datetime
+from clan_model.alerts import count_heard
+from clan_model.core import ClanError, to_ms
 from clan_service.core.clock import now_ms
+from clan_service.storage.damage import read_or_report
 from clan_service.storage.keys import under
 from clan_service.storage.stores.base import Store, entries
 from clan_service.stream.context import Context, Stream
@@ -24,12 +26,13 @@ class _Heard(Struct, gc=False):
 _read = msgspec.json.Decoder(_Heard).decode
 
 
-async def count_heard(store: Store, ambient: Set[str], time_ms: int) -> Headcount:
+async def take_census(store: Store, ambient: Set[str], time_ms: int) -> Headcount:
     """Watches and kits are left out, since people take them off."""
-    since = to_datetime(time_ms - HEARD_MS)
-    views = [_read(view) async for _, view in entries(store, *under("view"))]
-    times = [view.last_event for view in views if not ambient.isdisjoint(view.models)]
-    return Headcount(time_ms, sum(time is not None and time >= since for time in times))
+    views = [read_or_report(_read, name, view) async for name, view in entries(store, *under("view"))]
+    times = [to_ms(view.last_event) for view in views if view and view.last_event and ambient & set(view.models)]
+    # The views are read a moment after `time_ms`, and a home may have been heard since.
+    last_ms = np.minimum(np.array(times, np.int64), time_ms - 1)
+    return Headcount(time_ms, count_heard(np.arange(len(times)), last_ms, np.array([time_ms])).item())
 
 
 async def take_censuses(context: Context, stream: Stream, every_s: float) -> None:
@@ -37,5 +40,5 @@ async def take_censuses(context: Context, stream: Stream, every_s: float) -> Non
         if stream.leads and not context.health.problems:
             with suppress(ClanError):  # The stream reports its own failures, and the next census is soon.
                 await stream.broadcast(
-                    await count_heard(stream.store, context.models.registry.ambient.keys(), now_ms())
+                    await take_census(stream.store, context.models.registry.ambient.keys(), now_ms())
                 )

@@ -3,6 +3,7 @@
 Wall time is in the records, so replaying them repeats even the windows that silence closed.
 """
 
+import re
 import zlib
 
 import msgspec
@@ -55,6 +56,13 @@ Record = Delivery | Tick | Headcount | Command
 _DECODER: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
 decode_record = _DECODER.decode
 encode_record = msgspec.msgpack.encode
+
+_TAGGED = re.compile(rb"[\x91-\x9f][\xa1-\xbf][a-z_]+\.\d")
+
+
+def is_tagged(data: bytes) -> bool:
+    """Whether it begins as the records of any release do: an array, and in it a name with a version."""
+    return _TAGGED.match(data) is not None
 
 
 def shard_of(home: str, shards: int) -> int:

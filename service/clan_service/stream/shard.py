@@ -10,28 +10,33 @@ The next owner begins at step 2, so a crash at any point repeats output byte for
 """
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections import ChainMap, Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
-from clan_model.alerts import FACILITY
-from clan_model.core import MINUTE_MS, Action, Alert, Rejection, Result, to_datetime
-from clan_model.engine import Engine, Home, Output, Profile, close_all
+from clan_model.core import FACILITY, MINUTE_MS, Action, Alert, Rejection, Result, to_datetime
+from clan_model.engine import Engine, Facility, Home, Output, close_all, load_facility, load_home, reset
 from clan_model.events import Event, Events
-from clan_service.core.errors import NotFound
+from clan_service.core.errors import Fenced, NotFound, Unavailable
+from clan_service.core.health import cause_of
 from clan_service.inputs.decoding import messages_by_home
 from clan_service.outputs.publisher import Publisher
 from clan_service.outputs.sink import Outgoing, Topic, outgoing
+from clan_service.storage.damage import Damaged, read_or_report
 from clan_service.storage.keys import key, parts_of, under
+from clan_service.storage.migrations import migrate
 from clan_service.storage.stores.base import Lease, Store
 from clan_service.storage.writer import StoreWriter
 from clan_service.stream.actions import carry_out
 from clan_service.stream.context import Context
+from clan_service.stream.positions import Positions
 from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, Tick
+from clan_service.stream.set_aside import SetAside
 
 _PAGE = 200
+_MAX_BACKLOGS = 16
+"""With more streams waiting than this, records wait too. That bounds memory."""
 _read_pending = msgspec.msgpack.Decoder(list[Outgoing]).decode
 
 
@@ -53,139 +58,221 @@ class Shard:
         self._publisher = publisher or Publisher(())
         self._delivered: list[Event] = []
         """Since the last checkpoint, if a sink wants events."""
+        self._farewells: list[Alert] = []
+        """The messages that end the open alerts of deleted homes. They are published, and not stored."""
         settings = context.settings
-        self.engine = Engine(
-            context.models.registry, settings.timing, context.batcher.score_from_thread, settings.max_homes
-        )
-        self._writer = StoreWriter(store, lease.shard, settings)
+        score = context.batcher.score_from_thread
+        self.engine = Engine(context.models.registry, settings.timing, score, settings.max_homes, leads)
+        self._writer, self._positions = StoreWriter(store, lease.shard, settings), Positions(lease.shard)
+        self._aside = SetAside(self.engine, store, self._writer, lease.shard)
+        self._homes = ChainMap(self.engine.homes, self._aside.stand_ins)
         self._offset = lease.offset
         self._now_ms = self._swept_ms = 0
-
-    @property
-    def published(self) -> int:
+        self.published = published
         """Between calls, the offset before which every record's output is on Kafka."""
-        return max(self._published, self.lease.offset)
 
     @property
     def size(self) -> int:
-        return len(self.engine.homes) - (FACILITY in self.engine.homes)
+        return len(self.engine.homes)
 
     async def open(self) -> None:
         await self._publish_pending()
+        await migrate(self._store, self.lease)
+        await self._positions.load(self._store)
+        await self._aside.load()
+        (facility,) = await self._store.get([name := key("facility", self.lease.shard)])
+        self.engine.facility = read_or_report(load_facility, name, facility) or Facility()
         above, below = under("state", self.lease.shard)
         while page := await self._store.scan(above, below, _PAGE):
             above, names = page[-1][0], [key("profile", parts_of(name)[-1]) for name, _ in page]
-            for (_, state), profile in zip(page, await self._store.get(names), strict=True):
-                self.engine.restore(home := Home.load(state, profile))
-                self._now_ms = max(self._now_ms, home.heard_ms)
-        await self._catch_up()
+            for (name, state), profile in zip(page, await self._store.get(names), strict=True):
+                self._restore(parts_of(name)[-1], state, profile)
 
-    async def apply(self, records: Iterable[tuple[int, Record]]) -> list[list[Rejection]]:
-        """Takes each record with the offset that follows it. All is saved and published on return."""
-        if self.engine.registry is not self._context.models.registry:
-            self.engine.use(self._context.models.registry)
-            await self._catch_up()
+    def _restore(self, name: str, state: bytes, profile: bytes | None) -> None:
+        if name in self._aside.stand_ins:
+            return
+        try:
+            home = load_home(state, profile)
+        except Exception as error:
+            self.engine.fail(name, error)
+        else:
+            self.engine.restore(home)
+            self._now_ms = max(self._now_ms, home.heard_ms)
+
+    async def apply(self, records: Iterable[tuple[int, Record | None]]) -> list[list[Rejection]]:
+        """Takes each record with the offset that follows it. All is saved on return, and what it gave is published.
+
+        A few homes may be left with a backlog of windows, so that other homes' records need not wait for those. Call it
+        again, with no records if there are none, while the engine is busy.
+        """
+        engine = self.engine
+        if engine.registry is not self._context.models.registry:
+            engine.use(self._context.models.registry)
         refused = []
         for offset, record in records:
-            if offset > self._published >= self._offset > self.lease.offset:
+            if offset > self._published >= self._offset:  # What follows is new, and must not be mixed with the old.
                 await self._checkpoint()
-            self._now_ms = record.now_ms
+                await self._work_until(lambda: not engine.busy)
+            if record is None:  # It could not be read, and has been reported.
+                self._offset = offset
+                continue
             refused.append(await self._apply(record, offset))
-            await self._catch_up()
+            await self._work_until(lambda: engine.waiting <= _MAX_BACKLOGS)
         await self._checkpoint()
+        if refused and self._offset > self._published:  # Only now is the time known, and will an alert be published.
+            for name in sorted(self._aside.untried):
+                await self._take_back(name)
+        if not engine.busy:
+            self.published = max(self.published, self.lease.offset)
         return refused
 
     async def _apply(self, record: Record, offset: int) -> list[Rejection]:
+        engine = self.engine
+        is_sweep = isinstance(record, Tick) and abs(record.now_ms - self._swept_ms) >= MINUTE_MS
         if isinstance(record, Delivery):
-            self._offset = offset
-            return await asyncio.to_thread(self._deliver, record)
-        sweep = isinstance(record, Tick) and abs(record.now_ms - self._swept_ms) >= MINUTE_MS
-        if sweep or not isinstance(record, Tick):
+            await self._work_until(lambda: engine.is_ready_for(record.events))
+        elif is_sweep or not isinstance(record, Tick):
             await self._checkpoint()  # These read the store, which must hold all that went before.
+        self._now_ms = record.now_ms
+        if isinstance(record, Act):
+            if record.home in self._aside.untried:
+                await self._take_back(record.home)
+            await self._work_until(lambda: not engine.is_busy_with(record.home))
+
         self._offset = offset
+        if isinstance(record, Delivery):
+            return await asyncio.to_thread(self._deliver, record)
         if isinstance(record, Act):
             await self._act(record.action)
         elif isinstance(record, Forget):
-            await self._save(Output(), await self._forget({record.home}))
+            self._positions.forget([record.home])
+            await self._forget({record.home})
+            await self._checkpoint()
         elif isinstance(record, Headcount):
-            self.engine.census(record.now_ms, record.heard, self.leads)
+            engine.census(record.now_ms, record.heard)
         else:
-            if sweep:
+            if is_sweep:
                 await self._sweep()
-            await asyncio.to_thread(self.engine.tick, record.now_ms)
+            engine.listen(record.now_ms, has_caught_up=True)
+            await asyncio.to_thread(engine.tick, record.now_ms)
         return []
 
     def _deliver(self, delivery: Delivery) -> list[Rejection]:
-        events, homes = delivery.events, self.engine.homes
-        positions: dict[str, dict[int, tuple[int, int]]] = {}
-        if delivery.sources:
-            events = list[Event]()
-            for event, (partition, position, stamp) in zip(delivery.events, delivery.sources, strict=True):
-                if (seen := positions.get(event[0])) is None:
-                    seen = positions[event[0]] = homes[event[0]].positions if event[0] in homes else {}
-                last_position, last_stamp = seen.get(partition, (-1, -1))
-                # A newer stamp at an older position means that the topic was deleted and made again.
-                if position > last_position or stamp > last_stamp:
-                    seen[partition] = position, max(stamp, last_stamp)
-                    events.append(event)
-        refused = self.engine.feed(Events.of(events), delivery.now_ms)
+        events = self._positions.unseen(delivery)
+        self.engine.listen(delivery.now_ms)
+        refused = self.engine.feed(Events.of(self._aside.divert(events, delivery.now_ms)), delivery.now_ms)
         self._context.metrics.events.inc(len(events))
         if "events" in self._publisher.topics:
             self._delivered += events
-        for name in positions.keys() & homes.keys():
-            homes[name].positions = positions[name]
         return refused
 
     async def _act(self, action: Action) -> None:
-        old, farewells = self.engine.homes.get(action.home), list[Alert]()
-        (is_repeat,) = await self._store.get([key("action", action.id)])  # Kafka may hold a record twice.
-        if is_repeat or (old is None and action.kind != "configure"):
-            return
-        if old and action.kind == "reset":
-            farewells = await self._forget({old.name})
-            profile = Profile(old.profile.ward, old.profile.timezone, is_reset=True)
-            self.engine.restore(Home(old.name, profile, positions=old.positions))
-        if home := self.engine.home(action.home):
-            home.heard_ms = max(home.heard_ms, self._now_ms)
-            with suppress(NotFound):  # Its alert has expired, or its home has been reset, since it was asked for.
-                alerts, actions = await carry_out(action, home, self._store, self.engine.registry)
-                for each in actions:
-                    self._writer.add_action(each, self._now_ms)
-                await self._save(
-                    Output(alerts=alerts, changed={home.name}, profiles={home.name}, peaked={home.name}), farewells
-                )
+        if any(await self._store.get([key("action", action.id), key("refusal", action.id)])):
+            return  # Kafka may hold a record twice.
+        try:
+            refusal = await self._try_action(action)
+        except NotFound as error:  # Its alert has expired, or its home has been reset, since it was asked for.
+            refusal = str(error)
+        except Exception as error:
+            if isinstance(error, Unavailable | Fenced) and not isinstance(error, Damaged):
+                raise
+            refusal = f"action: it raised an error, and was not carried out: {cause_of(error)}"
+            if action.home in self.engine.homes:  # It may be half changed, so it goes back to its checkpoint.
+                self.engine.fail(action.home, error)
+        if refusal:
+            self._writer.add_refusal(action, refusal, self._now_ms)
+        await self._checkpoint()
 
-    async def _forget(self, names: set[str]) -> list[Alert]:
-        """Gives the messages that end their open alerts, which are to be published and not stored."""
-        homes = [self.engine.homes[name] for name in sorted(names & self.engine.homes.keys())]
+    async def _try_action(self, action: Action) -> str | None:
+        """Gives the reason, if it is refused."""
+        engine, name = self.engine, action.home
+        if name == FACILITY:
+            engine.output.facility_changed = True
+            await self._carry_out(action, engine.facility)
+        elif name not in self._homes and action.kind != "configure":
+            return f"home: no home is named {name!r}"
+        elif action.kind == "take_back":
+            if cause := await self._take_back(name, may_drop_logs=True):
+                return f"home: the fault is still there: {cause}"
+            self._writer.add_action(action, self._now_ms)
+        elif action.kind == "reset":
+            await self._reset(self._homes[name], action)
+        elif name in self._aside.stand_ins:
+            if action.kind != "acknowledge":
+                return "home: it has been set aside; take it back or reset it first"
+            await self._carry_out(action, self._homes[name])
+            self._aside.save(name)
+        elif home := engine.home(name):
+            await self._change(home, action)
+        else:
+            return f"home: there is no room for another; the limit is {self._context.settings.max_homes}"
+        return None
+
+    async def _reset(self, old: Home, action: Action) -> None:
+        await self._forget({old.name})
+        self._positions.keep(old.name)
+        self.engine.restore(home := reset(old, action, self._context.settings.timing))
+        await self._change(home, action)
+
+    async def _change(self, home: Home, action: Action) -> None:
+        await self._carry_out(action, home)
+        home.heard_ms, output = max(home.heard_ms, self._now_ms), self.engine.output
+        for names in (output.changed, output.profiles, output.peaked):
+            names.add(home.name)
+
+    async def _carry_out(self, action: Action, subject: Home | Facility) -> None:
+        alerts, actions = await carry_out(action, subject, self._store, self.engine.registry)
+        self.engine.output.alerts += alerts
+        for each in actions:
+            self._writer.add_action(each, self._now_ms)
+
+    async def _take_back(self, name: str, may_drop_logs: bool = False) -> str | None:
+        async def finish() -> None:
+            await self._checkpoint()
+            await self._work_until(lambda: not self.engine.is_busy_with(name))
+
+        cause = await self._aside.take_back(name, self._now_ms, finish, may_drop_logs)
+        await self._checkpoint()
+        return cause
+
+    async def _forget(self, names: set[str]) -> None:
+        homes = [self._homes[name] for name in sorted(names) if name in self._homes]
         self.engine.forget(names)
+        self._aside.forget(names)
         await self._writer.delete_homes(names)
-        return [alert for home in homes for alert in close_all(home, to_datetime(self._now_ms))]
+        self._farewells += [alert for home in homes for alert in close_all(home, to_datetime(self._now_ms))]
 
     async def _sweep(self) -> None:
         self._swept_ms, oldest_ms = self._now_ms, self._now_ms - self._writer.retention_ms
         await self._writer.delete_expired(self._now_ms)
-        if gone := {home.name for home in self.engine.homes.values() if home.heard_ms < oldest_ms}:
-            await self._save(Output(), await self._forget(gone))
+        if gone := {home.name for home in self._homes.values() if home.heard_ms < oldest_ms}:
+            self._positions.forget(gone)
+            await self._forget(gone)
+            await self._checkpoint()
 
-    async def _catch_up(self) -> None:
-        while self.engine.busy:
+    async def _work_until(self, is_done: Callable[[], bool]) -> None:
+        while not is_done():
             await self._checkpoint()
 
     async def _checkpoint(self) -> None:
-        await self._save(await asyncio.to_thread(self.engine.collect))
-
-    async def _save(self, output: Output, farewells: Sequence[Alert] = ()) -> None:
+        output = await asyncio.to_thread(self.engine.collect)
         writer, homes = self._writer, self.engine.homes
-        writer.save_homes((homes[name] for name in output.changed if name in homes), output.profiles)
+        if unsaved := writer.save_homes((homes[name] for name in output.changed if name in homes), output.profiles):
+            self.engine.forget(unsaved)
+            output.failed |= unsaved
+            output.drop_failed()
+        await self._aside.take_in(output.failed, self._now_ms)
+        if output.facility_changed:
+            writer.save_facility(self.engine.facility)
         peaks = [alert for name in output.peaked for alert in homes[name].open.values()]
         writer.add_alerts(output.alerts, peaks, self._now_ms)
         writer.add_evidence(output.evidence, self._now_ms)
         await writer.add_results(output.results, self.engine.registry, self._now_ms)
-        output.alerts += farewells
+        output.alerts += self._farewells
         changes, is_new = writer.take(), self._offset > self._published
+        changes.update(self._positions.take_changes(self._homes))
         pending = self._pending(output) if is_new else b""
-        self._delivered = []
+        self._delivered, self._farewells = [], []
         if not changes and not pending and not output.rejections and self._offset == self.lease.offset:
             return
         await self._store.commit(self.lease, self._offset, changes, pending)

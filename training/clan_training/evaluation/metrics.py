@@ -1,7 +1,7 @@
 """Counts the never-seen episodes that alerts catch, and the false alerts that this costs.
 
 An episode is caught by the first alert that opens during it or soon after. Every other alert is false,
-and so is each further `OVERSTAY_MS` that an alert stays open outside an episode.
+and so is each further `CHARGE_MS` that an alert stays open outside an episode.
 """
 
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from clan_model.adaptation import CHARGE_MS
 from clan_model.core import MINUTE_MS, TIME_BITS, AlertRule, Floats, Ints
 from clan_training.data.dataset import Dataset
 from clan_training.data.recording import Label
 from clan_training.evaluation.trials import Measured
-from clan_training.fit.threshold import OVERSTAY_MS, days_in, lowest_threshold, spans_at
+from clan_training.fit.threshold import days_in, lowest_threshold, spans_at
 
 SHORTEST_EPISODE_MS = 3 * MINUTE_MS
 ALLOWANCE_MS = 2 * MINUTE_MS
@@ -61,7 +62,7 @@ class Truth:
         in_time = np.flatnonzero(spans[:, 0] <= deadline[latest])
         caught, first = np.unique(latest[in_time], return_index=True)
         overstay_ms = np.diff(self.outside[np.searchsorted(self.test.keys, spans)]) * self.test.layout.window.hop_ms
-        false = len(spans) - len(caught) + int((overstay_ms // OVERSTAY_MS).sum())
+        false = len(spans) - len(caught) + int((overstay_ms // CHARGE_MS).sum())
         return Tally(spans[in_time[first], 0] - self.episodes[caught, 0], false / days_in(self.test))
 
     def within(self, budget: float, scores: Floats, rule: AlertRule) -> Tally:

@@ -4,12 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clan_model.adaptation import cost_of
 from clan_model.bundle import Calibration
-from clan_model.core import DAY_MS, MINUTE_MS, AlertRule, Floats, Ints, alert_spans
+from clan_model.core import DAY_MS, AlertRule, Floats, Ints, alert_spans
 from clan_training.data.dataset import Dataset
-
-OVERSTAY_MS = 30 * MINUTE_MS
-"""An alert counts again each time it has stayed open this long, or one endless alert would be cheap."""
 
 _CANDIDATES = 400
 _TIMELINE_POINTS = 1_440
@@ -57,7 +55,7 @@ def calibrate(examples: Dataset, scores: Floats, alerts_per_day: float, rule: Al
 
     def affordable(threshold: float) -> bool:
         spans = spans_at(examples, scores, threshold, rule)
-        return bool((1 + np.diff(spans) // OVERSTAY_MS).sum() <= alerts_per_day * days)
+        return cost_of(np.diff(spans)) <= alerts_per_day * days
 
     threshold = lowest_threshold(scores, affordable)
     return Calibration(threshold, alerts_per_day, round(days, 4), len(spans_at(examples, scores, threshold, rule)))

@@ -8,16 +8,17 @@ import msgspec
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from clan_model.alerts import FACILITY
-from clan_model.core import InputError
+from clan_model.core import FACILITY, InputError
 from clan_service.backends.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.backends.kafka.broker import Broker
 from clan_service.backends.kafka.membership import join
 from clan_service.outputs.publisher import Publisher
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.stream.context import Context
-from clan_service.stream.records import Record, decode_record, shard_of
+from clan_service.stream.records import Record, decode_record, is_tagged, shard_of
 from clan_service.stream.shard import Shard
+
+_POLL_MS = 200
 
 log = structlog.get_logger(__name__)
 
@@ -61,14 +62,15 @@ class Worker:
         backups = Backups(self._broker, self._store, self._context.settings.backup_s)
         async with join(self._broker, self._context, "stream") as membership, aclosing(backups):
             while not health.stopping.is_set():
-                async with membership.batch() as (records, fresh):
+                is_busy = any(shard.engine.busy for shard in shards.values())
+                async with membership.batch(wait_ms=0 if is_busy else _POLL_MS) as (records, fresh):
                     if not membership.joined:
                         continue
                     if fresh:
                         await backups.finish()
                         shards.clear()
                         shards = await self._take_over(membership.consumer)
-                    elif records:
+                    else:
                         await _apply(membership.consumer, shards, records)
                     if health.stopping.is_set():
                         await backups.finish()
@@ -106,10 +108,14 @@ async def _apply(
     consumer: AIOKafkaConsumer, shards: dict[TopicPartition, Shard], records: dict[TopicPartition, list[ConsumerRecord]]
 ) -> None:
     async def apply(shard: Shard, own: list[ConsumerRecord]) -> None:
-        if (missed := own[0].offset - shard.lease.offset) > 0:
+        if own and (missed := own[0].offset - shard.lease.offset) > 0:
             log.error("records expired unread", shard=shard.lease.shard, records=missed)
         await shard.apply([(record.offset + 1, _decode(record)) for record in own])
 
+    busy = [at for at, shard in shards.items() if shard.engine.busy and at not in consumer.paused()]
+    records = {partition: [] for partition in busy} | records
+    if not records:
+        return
     # Together, so that one shard's wait for the model, Redis or Kafka is another's turn. None is left half done.
     work = [apply(shards[partition], own) for partition, own in records.items()]
     for outcome in await asyncio.gather(*work, return_exceptions=True):
@@ -119,11 +125,13 @@ async def _apply(
     await consumer.commit({partition: shards[partition].published for partition in records})
 
 
-def _decode(record: ConsumerRecord) -> Record:
+def _decode(record: ConsumerRecord) -> Record | None:
+    """None for what CLAN never wrote. That stays on the topic, and stops no home."""
     try:
-        return decode_record(record.value)
-    except msgspec.DecodeError:
-        # Passing over it could lose events that a newer release wrote.
-        raise InputError(
-            f"{record.topic}/{record.partition}/{record.offset} is not a record that this release knows"
-        ) from None
+        return decode_record(record.value or b"")
+    except (msgspec.DecodeError, UnicodeError) as error:
+        place = f"{record.topic}/{record.partition}/{record.offset}"
+        if is_tagged(record.value or b""):  # Passing over it could lose events that a newer release wrote.
+            raise InputError(f"{place} is not a record that this release knows") from None
+        log.error("a record is passed over", record=place, cause=str(error))
+        return None

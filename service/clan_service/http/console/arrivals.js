@@ -32,7 +32,7 @@ export function announce(attention) {
   const fresh = heard ? waiting.filter((alert) => !heard.has(alert.alert)) : [];
   heard = new Set(waiting.map((alert) => alert.alert));
   if (fresh.length) {
-    document.getElementById("arrivals").textContent = fresh.map((alert) => `${KINDS[alert.kind]} in ${alert.home}.`).join(" ");
+    document.getElementById("arrivals").textContent = fresh.map((alert) => `${KINDS[alert.kind] ?? alert.kind} in ${alert.home}.`).join(" ");
   }
   const urgent = waiting.some((alert) => alert.severity === "urgent");
   if (fresh.length || (urgent && Date.now() - chimedMs > MINUTE_MS)) chime(urgent ? 4 : 2);

@@ -14,6 +14,7 @@ export const back = (href, label) => h("a.back", { href }, "← ", h("bdi", labe
 export function homeTags(home) {
   return [
     severityTag(home.severity),
+    home.status === "set_aside" && h("span.tag.urgent", "Not watched"),
     home.status === "learning" && h("span.tag.learning", `Learning, ${counted(home.learning_days_left, "day")} left`),
     home.silences.map(({ kind, until }) => h("span.tag", `${SILENCES[kind]} until ${dayAndClock(until, zoneOf(home))}`)),
   ];
@@ -48,6 +49,7 @@ const DEEDS = {
   silence: "Silenced",
   undo: "Undid an action",
   configure: "Changed the settings",
+  take_back: "Taken back after a fault",
   reset: "Reset for a new resident",
 };
 const UNDOABLE = ["teach", "dismiss", "silence"];

@@ -10,6 +10,9 @@ export const KINDS = {
   inactivity: "No movement",
   sensor_silent: "Sensor silent",
   outage: "Outage",
+  unheard: "Cannot be heard",
+  set_aside: "Fault in the service",
+  downtime: "Service was down",
   routine_change: "Change of routine",
 };
 export const SILENCES = { visitors: "Visitors", away: "Away" };

@@ -1,0 +1,68 @@
+"""Episodes that carers have taught or dismissed."""
+
+import numpy as np
+from msgspec import field
+
+from clan_model.adaptation.exemplars import Exemplar
+from clan_model.adaptation.marks import Rows, mark_of, marks, no_rows, unlikeness
+from clan_model.core.stored import Stored
+from clan_model.events.layout import Layout
+from clan_model.scoring.detector import Scores
+from clan_model.windows.modality import modality_of
+
+TAUGHT_ROWS = 512
+MAX_LESSONS = 100
+
+_REACH = 0.55
+"""A taught window counts as this much nearer than it is, since an activity is taught from few episodes."""
+_HEADROOM = 1.5
+"""Teaching trips to the bathroom must not excuse an hour on its floor."""
+_SAME_EPISODE = 0.6
+"""Of a window's distance to the bank. Any further from the lesson, and something else has begun."""
+
+
+class Lesson(Stored, eq=False):
+    action: str
+    alert: str
+    activity: str | None
+    """None for an alert that was dismissed."""
+    exemplars: list[Exemplar]
+    rows: Rows = field(default_factory=no_rows)
+    """Empty until the exemplars have been through the model in use."""
+    ceiling: float = 0.0
+    """Up to this score the lesson reaches further than its rows. Above it, or for a watch, it does not."""
+
+    def embed(self, scores: Scores, layout: Layout) -> None:
+        """Takes the scores of its exemplars."""
+        self.rows = marks(scores, slice(None))
+        self.ceiling = 0.0 if modality_of(layout).shows_falls else _HEADROOM * float(scores.novelty.max())
+
+    def share_left(self, mark: Rows, scores: Scores, row: int) -> float:
+        """How much of a window's score this lesson does not explain."""
+        share: float = unlikeness(self.rows, mark, scores) / scores.distance.item(row)
+        return (_REACH * share) ** 2 if scores.novelty.item(row) <= self.ceiling else share
+
+    def extend(self, exemplar: Exemplar, scores: Scores, row: int) -> bool:
+        """Adds a window, if it goes on from those of the lesson."""
+        mark = mark_of(scores, row)
+        if unlikeness(self.rows, mark, scores) >= _SAME_EPISODE * scores.distance[row]:
+            return False
+        self.exemplars.append(exemplar)
+        self.rows = np.concatenate([self.rows, mark])
+        return True
+
+
+def add_lesson(lessons: list[Lesson], lesson: Lesson) -> None:
+    """Past the limit the oldest dismissal goes, or else the oldest lesson of the activity that has most."""
+    lessons[:] = [*(old for old in lessons if old.alert != lesson.alert), lesson]
+    if len(lessons) > MAX_LESSONS:
+        names = [old.activity for old in lessons]
+        lessons.pop(names.index(None if None in names[:-1] else max(names, key=names.count)))
+    thin(lessons)
+
+
+def thin(lessons: list[Lesson]) -> None:
+    while sum(len(lesson.exemplars) for lesson in lessons) > TAUGHT_ROWS:
+        longest = max(lessons, key=lambda lesson: len(lesson.exemplars))
+        longest.rows = longest.rows.reshape(len(longest.exemplars), -1)[::-2].ravel()
+        longest.exemplars = longest.exemplars[::-2]

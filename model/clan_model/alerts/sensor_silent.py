@@ -1,0 +1,45 @@
+"""`sensor_silent`: a sensor has not changed for improbably many days in which the others have."""
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from clan_model.alerts.context import Activity, DayEnd, HomeContext
+from clan_model.alerts.rule import Rule
+from clan_model.alerts.wording import counted
+from clan_model.care.daily_stats import LEAST_DAYS
+
+_UNLIKELY = 0.003
+_BUSY_MINUTES = 5
+"""A sensor that was used this much on every day is missed after one day."""
+
+
+def _days_to_miss(minutes: list[int]) -> int:
+    """After how many days without use a sensor with this past is missed."""
+    if min(minutes) >= _BUSY_MINUTES:
+        return 1
+    chance_of_none = (minutes.count(0) + 1) / (len(minutes) + 2)
+    return math.ceil(math.log(_UNLIKELY) / math.log(chance_of_none))
+
+
+class SensorSilent(Rule):
+    kind: ClassVar[str] = "sensor_silent"
+
+    def on_activity(self, home: HomeContext, activity: Activity) -> None:
+        if home.alerts.ongoing:
+            for sensor in activity.sensors:
+                self.resolve(home, activity.time_ms, sensor)
+
+    def on_day(self, home: HomeContext, day: DayEnd) -> None:
+        for sensor in day.sensors:
+            if day.days[-1].minutes(sensor) or self.is_open(home, sensor):
+                continue
+            in_use = np.trim_zeros([each.minutes(sensor) for each in day.days], "b")
+            missed = len(day.days) - len(in_use)
+            if len(in_use) >= LEAST_DAYS and missed == _days_to_miss(in_use):
+                summary = (
+                    f"{sensor} in {home.name} has shown no change for {counted(missed, 'day')}, though the home's "
+                    "other sensors have. Its battery may be flat, or the resident may have stopped using it."
+                )
+                self.open(home, day.time_ms, summary, sensor=sensor)

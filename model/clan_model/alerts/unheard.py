@@ -1,0 +1,93 @@
+"""`unheard`: a home sends events, and they keep being rejected. The alert names the cause."""
+
+from typing import ClassVar
+
+from clan_model.alerts.context import Arrival, HomeContext, Refusal
+from clan_model.alerts.rule import Clock, Rule
+from clan_model.alerts.wording import duration, listed
+from clan_model.core.messages import Cause, Severity
+from clan_model.core.times import HOUR_MS, SECOND_MS
+
+_PATIENCE_MS = 45 * SECOND_MS
+"""One stray event, or one buffer that comes too late, is over sooner."""
+_LEAST_REFUSALS = 3
+_OVER_MS = 6 * HOUR_MS
+"""Refusals this far apart have no one cause."""
+_KEPT_SENSORS = 20
+_NAMED_SENSORS = 3
+
+_UNKNOWN: tuple[Cause, ...] = ("unknown_sensor", "bad_value")
+"""Most hubs also send things that no model reads. That is no fault, so long as something else can be used."""
+
+_EXPLANATIONS: dict[Cause, str] = {
+    "future": "they are dated {error} in the future. Set the sender's clock and time zone right.",
+    "late": "they are dated {error} in the past, before events that came earlier. Check the sender's clock.",
+    "limit": "there are more of them than the service takes from one home.",
+    "unknown_sensor": "no model knows sensors of these names. Train one on this home's sensors, or rename them.",
+    "bad_value": "their values are not those that the model was trained on.",
+}
+
+
+class Unheard(Rule):
+    kind: ClassVar[str] = "unheard"
+    severity: ClassVar[Severity] = "urgent"
+    clock: ClassVar[Clock] = "wall"
+
+    cause: Cause | None = None
+    """Of the present run of refusals, whose times are wall times."""
+    sensors: list[str] = []
+    first_ms: int = 0
+    last_ms: int = 0
+    count: int = 0
+    error_ms: int = 0
+    """How far the last was dated from the wall clock."""
+    alerted: bool = False
+
+    def on_refusal(self, home: HomeContext, refusal: Refusal) -> None:
+        now_ms = refusal.now_ms
+        if refusal.cause in _UNKNOWN and (home.hearing.usable_ms or self.cause not in (None, *_UNKNOWN)):
+            return
+        is_over = not self.alerted and now_ms - self.last_ms > _OVER_MS
+        if self.cause is None or is_over or (self.cause in _UNKNOWN and refusal.cause not in _UNKNOWN):
+            self._end(home, now_ms)
+            self.first_ms = now_ms
+        if refusal.sensor not in self.sensors and len(self.sensors) < _KEPT_SENSORS:
+            self.sensors.append(refusal.sensor)
+        self.cause, self.last_ms, self.count = refusal.cause, now_ms, self.count + 1
+        self.error_ms = abs(refusal.time_ms - now_ms)
+
+    def on_arrival(self, home: HomeContext, arrival: Arrival) -> None:
+        if self.cause is None:
+            return
+        if self.cause in _UNKNOWN:
+            is_mended = not arrival.is_beat.all()
+        else:
+            is_mended = not set(self.sensors).isdisjoint(arrival.sensor.tolist())
+        if is_mended or arrival.now_ms - self.last_ms > _OVER_MS:
+            self._end(home, arrival.now_ms)
+
+    def due_at(self, home: HomeContext) -> int | None:
+        if self.cause is None or self.alerted:
+            return None
+        if not home.hearing.usable_ms:
+            return self.first_ms + _PATIENCE_MS
+        goes_on = self.count >= _LEAST_REFUSALS and self.last_ms - self.first_ms >= _PATIENCE_MS
+        return self.last_ms if goes_on else None
+
+    def on_due(self, home: HomeContext, due_ms: int) -> None:
+        assert self.cause
+        self.alerted = True
+        named, others = self.sensors[:_NAMED_SENSORS], self.sensors[_NAMED_SENSORS:]
+        why = _EXPLANATIONS[self.cause].format(error=duration(self.error_ms))
+        summary = (
+            f"Events from {listed([*named, 'other sensors'] if others else named)} in {home.name} have been rejected "
+            f"since {home.alerts.when(self.first_ms)}: {why}"
+        )
+        if home.hearing.usable_ms > self.first_ms:
+            self.open(home, due_ms, f"{summary} The home's other sensors are heard.", severity="warning")
+        else:
+            self.open(home, due_ms, f"{summary} The home is not being watched.")
+
+    def _end(self, home: HomeContext, now_ms: int) -> None:
+        self.resolve(home, now_ms)
+        self.cause, self.sensors, self.count, self.alerted = None, [], 0, False

@@ -1,0 +1,74 @@
+"""Takes a home's rules through its minutes and days in order, whichever of its models saw them."""
+
+from operator import attrgetter
+
+from clan_model.alerts.context import Activity, DayEnd, HomeContext
+from clan_model.care.daily_stats import Day, lived_in
+from clan_model.care.hearing import long_ones, overlaps
+from clan_model.core.times import DAY_MS, HOUR_MS, LATEST_MS
+from clan_model.engine.output import Output
+from clan_model.engine.state import Home
+from clan_model.events.layout import Layout
+
+
+class Timeline:
+    __slots__ = ("_context", "_home", "_hop_ms", "_layouts", "_listeners", "_output", "_until_ms")
+
+    def __init__(self, home: Home, context: HomeContext, layouts: list[Layout], until_ms: int, output: Output) -> None:
+        """`layouts` are those of the home's ambient models. Beyond `until_ms`, one of them has more to tell."""
+        self._home, self._context, self._layouts, self._until_ms, self._output = (
+            home,
+            context,
+            layouts,
+            until_ms,
+            output,
+        )
+        self._hop_ms = layouts[0].window.hop_ms
+        self._listeners = home.rules.having("on_activity")
+
+    def add(self, activity: Activity) -> None:
+        """Takes a minute in which sensors changed, or with which a day begins."""
+        if self._until_ms == LATEST_MS and not self._home.waiting:
+            self._visit(activity)
+        else:
+            self._home.waiting.append(activity)
+
+    def pass_time(self, time_ms: int) -> bool:
+        """Says whether a rule is waiting for a later time."""
+        home, time_ms = self._home, min(time_ms, self._until_ms)
+        if home.waiting:
+            waiting = sorted(home.waiting, key=attrgetter("time_ms"))
+            home.waiting = [activity for activity in waiting if activity.time_ms > time_ms]
+            for activity in waiting[: len(waiting) - len(home.waiting)]:
+                self._visit(activity)
+        home.passed_ms = max(home.passed_ms, time_ms)
+        return home.rules.pass_time(self._context, "home", time_ms) or bool(home.waiting)
+
+    def _visit(self, activity: Activity) -> None:
+        home, context = self._home, self._context
+        home.rules.pass_time(context, "home", activity.time_ms - self._hop_ms)
+        if activity.local_ms // DAY_MS > home.today.number:
+            self._turn_day(activity)
+        if activity.sensors:
+            if activity.time_ms > home.counted_ms or len(self._layouts) > 1:
+                home.today.count_use(activity.sensors, activity.local_ms)
+            home.counted_ms = max(home.counted_ms, activity.time_ms)
+            for rule in self._listeners:
+                rule.on_activity(context, activity)
+
+    def _turn_day(self, first: Activity) -> None:
+        home, context, ended = self._home, self._context, self._home.today
+        home.today = context.today = Day(first.local_ms // DAY_MS, ordinary=first.local_ms % DAY_MS < HOUR_MS)
+        if not ended.number:
+            return
+        unheard = [*context.outages, *long_ones((gap.start_ms, gap.end_ms) for gap in home.hearing.gaps)]
+        if overlaps(unheard, first.time_ms - DAY_MS, first.time_ms):
+            ended.ordinary = False
+        days = lived_in(home.profile.habits.add(ended))
+        self._output.profiles.add(home.name)
+        if days and days[-1] is ended:
+            sensors = [sensor.name for layout in self._layouts for sensor in layout.sensors]
+            moving = [layout.sensors[at].name for layout in self._layouts for at in sorted(layout.moving)]
+            day = DayEnd(first.time_ms, days, list(dict.fromkeys(sensors)), list(dict.fromkeys(moving)))
+            for rule in home.rules.having("on_day"):
+                rule.on_day(context, day)
