@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from clan_model.core import InputError
 from clan_model.events import Event, Events
@@ -19,7 +20,12 @@ from clan_service.inputs.decoding import MAX_HOME_DAYS, batches, encode_events, 
 _BATCH = MAX_HOME_DAYS
 """An event adds a day to a message's span at most, so no batch is too long."""
 _PACE_S = 0.1
-_RETRIES = 30
+_PASSING = (429, 502, 503, 504)
+"""The service is busy or away, or so says a proxy before it."""
+_retried = retry(
+    retry=retry_if_exception_type(Unavailable), stop=stop_after_delay(30), wait=wait_fixed(1), reraise=True
+)
+"""Sending an event twice does no harm."""
 
 Sender = Callable[[list[Event]], Awaitable[int]]
 """Returns how many of the events are known to have been rejected."""
@@ -30,21 +36,17 @@ async def _http_sender(url: str, token: str | None, zoneless: bool) -> AsyncIter
     headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
     address = url.rstrip("/").removesuffix("/events") + "/events"
 
+    @_retried
     async def send(events: list[Event]) -> int:
-        problem = ""
-        for _ in range(_RETRIES):
-            try:
-                response = await client.post(address, content=encode_events(events, zoneless))
-            except httpx.TransportError as error:
-                problem = str(error) or type(error).__name__
-            else:
-                if response.is_success or (response.status_code == 422 and "rejected" in response.json()):
-                    return int(response.json()["rejected"])
-                problem = f"{response.status_code} {response.text[:300]}"
-                if response.status_code not in (429, 503):
-                    break
-            await asyncio.sleep(1)
-        raise Unavailable(f"{urlsplit(url).hostname} did not take the events: {problem}")
+        refusal = f"{urlsplit(url).hostname} did not take the events"
+        try:
+            response = await client.post(address, content=encode_events(events, zoneless))
+        except httpx.TransportError as error:
+            raise Unavailable(f"{refusal}: {str(error) or type(error).__name__}") from error
+        if response.is_success or (response.status_code == 422 and "rejected" in response.json()):
+            return int(response.json()["rejected"])
+        failure = Unavailable if response.status_code in _PASSING else InputError
+        raise failure(f"{refusal}: {response.status_code} {response.text[:300]}")
 
     async with httpx.AsyncClient(headers=headers, timeout=300) as client:
         yield send
@@ -52,6 +54,7 @@ async def _http_sender(url: str, token: str | None, zoneless: bool) -> AsyncIter
 
 @asynccontextmanager
 async def _kafka_sender(address: str, zoneless: bool) -> AsyncIterator[Sender]:
+    @_retried
     async def send(events: list[Event]) -> int:
         await broker.send(Send("events", key, value) for key, value in messages_by_home(events, zoneless=zoneless))
         return 0

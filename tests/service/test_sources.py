@@ -76,6 +76,7 @@ def test_no_push_raises(field, name, value):
         ({"home_assistant": "a=b"}, "needs --kafka"),
         ({"home_assistant": "a=b,a=c", "kafka": "k"}, "twice"),
         ({"home_assistant": "clan.alerts=b", "kafka": "k"}, "own topics"),
+        ({"home_assistant": "a=(facility)", "kafka": "k"}, "whole facility"),
         ({"home_assistant": "a b=c", "kafka": "k"}, "CLAN_HOME_ASSISTANT"),
     ],
 )
@@ -108,6 +109,20 @@ def test_the_apps_push_is_answered_and_its_fixes_are_neither_stored_nor_quoted(s
     assert [each["value"] for each in reply.json()["rejections"] if each["sensor"] == "speed"][-1] == 1.11
     assert service.http.get("/homes/walker").json()["unknown_sensors"].keys() == {"accelerometer", "gyroscope", "speed"}
     assert "8566" not in reply.text + service.log.read_text()
+
+
+def test_no_door_takes_the_facilitys_name_for_a_home(service):
+    home, readings = " (facility)", phone_readings(START_MS, 1)
+    event = {"home": home, "sensor": "hall.motion", "time": START_MS / 1_000, "value": "on"}
+    for reply in (
+        service.http.post("/events", json=event),
+        service.http.post("/events/sensor-logger", params={"home": home}, json=push(readings)),
+        service.http.post("/events/sensor-logger", json=push(readings) | {"deviceId": home}),
+        service.http.post("/score", json={"events": [event]}),
+        service.http.post("/score", json={"events": [event | {"home": "a"}], "home": home}),
+        service.http.patch(f"/homes/{home}", json={"ward": "East"}),
+    ):
+        assert reply.status_code == 422 and "whole facility" in reply.json()["detail"]
 
 
 def test_no_coordinate_reaches_a_topic_that_the_service_writes(bundle, cluster, tmp_path):

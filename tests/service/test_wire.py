@@ -43,6 +43,8 @@ def test_no_message_raises_and_every_rejection_names_a_field(data):
         ({"time": 1_736_121_600_000}, "time"),
         ({"time": True}, "time"),
         ({"home": ""}, "home"),
+        ({"home": "(facility)"}, "home"),
+        ({"value": "\ufdfa" * 200}, "value"),
         ({"home": "x" * 201}, "home"),
         ({"sensor": "a\x00b"}, "sensor"),
         ({"value": [1]}, "value"),
@@ -112,6 +114,8 @@ def test_null_is_missing_and_one_axis_needs_no_inner_lists():
         ({"rate_hz": None}, "rate_hz"),
         ({"rate_hz": 0}, "rate_hz"),
         ({"rate_hz": 1e-9}, "rate_hz"),
+        ({"rate_hz": 1e-310, "values": [[1, 2, 3]]}, "rate_hz"),
+        ({"rate_hz": 1e-9, "values": [[1, 2, 3]]}, "rate_hz"),
         ({"offsets_ms": [0, 20]}, "rate_hz"),
         ({"rate_hz": None, "offsets_ms": [0]}, "offsets_ms"),
         ({"rate_hz": None, "offsets_ms": [-1, 0]}, "offsets_ms"),
@@ -120,6 +124,10 @@ def test_null_is_missing_and_one_axis_needs_no_inner_lists():
 def test_a_bad_block_is_named_and_its_neighbours_go_on(change, field):
     events, (rejection,) = decode([BLOCK, BLOCK | change])
     assert (len(events), rejection.field) == (1, field)
+
+
+def test_a_stored_block_of_one_sample_is_at_its_events_time_whatever_its_rate():
+    assert Block.even([[1, 2, 3]], 1e-310).offsets_ms.tolist() == [0]
 
 
 def test_fields_that_are_not_ours_change_nothing():

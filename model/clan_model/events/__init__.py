@@ -1,6 +1,6 @@
 """Sensor events, and what they mean to a bundle's layout."""
 
-from clan_model.events.blocks import MAX_AXES, Block, axis_names, split_axis
+from clan_model.events.blocks import MAX_AXES, MIN_RATE_HZ, Block, axis_names, split_axis
 from clan_model.events.events import (
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
@@ -37,6 +37,7 @@ __all__ = [
     "MAX_CHANNELS",
     "MAX_MAGNITUDE",
     "MAX_NAME_LENGTH",
+    "MIN_RATE_HZ",
     "MISSING_WORDS",
     "OFF_WORDS",
     "ON_WORDS",

@@ -8,9 +8,11 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 
 from clan_model.core.arrays import Floats, Ints
-from clan_model.core.times import SECOND_MS
+from clan_model.core.times import HOUR_MS, SECOND_MS
 
 MAX_AXES = 16
+MIN_RATE_HZ = SECOND_MS / HOUR_MS
+"""A sample an hour."""
 
 _AXIS = re.compile(r"(?i)(.+)[._ -]([xyz]|\d\d?)")
 
@@ -47,6 +49,8 @@ class Block(Struct, frozen=True, array_like=True, gc=False):
     @property
     def offsets_ms(self) -> Ints:
         if self.rate_hz:
+            if self.samples == 1:  # Whatever the rate: 0.1.0 stored such blocks with any.
+                return np.zeros(1, np.int64)
             return np.asarray(np.rint(np.arange(self.samples) * (SECOND_MS / self.rate_hz)), np.int64)
         return np.frombuffer(self.offsets, "<i4").astype(np.int64)
 

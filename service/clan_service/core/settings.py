@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from clan_model.alerts import FACILITY
 from clan_model.core import SECOND_MS, InputError
 from clan_model.events import MAX_NAME_LENGTH
 from clan_model.windows import Timing
@@ -81,6 +82,8 @@ class KafkaSettings(BaseSettings):
             raise ValueError("CLAN_HOME_ASSISTANT names Kafka topics, so it needs --kafka")
         if taken := {f"{self.prefix}.{name}" for name in TOPICS} & self.home_assistant.keys():
             raise ValueError(f"CLAN_HOME_ASSISTANT: {min(taken)} is one of the service's own topics")
+        if FACILITY in self.home_assistant.values():
+            raise ValueError(f"CLAN_HOME_ASSISTANT: {FACILITY} is kept for alerts about the whole facility")
         return self
 
     @model_validator(mode="after")

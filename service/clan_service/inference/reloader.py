@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import structlog
+from watchdog.utils.dirsnapshot import DirectorySnapshot, EmptyDirectorySnapshot
 
 from clan_model.core import BundleError
 from clan_model.scoring import Detector, ModelRegistry
@@ -32,19 +33,18 @@ def _load(path: Path, device: str) -> Detector:
     return detector
 
 
-def _signature(path: Path) -> object:
+def _snapshot(path: Path) -> DirectorySnapshot:
+    """Compared at intervals, since a network volume sends no notice of changes."""
     try:
-        return sorted(
-            (file.name, (stat := file.stat()).st_mtime_ns, stat.st_size, stat.st_ino) for file in path.iterdir()
-        )
+        return DirectorySnapshot(str(path), recursive=False)
     except OSError:
-        return None
+        return EmptyDirectorySnapshot()
 
 
 class Reloader:
     def __init__(self, paths: Sequence[Path], device: str) -> None:
         self._device = device
-        self._signatures = {path: _signature(path) for path in paths}
+        self._snapshots = {path: _snapshot(path) for path in paths}
         self._loaded = {path: _load(path, device) for path in paths}
         self.registry = ModelRegistry(self._loaded.values())
         self.refusals: dict[str, str] = {}
@@ -53,11 +53,18 @@ class Reloader:
     async def watch(self, batcher: Batcher, health: Health, metrics: Metrics) -> None:
         self._announce(metrics)
         health.report("model")
+        await asyncio.gather(self._watch_files(health, metrics), self._watch_device(batcher, health))
+
+    async def _watch_files(self, health: Health, metrics: Metrics) -> None:
         while await health.pause(_POLL_S):
-            for path, detector in self._loaded.items():
-                if (signature := await asyncio.to_thread(_signature, path)) != self._signatures[path]:
-                    self._signatures[path] = signature
+            for path, before in self._snapshots.items():
+                self._snapshots[path] = now = await asyncio.to_thread(_snapshot, path)
+                if now - before:
                     await self._reload(path, metrics)
+
+    async def _watch_device(self, batcher: Batcher, health: Health) -> None:
+        while await health.pause(_POLL_S):
+            for detector in self._loaded.values():
                 if "model" in health.problems:  # An unready service gets no requests to recover on.
                     with suppress(Unavailable):
                         await batcher.score(detector, _blank(detector), stream=True)

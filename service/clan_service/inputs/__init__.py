@@ -11,4 +11,4 @@ SOURCES: tuple[type[Source], ...] = (
     SensorLogger,
 )
 
-__all__ = ["SOURCES", "Contents", "Ingest", "JsonEvents", "Message", "Route", "Source"]
+__all__ = ["SOURCES", "Contents", "HomeAssistant", "Ingest", "JsonEvents", "Message", "Route", "SensorLogger", "Source"]

@@ -14,6 +14,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
+from clan_model.alerts import FACILITY
 from clan_model.core import (
     DAY_MS,
     EARLIEST_MS,
@@ -33,6 +34,7 @@ from clan_model.events import (
     MAX_AXES,
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
+    MIN_RATE_HZ,
     Block,
     Event,
     Value,
@@ -54,6 +56,8 @@ MAX_RATE_HZ = 10_000
 INLINE_BYTES = 64 * 2**10
 """A message is large past this. It is then read on a thread, so that it holds up no heartbeat or other request."""
 
+_LARGEST_SAMPLE = float(np.float32(MAX_MAGNITUDE))
+"""As a block rounds it. A block that was accepted is decoded again on its way through Kafka."""
 _QUOTED_BYTES = 1_000
 _WEIGHED_BYTES = 400
 """Of a block. As JSON they take no more room than a plain event with the longest names."""
@@ -140,6 +144,8 @@ def as_field_error(error: ValueError | msgspec.DecodeError) -> FieldError:
 def read_name(field: str, name: str) -> str:
     if not (trimmed := name.strip()) or (not trimmed.isprintable() and _CONTROL.search(trimmed)):
         raise FieldError(field, "must not be blank or hold control characters")
+    if field == "home" and trimmed == FACILITY:
+        raise FieldError(field, f"{FACILITY} is kept for alerts about the whole facility; give the home another name")
     return trimmed
 
 
@@ -186,9 +192,11 @@ def _read_block(event: SensorEvent) -> Block:
         raise FieldError("values", "expected one or more samples, each with the same number of axes") from None
     if not 0 < values.size <= MAX_BLOCK_VALUES or values.shape[1] > MAX_AXES:
         raise FieldError("values", f"a block holds 1 to {MAX_BLOCK_VALUES} numbers, on at most {MAX_AXES} axes")
-    if np.fmax.reduce(np.abs(values), None) > MAX_MAGNITUDE:
+    if np.fmax.reduce(np.abs(values), None) > _LARGEST_SAMPLE:
         raise FieldError("values", f"each must be at most {MAX_MAGNITUDE:g} in size")
     if event.rate_hz:
+        if event.rate_hz < MIN_RATE_HZ:
+            raise FieldError("rate_hz", "must be a sample an hour or more; send rarer readings singly, in `value`")
         if (len(values) - 1) * SECOND_MS > MAX_BLOCK_MS * event.rate_hz:
             raise FieldError("rate_hz", "a block spans an hour at most")
         return Block.even(values, event.rate_hz)
@@ -209,6 +217,8 @@ def read_event(event: SensorEvent, zone_for: ZoneFor, now_ms: int) -> Event:
         value = _read_word(sent) if isinstance(sent, str) else float(sent)
         if isinstance(value, float) and not abs(value) <= MAX_MAGNITUDE:
             raise FieldError("value", f"must be at most {MAX_MAGNITUDE:g} in size")
+        if isinstance(value, str) and len(value) > MAX_NAME_LENGTH:
+            raise FieldError("value", f"must be at most {MAX_NAME_LENGTH} characters with its ligatures spelt out")
     return home, sensor, read_time("time", event.time, lambda: zone_for(home, sensor), now_ms), value
 
 
