@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from clan_model.alerts import FACILITY
-from clan_model.core import SECOND_MS, InputError
+from clan_model.core import FACILITY, SECOND_MS, InputError
 from clan_model.events import MAX_NAME_LENGTH
 from clan_model.windows import Timing
 

@@ -14,10 +14,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.alerts import FACILITY
 from clan_model.core import (
     DAY_MS,
     EARLIEST_MS,
+    FACILITY,
     HOUR_MS,
     LATEST_MS,
     SECOND_MS,
