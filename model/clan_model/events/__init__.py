@@ -30,6 +30,9 @@ from clan_model.events.layout import (
 from clan_model.events.readings import Readings, read_events
 from clan_model.events.rejections import reject
 from clan_model.events.sensor_logger import sensors_of
+from clan_model.events.sensor_map import SET_ASIDE, OwnSensors, SensorInfo, SensorMap, SensorRow, SensorTable
+from clan_model.events.sensor_names import Room, SensorType, guess
+from clan_model.events.states import is_on
 
 __all__ = [
     "CLOCK_CHANNELS",
@@ -41,6 +44,7 @@ __all__ = [
     "MISSING_WORDS",
     "OFF_WORDS",
     "ON_WORDS",
+    "SET_ASIDE",
     "SHORTEST_GAP_MS",
     "SPEED",
     "Block",
@@ -49,13 +53,22 @@ __all__ = [
     "Layout",
     "ModalityName",
     "Names",
+    "OwnSensors",
     "Readings",
+    "Room",
     "Sensor",
+    "SensorInfo",
+    "SensorMap",
+    "SensorRow",
+    "SensorTable",
+    "SensorType",
     "Speedometer",
     "Value",
     "WindowSpec",
     "axis_names",
+    "guess",
     "is_heartbeat",
+    "is_on",
     "longest_gap_ms",
     "name_key",
     "read_events",
