@@ -9,6 +9,7 @@ from clan_model.alerts.rule import Clock, Rule
 from clan_model.care.hearing import Gap, overlaps
 from clan_model.core.messages import Severity
 from clan_model.core.times import LATEST_MS, MINUTE_MS
+from clan_model.windows.delay import LONGEST_LAG_MS
 
 _KEPT_BEATS = 5
 _LEAST_BEATS = 3
@@ -29,23 +30,27 @@ class Outage(Rule):
     arrived_ms: int = 0
     """The wall time at which anything last came from it, even an event that was rejected."""
     allowance_ms: int = 0
+    resumed_ms: int = 0
+    """The end of the last gap."""
+
+    @property
+    def _beat_awaited_ms(self) -> int:
+        return max(self.beats_ms[-1], self.resumed_ms)
 
     def on_arrival(self, home: HomeContext, arrival: Arrival) -> None:
         if not arrival.is_from_hub or not (self.beats_ms or arrival.is_beat.any()):
             return
-        hearing, known_ms = home.hearing, self.alive_ms
+        hearing = home.hearing
         if hearing.is_lost:
             self._end(home, max(self.alive_ms, int(arrival.time_ms.min())))
         for time_ms, is_beat in sorted(zip(arrival.time_ms.tolist(), arrival.is_beat.tolist(), strict=True)):
-            if time_ms < self.alive_ms:
-                continue
             if hearing.patience_ms and time_ms > self.alive_ms + hearing.patience_ms:
-                self._account_for_gap(home, time_ms, self.alive_ms == known_ms and self._was_heard(home, arrival))
+                self._account_for_gap(home, arrival, time_ms)
             if is_beat and time_ms not in self.beats_ms:
-                self._set_beats(home, [*self.beats_ms[1 - _KEPT_BEATS :], time_ms])
-            elif hearing.patience_ms and time_ms > self.beats_ms[-1] + _SWITCHED_OFF * hearing.patience_ms:
+                self._set_beats(home, sorted([*self.beats_ms, time_ms])[-_KEPT_BEATS:])
+            elif hearing.patience_ms and time_ms > self._beat_awaited_ms + _SWITCHED_OFF * hearing.patience_ms:
                 self._set_beats(home, [])
-            self.alive_ms = time_ms
+            self.alive_ms = max(self.alive_ms, time_ms)
         self.arrived_ms, self.allowance_ms = arrival.now_ms, arrival.allowance_ms or 0
 
     def on_refusal(self, home: HomeContext, refusal: Refusal) -> None:
@@ -63,19 +68,14 @@ class Outage(Rule):
     def on_due(self, home: HomeContext, due_ms: int) -> None:
         self._begin(home)
 
-    def _was_heard(self, home: HomeContext, arrival: Arrival) -> bool:
-        """Whether the hub, now on time, has been sending all along. Then it is its clock that has jumped."""
-        patience_ms = home.hearing.patience_ms
-        is_current = arrival.allowance_ms is not None and arrival.now_ms - arrival.time_ms.max() < patience_ms
-        return bool(is_current and arrival.now_ms - self.arrived_ms < patience_ms + self.allowance_ms)
-
-    def _account_for_gap(self, home: HomeContext, time_ms: int, was_heard: bool) -> None:
+    def _account_for_gap(self, home: HomeContext, arrival: Arrival, time_ms: int) -> None:
         """For a gap that shows only in the times of events that have now come."""
         is_known = overlaps(((gap.start_ms, gap.end_ms) for gap in home.hearing.gaps), self.alive_ms + 1, time_ms)
         if is_known or overlaps(home.downtimes, self.alive_ms, time_ms):
             self._skip_to(time_ms)
-        elif was_heard:
-            home.hearing.add(Gap(self.alive_ms, time_ms, "clock"))
+        elif arrival.allowance_ms is not None and arrival.now_ms - time_ms < LONGEST_LAG_MS:
+            # The hub was never overdue. Its clock may have been set, or the rest of its upload may be on its way.
+            home.hearing.add(Gap(self.alive_ms, time_ms, "hub"))
             self._skip_to(time_ms)
         else:
             self._begin(home)
@@ -100,9 +100,7 @@ class Outage(Rule):
         self.resolve(home, time_ms)
 
     def _skip_to(self, time_ms: int) -> None:
-        """Moves the last beats to just before the end of a gap, which says nothing about their period."""
-        shift_ms = time_ms - 1 - self.beats_ms[-1]
-        self.beats_ms, self.alive_ms = [beat + shift_ms for beat in self.beats_ms], time_ms
+        self.alive_ms = self.resumed_ms = time_ms
 
     def _set_beats(self, home: HomeContext, beats_ms: list[int]) -> None:
         self.beats_ms, home.hearing.patience_ms = beats_ms, 0

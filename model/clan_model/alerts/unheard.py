@@ -6,7 +6,7 @@ from clan_model.alerts.context import Arrival, HomeContext, Refusal
 from clan_model.alerts.rule import Clock, Rule
 from clan_model.alerts.wording import duration, listed
 from clan_model.core.messages import Cause, Severity
-from clan_model.core.times import HOUR_MS, SECOND_MS
+from clan_model.core.times import HOUR_MS, SECOND_MS, Span
 
 _PATIENCE_MS = 45 * SECOND_MS
 """One stray event, or one buffer that comes too late, is over sooner."""
@@ -39,6 +39,8 @@ class Unheard(Rule):
     first_ms: int = 0
     last_ms: int = 0
     count: int = 0
+    dated: Span = (0, 0)
+    """The earliest and the latest of their event times."""
     error_ms: int = 0
     """How far the last was dated from the wall clock."""
     alerted: bool = False
@@ -50,10 +52,11 @@ class Unheard(Rule):
         is_over = not self.alerted and now_ms - self.last_ms > _OVER_MS
         if self.cause is None or is_over or (self.cause in _UNKNOWN and refusal.cause not in _UNKNOWN):
             self._end(home, now_ms)
-            self.first_ms = now_ms
+            self.first_ms, self.dated = now_ms, (refusal.time_ms, refusal.time_ms)
         if refusal.sensor not in self.sensors and len(self.sensors) < _KEPT_SENSORS:
             self.sensors.append(refusal.sensor)
         self.cause, self.last_ms, self.count = refusal.cause, now_ms, self.count + 1
+        self.dated = min(self.dated[0], refusal.time_ms), max(self.dated[1], refusal.time_ms)
         self.error_ms = abs(refusal.time_ms - now_ms)
 
     def on_arrival(self, home: HomeContext, arrival: Arrival) -> None:
@@ -71,8 +74,9 @@ class Unheard(Rule):
             return None
         if not home.hearing.usable_ms:
             return self.first_ms + _PATIENCE_MS
-        goes_on = self.count >= _LEAST_REFUSALS and self.last_ms - self.first_ms >= _PATIENCE_MS
-        return self.last_ms if goes_on else None
+        # One upload is enough to show that a clock is fast, but a buffer that comes too late is soon over.
+        lasted_ms = max(self.last_ms - self.first_ms, self.dated[1] - self.dated[0] if self.cause == "future" else 0)
+        return self.last_ms if self.count >= _LEAST_REFUSALS and lasted_ms >= _PATIENCE_MS else None
 
     def on_due(self, home: HomeContext, due_ms: int) -> None:
         assert self.cause

@@ -266,7 +266,7 @@ class Engine:
         facility = self.facility
         if stream.clock.heard_ms >= facility.back_ms:
             return False
-        chance_ms = max(RESEND_MS, home.hearing.patience_ms) + stream.clock.delay.possible_ms
+        chance_ms = max(RESEND_MS, home.hearing.patience_ms) + stream.clock.delay.interval_ms
         return now_ms < facility.downtimes[-1][1] + chance_ms
 
     def census(self, time_ms: int, heard: int) -> None:

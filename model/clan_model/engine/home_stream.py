@@ -163,6 +163,8 @@ class HomeStream(Stored):
     ) -> None:
         """Events that waited for the service say nothing about their sender."""
         delay = self.clock.delay
+        if is_first:
+            delay.began_ms = now_ms
         if len(rows):
             if read.events.block is not None:
                 rows = np.unique(rows)

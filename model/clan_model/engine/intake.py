@@ -91,7 +91,7 @@ class Intake:
         if is_from_hub:
             for start_ms, end_ms in skipped:
                 home.hearing.add(Gap(start_ms, end_ms, "clock"))
-        allowance_ms = stream.clock.delay.possible_ms + self.timing.grace_ms if self.timing.live else None
+        allowance_ms = stream.clock.delay.interval_ms + self.timing.grace_ms if self.timing.live else None
         arrival = Arrival(self.now_ms, time_ms, read.events.sensor.take(rows), is_beat, is_from_hub, allowance_ms)
         self._arrivals.setdefault(home.name, []).append(arrival)
 

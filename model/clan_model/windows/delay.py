@@ -19,6 +19,10 @@ from clan_model.events.events import Names
 MAX_DELAY_MS = 65 * MINUTE_MS
 """Enough for a hub that uploads every hour."""
 
+LONGEST_LAG_MS = 2 * MAX_DELAY_MS
+"""Of the oldest event in an upload: a clock that is an hour slow, and a hub that uploads every hour."""
+_FIRST_INTERVAL_MS = 15 * MINUTE_MS
+"""The longest that is common."""
 _UPLOAD_MS = 10 * SECOND_MS
 """Deliveries within this time are parts of one upload."""
 _KEPT_UPLOADS = 8
@@ -34,6 +38,14 @@ def keeps_pace(lag_ms: int, earlier_lag_ms: int, elapsed_ms: int) -> bool:
     return abs(lag_ms - earlier_lag_ms) <= elapsed_ms / 2
 
 
+class Upload(Stored):
+    """How old its events were as they arrived."""
+
+    oldest_ms: int
+    """0 if all were in time."""
+    newest_ms: int
+
+
 class Delay(Stored):
     offset_ms: int = 0
     """0 unless it is over `MAX_DELAY_MS`."""
@@ -44,23 +56,43 @@ class Delay(Stored):
 
     slow_sensors: list[str] = []
     """Those that have arrived after the grace period. They are taken for one source."""
-    slow_newest_ms: int = 0
-    lags_ms: list[int] = []
-    """Of the oldest event in each of that source's last uploads; 0 if it was in time."""
+    uploads: list[Upload] = []
+    """That source's last."""
     uploaded_ms: int = 0
+    """The wall time at which the last began."""
     usual_ms: int = 0
     """How long that source must be waited for; 0 until it has been slow twice, and more often than not."""
+    delivered_ms: int = 0
+    """The event time up to which its last upload is whole."""
+    whole_ms: int = 0
+    """The wall time from which that is believed. Until then more parts of the upload may come, in any order."""
+    began_ms: int = 0
+    """The wall time of the home's first delivery."""
+    is_new: bool = False
+    """Its only upload so far came just after that, and so may have covered just a part of its interval."""
 
     @property
     def possible_ms(self) -> int:
         """As `usual_ms`, but on the word of the last upload too."""
-        return max([self.usual_ms, *self.lags_ms[-1:]])
+        return max(self.usual_ms, self.uploads[-1].oldest_ms if self.uploads else 0)
 
-    def complete_ms(self, now_ms: int) -> int:
-        """The event time up to which every source has delivered, give or take the grace period."""
+    @property
+    def transit_ms(self) -> int:
+        """The part of the delay that every event has, from a slow path or a slow clock."""
+        return min((upload.newest_ms for upload in self.uploads), default=0)
+
+    @property
+    def interval_ms(self) -> int:
+        """How long the source may well keep an event before it sends it."""
+        return max(self.possible_ms - self.transit_ms, _FIRST_INTERVAL_MS if self.is_new else 0)
+
+    def complete_ms(self, now_ms: int, grace_ms: int) -> int:
+        """The event time up to which every source has delivered."""
+        punctual_ms = now_ms - self.offset_ms - grace_ms
         if self.usual_ms and now_ms - self.uploaded_ms < _FORGOTTEN_MS:
-            return max(self.slow_newest_ms, now_ms - self.offset_ms - self.usual_ms)
-        return now_ms - self.offset_ms
+            delivered_ms = self.delivered_ms if now_ms >= self.whole_ms else 0
+            return min(punctual_ms, max(delivered_ms, punctual_ms - self.usual_ms))
+        return punctual_ms
 
     def follow_clock(self, newest_ms: int, now_ms: int, is_first: bool) -> None:
         """Takes the newest event of a delivery."""
@@ -78,27 +110,37 @@ class Delay(Stored):
     def follow_uploads(self, time_ms: Ints, sensor: Names, now_ms: int, grace_ms: int) -> None:
         """Takes the events of a delivery, without repeats."""
         sent_ms = now_ms - self.offset_ms
-        lag_ms = sent_ms - int(time_ms.min())
-        if grace_ms < lag_ms <= MAX_DELAY_MS:
+        if sent_ms - int(time_ms.min()) > grace_ms:
             overdue = sensor.take(time_ms < sent_ms - grace_ms).tolist()
             self.slow_sensors = sorted({*self.slow_sensors, *overdue})
-        if not self.slow_sensors or lag_ms > MAX_DELAY_MS:
+        if not self.slow_sensors:
             return
-        is_slow = np.array([name in self.slow_sensors for name in sensor.tolist()])
-        if is_slow.any():
-            self.slow_newest_ms = max(self.slow_newest_ms, int(time_ms[is_slow].max()))
-            self._note_upload(lag_ms if lag_ms > grace_ms else 0, now_ms)
+        lags_ms = sent_ms - time_ms[np.array([name in self.slow_sensors for name in sensor.tolist()])]
+        if not len(lags_ms) or lags_ms.min() > LONGEST_LAG_MS:
+            return
+        oldest_ms, newest_ms = min(int(lags_ms.max()), LONGEST_LAG_MS), max(0, int(lags_ms.min()))
+        if self.usual_ms and (bound_ms := newest_ms + self.usual_ms - self.transit_ms) < self.transit_ms / 2:
+            # Its clock has been set right, and only its interval is left.
+            oldest_ms = bound_ms
+            self.uploads = [Upload(bound_ms if bound_ms > grace_ms else 0, newest_ms)]
+        self._note_upload(Upload(oldest_ms if oldest_ms > grace_ms else 0, newest_ms), now_ms)
+        self.is_new = now_ms - self.began_ms <= _FIRST_INTERVAL_MS and len(self.uploads) == 1 and oldest_ms > grace_ms
+        # A source that is slow only by sending at intervals has now sent all that it has.
+        is_direct = 2 * self.transit_ms < self.usual_ms
+        self.delivered_ms = sent_ms - (0 if is_direct else self.transit_ms + grace_ms)
+        self.whole_ms = now_ms + _UPLOAD_MS
 
-    def _note_upload(self, lag_ms: int, now_ms: int) -> None:
+    def _note_upload(self, upload: Upload, now_ms: int) -> None:
         if now_ms - self.uploaded_ms >= _FORGOTTEN_MS:
-            self.lags_ms = []
-        # Uploads at intervals lie at least their lag apart. The parts of one long buffer do not.
-        if self.lags_ms and now_ms - self.uploaded_ms < max(_UPLOAD_MS, lag_ms / 2):
-            self.lags_ms[-1] = max(self.lags_ms[-1], lag_ms)
+            self.uploads = []
+        # Uploads at intervals lie at least their span apart. The parts of one long buffer do not.
+        if self.uploads and now_ms - self.uploaded_ms < max(_UPLOAD_MS, upload.oldest_ms / 2):
+            last = self.uploads[-1]
+            self.uploads[-1] = Upload(max(last.oldest_ms, upload.oldest_ms), min(last.newest_ms, upload.newest_ms))
         else:
-            self.lags_ms, self.uploaded_ms = [*self.lags_ms[1 - _KEPT_UPLOADS :], lag_ms], now_ms
-        slow = [lag for lag in self.lags_ms if lag]
-        punctual = len(self.lags_ms) - len(slow)
+            self.uploads, self.uploaded_ms = [*self.uploads[1 - _KEPT_UPLOADS :], upload], now_ms
+        slow = [each.oldest_ms for each in self.uploads if each.oldest_ms]
+        punctual = len(self.uploads) - len(slow)
         self.usual_ms = min(max(slow), _OUTLIER * median_low(slow)) if len(slow) > max(1, punctual) else 0
         if punctual > len(slow):
-            self.slow_sensors, self.lags_ms = [], []
+            self.slow_sensors, self.uploads = [], []

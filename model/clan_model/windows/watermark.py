@@ -104,6 +104,8 @@ class Watermark(Stored):
             least_ms = min(reach_ms // 2, MAX_DELAY_MS) if timing.live else _UNSET_CLOCK_MS
             gaps = _gaps(newest, least_ms) if newest_ms - self.newest_ms > least_ms else []
             skipped = [gap for gap in gaps if self._is_clock_step(gap, now_ms, timing)]
+            if timing.live and not self.newest_ms:  # A device's very first events may come newest first too.
+                self.buffers = [(newest_ms - JUMP_MS, newest_ms + RECONNECTION_MS)]
             self.newest_ms, self.heard_ms = newest_ms, now_ms
             self.watermark_ms = newest_ms - timing.grace_ms
             if timing.live:
@@ -128,7 +130,7 @@ class Watermark(Stored):
 
     def await_slow_source(self, now_ms: int, timing: Timing) -> None:
         if self.delay.usual_ms:
-            self.watermark_ms = min(self.watermark_ms, self.delay.complete_ms(now_ms) - timing.grace_ms)
+            self.watermark_ms = min(self.watermark_ms, self.delay.complete_ms(now_ms, timing.grace_ms))
 
     def reopen_after(self, time_ms: int) -> None:
         """Takes back windows that were closed without it, now that an event at `time_ms` has come."""
@@ -160,7 +162,7 @@ class Watermark(Stored):
         now_ms -= now_ms % SECOND_MS
         if now_ms < self.heard_ms - self.heard_ms % SECOND_MS + timing.idle_ms:
             return 0
-        return self.delay.complete_ms(now_ms) - timing.grace_ms
+        return self.delay.complete_ms(now_ms, timing.grace_ms)
 
 
 def _gaps(newest: Ints, least_ms: int) -> list[Span]:
