@@ -1,8 +1,12 @@
 """Stores that release 0.1.0 wrote open whole, and carry on as that release did. See `write_format_1.py`."""
 
 import asyncio
+import json
 import signal
+import sqlite3
+import sys
 import time
+from contextlib import closing
 
 import httpx
 import msgspec
@@ -11,12 +15,28 @@ import redis
 
 from clan_model.events import Block
 from clan_service.storage.stores.base import FORMAT_VERSION
+from clan_service.storage.stores.sqlite import COPY
 from clan_service.stream.records import decode_record
 from tests.fixtures.stores.driving import SETTINGS, perform, published, shown, unpack, without_chance
 from tests.fixtures.stores.restoring import BUNDLES, FORMAT_1, SHARDS, restore_kafka, restore_redis, restore_sqlite
-from tests.support.processes import Service, write_topic
+from tests.fixtures.stores.shapes import describe
+from tests.fixtures.stores.write_latest import ASIDE, reverse_state
+from tests.support.homes import timeline
+from tests.support.processes import Service, wait_for, write_topic
 
 _BY_NAME = ("homes", "episodes", "rejected", "unknown_sensors")
+DYING_IN_MIGRATION = """
+import os
+from clan_cli.main import main
+from clan_service.storage.migrations import _STEPS
+
+async def die(store, lease, step=_STEPS[1]):
+    await step(store, lease)
+    os.kill(os.getpid(), 9)
+
+_STEPS[1] = die
+main()
+"""
 
 
 def differences(found, expected, path=()):
@@ -75,8 +95,18 @@ def test_the_cluster_was_stopped_with_output_pending_and_every_type_of_record_to
     assert {topic for topic, *_ in msgspec.msgpack.decode(pending)} == {"activities", "alerts", "rejected"}
 
 
-def test_an_embedded_store_of_format_1_carries_on_with_equal_output(tmp_path):
+def kill_in_migration(tmp_path, **settings):
+    with Service(BUNDLES, tmp_path, (sys.executable, "-c", DYING_IN_MIGRATION), **settings) as service:
+        assert service.process.wait(60) == -signal.SIGKILL
+
+
+def test_an_embedded_store_of_format_1_survives_a_kill_in_its_migration_and_carries_on_with_equal_output(tmp_path):
     folder = restore_sqlite(tmp_path / "state")
+    kill_in_migration(tmp_path, **SETTINGS)
+    for name in ("clan.sqlite", COPY):
+        with closing(sqlite3.connect(folder / name)) as store:
+            assert store.execute("PRAGMA user_version").fetchall() == [(1,)]
+            assert not store.execute("SELECT key FROM entries WHERE key LIKE 'facility%'").fetchall()
     with Service(BUNDLES, tmp_path, **SETTINGS) as service:
         assert_carries_on(service.ready(), unpack(FORMAT_1 / "sqlite-expected.msgpack.xz"))
         assert service.stop(signal.SIGTERM) == 0
@@ -89,6 +119,7 @@ def test_a_cluster_of_format_1_carries_on_with_equal_output(cluster, tmp_path, k
     asyncio.run(restore_kafka(cluster))
     if kept:
         restore_redis(cluster["redis"], prefix)
+        kill_in_migration(tmp_path, **SETTINGS | cluster | {"partitions": SHARDS})
     with Service(BUNDLES, tmp_path, **SETTINGS | cluster | {"partitions": SHARDS}) as service:
         assert_carries_on(service.ready(), expected)
         for shard in range(SHARDS):
@@ -96,3 +127,17 @@ def test_a_cluster_of_format_1_carries_on_with_equal_output(cluster, tmp_path, k
         later = unpack(FORMAT_1 / "kafka-published.msgpack.xz")
         assert_becomes(lambda: without_chance(published(address, prefix)), later)
     assert int(redis.Redis.from_url(cluster["redis"]).get(f"{prefix}:format")) == FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_an_embedded_store_of_a_later_format_carries_on_and_takes_back_what_it_had_set_aside(tmp_path, version):
+    reverse_state(restore_sqlite(tmp_path / "state", FORMAT_1.with_name(f"format-{version}")))
+    with Service(BUNDLES, tmp_path, **SETTINGS) as service:
+        wait_for(lambda: len(timeline(service.ready(), ASIDE)) >= 8, "the windows of the held events")
+        service.http.delete(f"/homes/{ASIDE}").raise_for_status()
+        assert_carries_on(service, unpack(FORMAT_1 / "sqlite-expected.msgpack.xz"))
+
+
+def test_no_stored_field_has_changed_without_a_new_format():
+    recorded = json.loads((FORMAT_1.with_name(f"format-{FORMAT_VERSION}") / "shapes.json").read_text())
+    assert describe() == recorded, "see tests/fixtures/stores/write_latest.py"
