@@ -78,6 +78,7 @@ async def running(
 
     server = _Server(config)
     work = [
+        asyncio.create_task(health.watch(settings.exit_after_stall_s)),
         asyncio.create_task(stream.run()),
         asyncio.create_task(Intake(context, stream).run()),
         asyncio.create_task(models.watch(context.batcher, health, metrics)),

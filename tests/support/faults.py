@@ -22,11 +22,12 @@ from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.watermark import Timing
 from clan_service.inputs.decoding import messages_by_home
 from clan_service.outputs.sink import outgoing
-from tests.support.processes import CLAN, OwnKafka, Redis, Service, read_topic, wait_for, write_topic
+from tests.support.processes import CLAN, KafkaCluster, RedisPair, Service, read_topic, wait_for, write_topic
 
 SESSION_S = 3
 SHARDS = 4
-KINDS = ("kill", "pause", "add", "remove", "broker_crash", "redis_restart", "redis_flush", "kill_while_publishing")
+BROKER_KINDS = ("broker_crash", "broker_freeze", "kill_while_publishing")
+KINDS = ("kill", "pause", "add", "remove", "redis_restart", "redis_flush", "redis_failover", *BROKER_KINDS)
 
 # Each of these starts a worker with one safeguard taken out, to show that the run notices.
 SABOTAGE = {
@@ -51,6 +52,10 @@ class Verdict:
     differing: int = 0
     """Ids with a body other than the undisturbed run's, which covers ids with two bodies."""
     stale_writes: int = 0
+    learning_homes: int = 0
+    """Those whose threshold is no longer the bundle's."""
+    longest_recovery_s: dict[str, float] = field(default_factory=dict)
+    """By kind: from a fault until every worker is ready."""
 
     @property
     def passed(self):
@@ -80,25 +85,35 @@ class FaultRun:
         self.command = (sys.executable, "-c", program) if program else CLAN
         self.workers, self.verdict, self.stack = [], Verdict(), ExitStack()
 
-    def run(self, events, kinds):
+    def run(self, events, kinds, tell=lambda *_: None):
         expected = undisturbed(self.bundle, events)
         rows = events.tolist()
         size = -(-len(rows) // len(kinds))
         with self.stack:
-            self.kafka = self.stack.enter_context(OwnKafka(self.folder))
-            self.kafka.run("start")
-            self.redis = self.stack.enter_context(Redis(self.folder))
-            self.store = self.stack.enter_context(redis.Redis.from_url(self.redis.url))
+            self.kafka = self.stack.enter_context(KafkaCluster(self.folder))
+            self.kafka.add(3)
+            self.redis = self.stack.enter_context(RedisPair(self.folder))
             self.add()
             self.add()
-            for at, kind in enumerate(kinds):
-                self.settle()
-                self.feed(rows[at * size : (at + 1) * size])
-                time.sleep(self.chance.uniform(0.1, 0.7))
-                getattr(self, kind)()
-                self.verdict.faults.append(kind)
             self.settle()
-            return self.compare(expected)
+            for at, kind in enumerate(kinds):
+                if kind in BROKER_KINDS:
+                    self.kafka.heal()
+                elif kind == "redis_failover":
+                    self.redis.wait_for_replica()
+                self.feed(rows[at * size : (at + 1) * size])
+                time.sleep(self.chance.uniform(0, 0.5))
+                began, longest = time.monotonic(), self.verdict.longest_recovery_s
+                getattr(self, kind)()
+                self.settle()
+                seconds = round(time.monotonic() - began, 1)
+                longest[kind] = max(seconds, longest.get(kind, 0))
+                self.verdict.faults.append(kind)
+                tell(at + 1, kind, seconds)
+            self.compare(expected)
+            homes = self.workers[0].http.get("/homes", params={"limit": 1_000}).json()["homes"]
+            self.verdict.learning_homes = sum(home["threshold"] != 1 for home in homes)
+            return self.verdict
 
     def feed(self, rows):
         lines = [key + b"\t" + value for key, value in messages_by_home(rows, size=20)]
@@ -106,10 +121,11 @@ class FaultRun:
 
     def settle(self):
         for worker in self.workers:
-            worker.ready()
+            worker.ready(180)
 
     def shards(self):
-        fields = (self.store.hmget(f"clan:shard:{shard}", "epoch", "offset", "output") for shard in range(SHARDS))
+        with redis.Redis.from_url(self.redis.url) as store:
+            fields = [store.hmget(f"clan:shard:{shard}", "epoch", "offset", "output") for shard in range(SHARDS)]
         return [(int(epoch or 0), int(offset or 0), pending) for epoch, offset, pending in fields]
 
     def add(self):
@@ -138,12 +154,16 @@ class FaultRun:
         worker.start()
 
     def kill_while_publishing(self):
-        """With the broker gone, a busy worker is left holding output that is saved and not published."""
-        self.kafka.run("crash")
+        """With the brokers gone, a busy worker is left holding output that is saved and not published."""
+        for broker in self.kafka.brokers:
+            broker.stop()
         time.sleep(1)
         for worker in self.workers:
             worker.stop()
-        self.kafka.run("start")
+        time.sleep(KafkaCluster.SESSION_S - 2)
+        for broker in self.kafka.brokers:
+            broker.start()
+        self.kafka.ready()
         for worker in self.workers:
             worker.start()
 
@@ -155,7 +175,7 @@ class FaultRun:
         others = [worker for worker in self.workers if worker is not sleeper]
         sleeper.send(signal.SIGSTOP)
         epochs = [epoch for epoch, *_ in self.shards()]
-        wait_for(lambda: all(now[0] > then for now, then in zip(self.shards(), epochs, strict=True)), "a takeover")
+        wait_for(lambda: all(now[0] > then for now, then in zip(self.shards(), epochs, strict=True)), "a takeover", 180)
         time.sleep(1.5)
         for worker in others:
             worker.send(signal.SIGSTOP)
@@ -171,16 +191,41 @@ class FaultRun:
             worker.send(signal.SIGCONT)
 
     def broker_crash(self):
-        self.kafka.run("crash")
-        self.kafka.run("start")
+        broker = self.chance.choice(self.kafka.brokers)
+        broker.stop()
+        self.go_on_without(broker)
+        broker.start()
+
+    def broker_freeze(self):
+        broker = self.chance.choice(self.kafka.brokers)
+        broker.send(signal.SIGSTOP)
+        self.go_on_without(broker)
+        broker.send(signal.SIGCONT)
+
+    def go_on_without(self, broker):
+        """Until the cluster has dropped the broker, and every shard has moved on since."""
+        self.kafka.wait_until_dropped(broker)
+        before = self.shards()
+        wait_for(lambda: all(now[1] > then[1] for now, then in zip(self.shards(), before, strict=True)), "ticks", 180)
 
     def redis_restart(self):
-        self.redis.stop()
+        self.redis.primary.stop()
         time.sleep(self.chance.uniform(0, 2))
-        self.redis.start()
+        self.redis.primary.start()
 
     def redis_flush(self):
-        self.store.flushall()
+        with redis.Redis.from_url(self.redis.url) as store:
+            store.flushall()
+
+    def redis_failover(self):
+        """The old primary takes writes for a while after the replica is promoted. Then it dies, or is demoted."""
+        self.redis.promote()
+        time.sleep(self.chance.uniform(0, 1))
+        self.redis.lead_to_primary()
+        if self.chance.random() < 0.5:
+            self.redis.other.stop()
+            self.redis.other.start()
+        self.redis.demote()
 
     def compare(self, expected):
         seen, quiet_since = [], time.monotonic()
@@ -203,7 +248,11 @@ class FaultRun:
         verdict.alerts = sum(b'"novel_activity"' in body for body in expected.values())
         verdict.missing, verdict.unexpected = len(expected.keys() - bodies.keys()), len(bodies.keys() - expected.keys())
         verdict.differing = sum(bodies[name] != {expected[name]} for name in bodies.keys() & expected.keys())
-        return verdict
+
+
+def as_new_homes(events):
+    """A bundle's own homes learn nothing from the days that it was trained on."""
+    return replace(events, home=replace(events.home, names=[f"new-{name}" for name in events.home.names]))
 
 
 def first_days(recording, days):

@@ -7,9 +7,11 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
+import redis
 
 CLAN = (sys.executable, "-m", "clan_cli")
 
@@ -83,8 +85,8 @@ class Service(Process):
         except httpx.TransportError:
             return httpx.Response(599, json={"problems": {}})
 
-    def ready(self):
-        wait_for(lambda: self.probe("/readyz").is_success, f"readiness; see {self.log}")
+    def ready(self, seconds=60):
+        wait_for(lambda: self.probe("/readyz").is_success, f"readiness; see {self.log}", seconds)
         return self
 
     def metric(self, name):
@@ -114,6 +116,47 @@ class Redis(Process):
         wait_for(lambda: count() > before, "Redis")
 
 
+class RedisPair(ExitStack):
+    """A primary and its replica. A link stands for the name that a failover moves: open connections stay put."""
+
+    def __init__(self, folder: Path):
+        super().__init__()
+        self._link, self._servers = folder / "at", []
+        self.url = f"unix://{self._link}"
+        for name in "ab":
+            (folder / name).mkdir()
+            options = "--port", "{port}", "--unixsocket", "socket", "--repl-diskless-sync-delay", 0
+            self._servers.append(self.enter_context(Redis(folder / name, *options)))
+        self.lead_to_primary()
+        self.demote()
+
+    @property
+    def primary(self):
+        return self._servers[0]
+
+    @property
+    def other(self):
+        return self._servers[1]
+
+    def wait_for_replica(self):
+        with redis.Redis.from_url(self.other.url) as replica:
+            wait_for(lambda: replica.info("replication").get("master_link_status") == "up", "the replica")
+
+    def promote(self):
+        """The old primary still takes writes, which are lost."""
+        self._servers.reverse()
+        with redis.Redis.from_url(self.primary.url) as promoted:
+            promoted.replicaof("NO", "ONE")
+
+    def lead_to_primary(self):
+        (draft := self._link.with_name("next")).symlink_to(self.primary.log.with_name("socket"))
+        draft.replace(self._link)
+
+    def demote(self):
+        with redis.Redis.from_url(self.other.url) as demoted:
+            demoted.replicaof("127.0.0.1", self.primary.port)
+
+
 class OwnKafka:
     """A broker that may be crashed, run by the script that `CLAN_TEST_KAFKA_SCRIPT` names.
 
@@ -121,12 +164,18 @@ class OwnKafka:
     """
 
     def __init__(self, folder: Path):
-        port = free_port()
+        port, self.zookeeper_port = free_port(), free_port()
         self.address, self.folder = f"127.0.0.1:{port}", folder / "kafka"
-        self._env = os.environ | {"KAFKA_RUN": str(self.folder), "KAFKA_PORT": str(port), "ZK_PORT": str(free_port())}
+        own = {"KAFKA_RUN": self.folder, "KAFKA_PORT": port, "ZK_PORT": self.zookeeper_port}
+        self._env = os.environ | {name: str(value) for name, value in own.items()}
 
     def run(self, verb):
         subprocess.run([os.environ["CLAN_TEST_KAFKA_SCRIPT"], verb], env=self._env, check=True, capture_output=True)
+
+    def broker_command(self):
+        """That of the running broker. Its last word is the file of its properties."""
+        pid = int((self.folder / "kafka.pid").read_text())
+        return Path(f"/proc/{pid}/cmdline").read_text().split("\0")[:-1]
 
     def __enter__(self):
         return self
@@ -134,6 +183,103 @@ class OwnKafka:
     def __exit__(self, *_):
         self.run("crash")
         self.run("stop")
+
+
+class KafkaBroker(Process):
+    """Another broker on the ZooKeeper of an `OwnKafka`, with these properties on top of its broker's."""
+
+    def __init__(self, command, folder: Path, number, properties):
+        self.number, self.address = number, f"127.0.0.1:{free_port()}"
+        own = {"broker.id": number, "log.dirs": folder / f"broker-{number}"}
+        own |= dict.fromkeys(["listeners", "advertised.listeners"], f"PLAINTEXT://{self.address}")
+        lines = [f"{name}={value}\n".replace("{address}", self.address) for name, value in (own | properties).items()]
+        (file := folder / f"broker-{number}.properties").write_text(Path(command[-1]).read_text() + "".join(lines))
+        java = [command[0], "-Xmx300m", "-XX:TieredStopAtLevel=1", *(w for w in command[1:-1] if "-Xmx" not in w)]
+        super().__init__([*java, file], folder / f"broker-{number}.log")
+
+    def start(self):
+        self.log.unlink(missing_ok=True)
+        super().start()
+
+    def ready(self):
+        def started():
+            if self.process.poll() is not None:  # After a crash, ZooKeeper holds its number for some seconds.
+                assert "NodeExists" in self.log.read_text(), self.log.read_text()[-3_000:]
+                self.start()
+            return f"KafkaServer id={self.number}] started" in self.log.read_text()
+
+        wait_for(started, f"broker {self.number}", 180)
+        return self
+
+
+class KafkaCluster(ExitStack):
+    """A cluster that is meant to have three brokers. `add` starts them."""
+
+    SESSION_S = 6
+    """How long the cluster waits for a silent broker before the others take its partitions."""
+
+    def __init__(self, folder: Path):
+        super().__init__()
+        self.folder, self.brokers = folder, []
+
+    def __enter__(self):
+        with ExitStack() as stack:
+            kafka = stack.enter_context(OwnKafka(self.folder))
+            kafka.run("start")
+            self._command = kafka.broker_command()
+            kafka.run("crash")
+            self._zookeeper = f"127.0.0.1:{kafka.zookeeper_port}/cluster"
+            self.enter_context(stack.pop_all())
+        return self
+
+    def add(self, count, **more):
+        properties = {
+            "zookeeper.connect": self._zookeeper,
+            "zookeeper.session.timeout.ms": self.SESSION_S * 1_000,
+            "zookeeper.connection.timeout.ms": 60_000,
+            "offsets.topic.replication.factor": 3,
+            "offsets.topic.num.partitions": 3,
+            "leader.imbalance.check.interval.seconds": 20,
+        }
+        for _ in range(count):
+            broker = KafkaBroker(self._command, self.folder, len(self.brokers) + 1, properties | more)
+            self.brokers.append(self.enter_context(broker))
+        self.ready()
+
+    def ready(self):
+        for broker in self.brokers:
+            broker.ready()
+
+    @property
+    def address(self):
+        return ",".join(broker.address for broker in self.brokers)
+
+    def _described(self, broker):
+        command = ["kcat", "-L", "-J", "-b", broker.address]
+        return json.loads(subprocess.run(command, capture_output=True, timeout=120).stdout or "{}")
+
+    def partitions(self):
+        """By topic, as kcat describes them."""
+        return {topic["topic"]: topic["partitions"] for topic in self._described(self.brokers[0]).get("topics", [])}
+
+    def wait_until_dropped(self, lost):
+        other = next(broker for broker in self.brokers if broker is not lost)
+
+        def is_dropped():
+            listed = {broker["id"] for broker in self._described(other).get("brokers", [])}
+            return listed and lost.number not in listed
+
+        wait_for(is_dropped, f"the cluster to drop broker {lost.number}")
+
+    def heal(self):
+        """Waits until every replica is in sync."""
+
+        def in_sync():
+            every = [partition for own in self.partitions().values() for partition in own]
+            return every and all(len(partition["isrs"]) == len(partition["replicas"]) for partition in every)
+
+        self.ready()
+        wait_for(in_sync, "the replicas", 180)
 
 
 def read_topic(address, topic):

@@ -47,6 +47,7 @@ class KafkaSettings(BaseSettings):
     kafka_key: Path | None = None
     prefix: str = Field("clan", pattern=r"^[A-Za-z0-9._-]{1,100}$")
     partitions: int = Field(6, ge=1, le=1_024)
+    replicas: int | None = Field(None, ge=1, le=32)
     home_assistant: Annotated[dict[Topic, HomeName], NoDecode] = {}
     """The home of each topic that a Home Assistant writes to."""
 
@@ -111,6 +112,7 @@ class Settings(KafkaSettings):
     session_timeout_s: float = Field(10, ge=1)
     merge_s: float = Field(5, ge=0)
     backup_s: float = Field(300, gt=0)
+    exit_after_stall_s: float | None = Field(None, ge=5, le=86_400)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("tokens", mode="before")

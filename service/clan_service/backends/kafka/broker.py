@@ -1,33 +1,24 @@
-"""Connections to Kafka, and the topics that the service makes there."""
+"""Writes to Kafka."""
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
-from aiokafka.helpers import create_ssl_context
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 from aiokafka.partitioner import murmur2
 
-from clan_model.core import DAY_MS, HOUR_MS, InputError
+from clan_model.core import InputError
+from clan_service.backends.kafka.cluster import Cluster
+from clan_service.backends.kafka.topics import prepare_topics
 from clan_service.core.errors import Unavailable
-from clan_service.core.settings import TOPICS, KafkaSettings
+from clan_service.core.settings import KafkaSettings
 
-TIMEOUT_S = 15
-_LARGEST_RECORD = 64 * 2**20
-_OWN_TOPICS: dict[str, dict[str, object]] = {
-    "shards": {"retention.ms": 7 * DAY_MS, "max.message.bytes": _LARGEST_RECORD},
-    "state": {
-        "cleanup.policy": "compact",
-        "min.compaction.lag.ms": HOUR_MS,
-        "segment.ms": DAY_MS,
-        "max.message.bytes": _LARGEST_RECORD,
-    },
-}
+_CLOSING_S = 0.5
 
 
 class Send(NamedTuple):
@@ -37,24 +28,10 @@ class Send(NamedTuple):
     partition: int | None = None
 
 
-def client_options(settings: KafkaSettings) -> dict[str, Any]:
-    tls = settings.kafka_protocol.endswith("SSL")
-    try:
-        files = {"cafile": settings.kafka_ca, "certfile": settings.kafka_cert, "keyfile": settings.kafka_key}
-        context = create_ssl_context(**files) if tls else None
-    except OSError as error:
-        raise InputError(f"cannot load the Kafka certificates: {error}") from None
-    return {
-        "bootstrap_servers": settings.kafka,
-        "client_id": settings.prefix,
-        "request_timeout_ms": TIMEOUT_S * 1_000,
-        "metadata_max_age_ms": 30_000,
-        "security_protocol": settings.kafka_protocol,
-        "ssl_context": context,
-        "sasl_mechanism": settings.kafka_mechanism,
-        "sasl_plain_username": settings.kafka_username,
-        "sasl_plain_password": settings.kafka_password and settings.kafka_password.get_secret_value(),
-    }
+async def let_go(closing: Awaitable[None], patience_s: float = _CLOSING_S) -> None:
+    """A client that is waiting for a frozen broker goes on closing by itself. Cut short, it would stay open."""
+    with suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.shield(closing), patience_s)
 
 
 @lru_cache(maxsize=2**16)
@@ -66,29 +43,55 @@ def _partition(key: bytes | None, count: int) -> int:
 class Broker:
     """A started producer, on a cluster that has all of the topics."""
 
-    def __init__(self, settings: KafkaSettings, producer: AIOKafkaProducer, shards: int) -> None:
-        self.settings, self.shards, self._producer = settings, shards, producer
+    def __init__(self, cluster: Cluster, producer: AIOKafkaProducer, shards: int) -> None:
+        self.cluster, self.shards, self._producer = cluster, shards, producer
+        self._waits: set[asyncio.Timeout] = set()
+        self._is_abandoned = False
 
     def topic(self, name: str) -> str:
-        return f"{self.settings.prefix}.{name}"
+        return f"{self.cluster.settings.prefix}.{name}"
+
+    def abandon(self) -> None:
+        """Fails every write that is under way, and all later ones. What was sent may still arrive."""
+        self._is_abandoned = True
+        while self._waits:
+            self._waits.pop().reschedule(0)
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[None]:
+        abandoned = Unavailable("Kafka: connecting again")
+        if self._is_abandoned:
+            raise abandoned
+        wait = asyncio.timeout(None)
+        try:
+            async with wait:
+                self._waits.add(wait)
+                yield
+        except KafkaError as error:
+            raise Unavailable(f"Kafka: {error!r}") from error
+        except TimeoutError:
+            raise abandoned from None
+        finally:
+            self._waits.discard(wait)
 
     async def send(self, messages: Iterable[Send]) -> list[int]:
         """Returns their offsets, once every in-sync replica has them all."""
         sent = []
         try:
-            for topic, key, value, partition in messages:
-                sent.append(await self._producer.send(self.topic(topic), value, key, partition))
-            return [(await receipt).offset for receipt in sent]
-        except KafkaError as error:
+            async with self._writing():
+                for topic, key, value, partition in messages:
+                    sent.append(await self._producer.send(self.topic(topic), value, key, partition))
+                return [(await receipt).offset for receipt in sent]
+        except Unavailable:
             asyncio.gather(*sent, return_exceptions=True)
-            raise Unavailable(f"Kafka: {error!r}") from error
+            raise
 
     async def publish(self, messages: Iterable[tuple[str, str, bytes]]) -> None:
         """Takes the last word of a topic, a home and a message. Whole batches cost a third of single sends."""
         homes: dict[tuple[str, str], list[bytes]] = {}
         for topic, home, body in messages:
             homes.setdefault((topic, home), []).append(body)
-        try:
+        async with self._writing():
             queues: dict[tuple[str, int], deque[tuple[bytes | None, bytes]]] = {}
             topics = {topic for topic, _ in homes}
             counts = {topic: len(await self._producer.partitions_for(self.topic(topic))) for topic in topics}
@@ -102,8 +105,6 @@ class Broker:
             )
             for error in filter(None, outcomes):
                 raise error
-        except KafkaError as error:
-            raise Unavailable(f"Kafka: {error!r}") from error
 
     async def _drain(self, topic: str, partition: int, queue: deque[tuple[bytes | None, bytes]]) -> None:
         while queue:
@@ -112,53 +113,33 @@ class Broker:
                 queue.popleft()
             await (await self._producer.send_batch(batch, self.topic(topic), partition=partition))
 
-    async def ping(self) -> None:
-        try:
-            await asyncio.wait_for(self._producer.client.fetch_all_metadata(), TIMEOUT_S / 3)
-        except (KafkaError, TimeoutError):
-            raise Unavailable("Kafka: no broker answers") from None
-
 
 @asynccontextmanager
 async def connect(settings: KafkaSettings, source_topics: Iterable[str] = ()) -> AsyncIterator[Broker]:
+    """For a short job, with nobody watching the cluster."""
+    async with aclosing(Cluster(settings)) as cluster:
+        await cluster.find()
+        async with connect_to(cluster, source_topics) as broker:
+            yield broker
+
+
+@asynccontextmanager
+async def connect_to(cluster: Cluster, source_topics: Iterable[str]) -> AsyncIterator[Broker]:
+    settings, admin = cluster.settings, AIOKafkaAdminClient(**cluster.client_options())
     # Not idempotent, since that kind retries for ever. Every reader here takes a repeat in its stride.
-    producer = AIOKafkaProducer(
-        **client_options(settings), acks="all", max_request_size=_LARGEST_RECORD, max_batch_size=256 * 2**10
-    )
+    producer = AIOKafkaProducer(**cluster.client_options(), acks="all", max_batch_size=256 * 2**10)
     try:
         try:
-            await _create_topics(settings, source_topics)
+            await admin.start()
+            await prepare_topics(admin, settings, list(source_topics))
             await producer.start()
-            counts = [len(await producer.partitions_for(f"{settings.prefix}.{name}")) for name in _OWN_TOPICS]
+            counts = [len(await producer.partitions_for(f"{settings.prefix}.{name}")) for name in ("shards", "state")]
         except (KafkaError, OSError) as error:
-            raise Unavailable(f"Kafka at {settings.kafka}: {error}") from error
+            raise Unavailable(f"Kafka at {settings.kafka}: {error!r}") from error
+        finally:
+            await let_go(admin.close())
         if len(set(counts)) > 1:
             raise InputError(f"the topics {settings.prefix}.shards and .state must keep one number of partitions")
-        yield Broker(settings, producer, counts[0])
+        yield Broker(cluster, producer, counts[0])
     finally:
-        await producer.stop()
-
-
-async def _create_topics(settings: KafkaSettings, source_topics: Iterable[str]) -> None:
-    admin = AIOKafkaAdminClient(**client_options(settings))
-    try:
-        await admin.start()
-        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
-        existing = await admin.list_topics()
-        safety = {"min.insync.replicas": max(1, replicas - 1)}
-        configs = {f"{settings.prefix}.{name}": _OWN_TOPICS.get(name, {}) for name in TOPICS}
-        missing = [
-            NewTopic(
-                topic,
-                settings.partitions,
-                replicas,
-                topic_configs={k: str(v) for k, v in (safety | configs.get(topic, {})).items()},
-            )
-            for topic in dict.fromkeys([*configs, *source_topics])
-            if topic not in existing
-        ]
-        for topic, code, *_ in (await admin.create_topics(missing)).topic_errors if missing else []:
-            if code not in (0, TopicAlreadyExistsError.errno):
-                raise Unavailable(f"Kafka would not create {topic}: {for_code(code).__name__}")
-    finally:
-        await admin.close()
+        await let_go(producer.stop())

@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any, Literal
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, ConsumerRecord, TopicPartition
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
-from clan_service.backends.kafka.broker import TIMEOUT_S, Broker, client_options
+from clan_service.backends.kafka.broker import Broker, let_go
+from clan_service.backends.kafka.cluster import TIMEOUT_S
+from clan_service.core.clock import now_ms
 from clan_service.core.health import Health
 from clan_service.stream.context import Context
 
 _POLL_MS = 200
+_LEAVING_S = 5
+_USUAL_REBALANCE_MS = 5_000
 _FETCH_BYTES = 512 * 2**10
 
 
@@ -34,6 +38,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         self.consumer = consumer
         self.joined = False
         self._reassigned = False
+        self._assigned_ms = 0
         self._in_hand = asyncio.Lock()
 
     async def on_partitions_revoked(self, revoked: object) -> None:
@@ -42,6 +47,7 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_assigned(self, assigned: object) -> None:
         self.joined = self._reassigned = True
+        self._assigned_ms = now_ms()
 
     @asynccontextmanager
     async def batch(
@@ -50,9 +56,15 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
         """Records, and whether the assignment is new. In that case reading restarted at the group's offsets."""
         # `getmany` waits out a whole reassignment, which must hold up neither the lock nor a shutdown.
         poll = asyncio.create_task(self.consumer.getmany(*partitions, timeout_ms=min(wait_ms, _POLL_MS)))
-        while not (await asyncio.wait([poll], timeout=1))[0] and not self._health.stopping.is_set():
-            self._health.turned(self._part)
-        records = {} if poll.cancel() else poll.result()
+        asked_ms = now_ms()
+        try:
+            while not (await asyncio.wait([poll], timeout=1))[0] and not self._health.stopping.is_set():
+                self._health.turned(self._part)
+                if now_ms() - asked_ms > _USUAL_REBALANCE_MS:
+                    self._health.report(self._part, "waiting for its place in the consumer group")
+        finally:
+            is_cut_short = poll.cancel()
+        records = {} if is_cut_short else poll.result()
         self._health.turned(self._part)
         async with self._in_hand:
             fresh = self._reassigned and self.joined
@@ -67,6 +79,10 @@ class Membership(ConsumerRebalanceListener):  # type: ignore[misc]
             unread[partition] = None if end is None else max(0, end - await self.consumer.position(partition))
         return unread
 
+    def unheard_ms(self, partition: TopicPartition) -> int:
+        """How long ago its broker last answered a fetch. Until the next, `unread` is old news."""
+        return now_ms() - int(self.consumer.last_poll_timestamp(partition) or self._assigned_ms)
+
 
 @asynccontextmanager
 async def join(broker: Broker, context: Context, part: Literal["router", "stream"]) -> AsyncIterator[Membership]:
@@ -74,7 +90,7 @@ async def join(broker: Broker, context: Context, part: Literal["router", "stream
     topics = list(context.source_topics) if sole else [broker.topic("shards")]
     session_ms = round(settings.session_timeout_s * 1_000)
     consumer = AIOKafkaConsumer(
-        **client_options(settings) | {"request_timeout_ms": session_ms + TIMEOUT_S * 1_000},
+        **broker.cluster.client_options() | {"request_timeout_ms": session_ms + TIMEOUT_S * 1_000},
         group_id=broker.topic("router" if sole else "workers"),
         enable_auto_commit=False,
         auto_offset_reset="earliest",
@@ -91,5 +107,4 @@ async def join(broker: Broker, context: Context, part: Literal["router", "stream
         consumer.subscribe(topics, listener=membership)
         yield membership
     finally:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(consumer.stop(), TIMEOUT_S / 3)
+        await (let_go(consumer.stop(), _LEAVING_S) if context.health.stopping.is_set() else let_go(consumer.stop()))

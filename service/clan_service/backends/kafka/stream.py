@@ -1,11 +1,12 @@
 """The stream on Kafka and Redis. It waits for either for as long as it is away."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 from clan_model.core import Rejection
 from clan_model.events import Event
-from clan_service.backends.kafka.broker import Broker, Send, client_options, connect
+from clan_service.backends.kafka.broker import Broker, Send, connect_to
+from clan_service.backends.kafka.cluster import Cluster
 from clan_service.backends.kafka.router import Router
 from clan_service.backends.kafka.worker import Worker
 from clan_service.core.errors import Overloaded, Unavailable
@@ -17,6 +18,7 @@ from clan_service.stream.context import Context
 from clan_service.stream.records import Command, Headcount, encode_record, shard_of
 
 _PROBE_S = 1
+_READERS = ("router", "stream")
 _AWAY = "Kafka is away; try again"
 
 
@@ -39,8 +41,8 @@ class KafkaStream:
         self._worker: Worker | None = None
         self._publisher = Publisher([KafkaTopics(self._started), *context.sinks])
         self._waiting = 0
-        client_options(context.settings)  # Bad certificates are an error at once, not an outage.
-        for part in ("kafka", "redis", "router", "stream"):
+        self._cluster = Cluster(context.settings)
+        for part in ("kafka", "redis", *_READERS):
             context.health.report(part, "starting")
 
     def _started(self) -> Broker:
@@ -50,7 +52,7 @@ class KafkaStream:
 
     def _connected(self) -> Broker:
         """For requests, which are better refused at once than left to time out."""
-        if "kafka" in self._context.health.problems:
+        if not self._cluster.answering:
             raise Unavailable(_AWAY)
         return self._started()
 
@@ -80,28 +82,51 @@ class KafkaStream:
         await broker.send(Send("shards", None, encode_record(record), shard) for shard in range(broker.shards))
 
     async def run(self) -> None:
-        await asyncio.gather(
-            self._probe("redis", self.store.ping), self._context.health.keep_running("kafka", self._session)
-        )
+        await asyncio.gather(self._probe_redis(), self._context.health.keep_running("kafka", self._session))
+        await self._cluster.aclose()
         await self.store.close()
 
     async def _session(self) -> None:
-        context = self._context
-        async with connect(context.settings, context.source_topics) as self._broker:
-            self._worker = Worker(context, self._broker, self.store, self._publisher)
-            await asyncio.gather(
-                self._probe("kafka", self._broker.ping),
-                context.health.keep_running("router", Router(context, self._broker, self._publisher).session),
-                context.health.keep_running("stream", self._worker.session),
-            )
+        """Watches the brokers while the work goes on. New clients are the quick way past one that has frozen."""
+        health, cluster = self._context.health, self._cluster
+        await cluster.find()
+        work = asyncio.create_task(self._work())
+        try:
+            while not (await asyncio.wait([work], timeout=_PROBE_S))[0]:
+                cluster.survey()
+                cluster.check_none_froze()
+                health.turned("kafka")
+                if self._broker:
+                    health.report("kafka", cluster.problem)
+                if self._broker and cluster.problem:  # aiokafka retries a commit for as long as Kafka is away.
+                    for part in _READERS:
+                        health.turned(part)
+            work.result()
+        finally:
+            if self._broker:
+                self._broker.abandon()
+            work.cancel()
+            await asyncio.wait([work])
+            self._broker = None
+            for part in _READERS:
+                health.report(part, "starting")
 
-    async def _probe(self, part: str, ping: Callable[[], Awaitable[None]]) -> None:
+    async def _work(self) -> None:
+        context = self._context
+        async with connect_to(self._cluster, context.source_topics) as self._broker, asyncio.TaskGroup() as parts:
+            context.health.report("kafka", self._cluster.problem)
+            self._worker = Worker(context, self._broker, self.store, self._publisher)
+            router = Router(context, self._broker, self._publisher)
+            parts.create_task(context.health.keep_running("router", router.session))
+            parts.create_task(context.health.keep_running("stream", self._worker.session))
+
+    async def _probe_redis(self) -> None:
         health = self._context.health
         while not health.stopping.is_set():
-            health.turned(part)
+            health.turned("redis")
             try:
-                await ping()
-                health.report(part)
+                await self.store.ping()
+                health.report("redis")
             except Unavailable as error:
-                health.report(part, str(error))
+                health.report("redis", str(error))
             await health.pause(_PROBE_S)

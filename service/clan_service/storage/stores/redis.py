@@ -1,6 +1,6 @@
 """The shared store. Values are in one hash and their keys in one sorted set; each write is one script."""
 
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -186,6 +186,22 @@ class RedisStore:
     async def mark_changed(self, shard: int, keys: Sequence[str]) -> None:
         if keys:
             await self._ask(self._redis.sadd(self._keys(shard)[3], *keys))
+
+    def _pieces(self, shard: int) -> str:
+        return f"{self._prefix}:pieces:{shard}"
+
+    async def pieces(self, shard: int) -> dict[str, int]:
+        """For each key that has been backed up in several pieces, the most that it has had."""
+        held = await self._ask(self._redis.hgetall(self._pieces(shard)))
+        return {key.decode(): int(count) for key, count in held.items()}
+
+    async def note_pieces(self, shard: int, counts: Mapping[str, int]) -> None:
+        if counts:
+            await self._ask(self._redis.hset(self._pieces(shard), mapping=counts))
+
+    async def forget_pieces(self, shard: int, keys: Sequence[str]) -> None:
+        if keys:
+            await self._ask(self._redis.hdel(self._pieces(shard), *keys))
 
     async def close(self) -> None:
         await self._redis.aclose()
