@@ -20,6 +20,8 @@ x-worker: &worker
   environment:
     CLAN_BUNDLES: /bundles/simulated-flats:/bundles/simulated-watch:/bundles/simulated-air-kit
     CLAN_KAFKA: kafka:19092
+    # Docker restarts a container that exits, and never one that is only unhealthy.
+    CLAN_EXIT_AFTER_STALL_S: 60
   volumes: ["bundles:/bundles:ro"]
   networks:
     default: {aliases: [clan-workers]}

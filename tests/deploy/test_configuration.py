@@ -1,5 +1,6 @@
 """The deployment's files, as the programs that read them see them."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -9,10 +10,13 @@ from pathlib import Path
 
 import kubernetes_validate
 import pytest
+import trustme
 import yaml
 
-from clan_service.core.settings import Settings
+from clan_service.backends.kafka.broker import connect
+from clan_service.core.settings import KafkaSettings, Settings
 from tests.conftest import need
+from tests.support.processes import KafkaCluster, free_port, read_topic, wait_for
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -60,6 +64,73 @@ def test_a_real_facility_shares_no_service_or_volume_with_the_demo(checkout):
     assert all(volume["name"] != demo["volumes"][name]["name"] for name, volume in real["volumes"].items())
 
 
+def test_compose_restarts_a_worker_that_has_stalled(checkout):
+    worker = composed(checkout)["services"]["clan"]
+    assert worker["restart"] == "unless-stopped"
+    assert Settings.read(exit_after_stall_s=worker["environment"]["CLAN_EXIT_AFTER_STALL_S"]).exit_after_stall_s
+
+
+def test_the_gpu_file_gives_the_workers_cuda_and_a_gpu(checkout):
+    files = "deploy/compose.facility.yml", "deploy/compose.gpu.yml"
+    services = composed(checkout, *files, BUNDLES="/bundles/flats", BUNDLE_FOLDER=str(checkout))["services"]
+    for worker in (services["clan"], services["worker"]):
+        assert worker["build"]["context"] == str(checkout) and "cpu" not in worker["build"]["args"]["TORCH_INDEX"]
+        assert worker["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
+        assert worker["environment"].items() >= {("CLAN_DEVICE", "cuda"), ("CLAN_BUNDLES", "/bundles/flats")}
+
+
+def test_a_hub_on_another_machine_can_write_events_and_nothing_else(checkout, kafka_script, tmp_path):
+    """The hubs' listener and rights, as Compose gives them, on a broker of the tests' own."""
+    secrets, ca, pem = checkout / "deploy/secrets", tmp_path / "ca.pem", tmp_path / "server.pem"
+    authority = trustme.CA(key_type=trustme.KeyType.RSA)
+    authority.cert_pem.write_to_path(ca)
+    authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA).private_key_and_cert_chain_pem.write_to_path(pem)
+    keystore = secrets / "kafka.p12"
+    run("openssl", "pkcs12", "-export", "-in", pem, "-out", keystore, "-passout", f"file:{keystore}.password")
+    services = composed(checkout, "deploy/compose.hubs.yml", KAFKA_HOST="clan.example")["services"]
+    given, hubs = services["kafka"]["environment"], f"127.0.0.1:{free_port()}"
+    assert "HUBS://clan.example:9094" in given["KAFKA_ADVERTISED_LISTENERS"]
+    assert [port["published"] for port in services["kafka"]["ports"] if "host_ip" not in port] == ["9094"]
+    properties = {
+        name.removeprefix("KAFKA_").lower().replace("_", "."): value
+        for name, value in given.items()
+        if name.startswith(("KAFKA_LISTENER_", "KAFKA_INTER_BROKER", "KAFKA_SUPER_USERS"))
+    }
+    properties |= dict.fromkeys(["listeners", "advertised.listeners"], f"INSIDE://{{address}},HUBS://{hubs}")
+    properties["listener.name.hubs.ssl.keystore.location"] = keystore
+    properties["authorizer.class.name"] = "kafka.security.auth.SimpleAclAuthorizer"  # ZooKeeper's counterpart.
+
+    def as_hub(*arguments, password=None):
+        login = {
+            "security.protocol": "SASL_SSL",
+            "sasl.mechanism": "PLAIN",
+            "ssl.ca.location": ca,
+            "sasl.username": "hub",
+        }
+        login |= {
+            "sasl.password": password or (secrets / "kafka-hub.password").read_text(),
+            "message.timeout.ms": 3_000,
+        }
+        options = [f"-X{name}={value}" for name, value in login.items()]
+        return run("kcat", "-b", hubs, *options, *arguments, input="{}\n", check=False, timeout=60)
+
+    async def make_topics(address):
+        async with connect(KafkaSettings(kafka=address, partitions=1, replicas=1), ["ha.flat-12"]):
+            pass
+
+    with KafkaCluster(tmp_path) as kafka:
+        kafka.add(1, **properties)
+        asyncio.run(make_topics(kafka.address))
+        tool = [*kafka.brokers[0].command[:-2], "kafka.admin.AclCommand", "--bootstrap-server", kafka.address]
+        run(*tool, *services["hub-rights"]["command"])
+        wait_for(lambda: as_hub("-P", "-t", "clan.events").returncode == 0, "the hub's rights")
+        assert as_hub("-P", "-t", "ha.flat-12").returncode == 0
+        assert as_hub("-P", "-t", "clan.events", password="a-mistyped-password").returncode
+        assert "uthoriz" in as_hub("-P", "-t", "clan.alerts").stderr
+        assert "uthoriz" in as_hub("-C", "-e", "-t", "clan.events").stderr
+        assert read_topic(kafka.address, "clan.events") == read_topic(kafka.address, "ha.flat-12") == [b"{}"]
+
+
 def test_secrets_are_private_all_different_and_kept(checkout):
     folder = checkout / "deploy/secrets"
     drawn = {file.name: file.read_text() for file in folder.iterdir()}
@@ -81,6 +152,10 @@ def test_the_chart_gives_valid_resources(more):
     (container,) = resources["Deployment"]["spec"]["template"]["spec"]["containers"]
     assert {"name": "CLAN_BUNDLES", "value": "/bundles/a:/bundles/b"} in container["env"]
     assert container["readinessProbe"]["httpGet"]["scheme"] == ("HTTPS" if more else "HTTP")
+    # The console must stay up while Kafka is away, when /readyz fails on every worker.
+    assert {container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")} == {
+        "/healthz"
+    }
 
 
 def test_the_chart_will_not_install_without_a_secret():

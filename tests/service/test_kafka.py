@@ -206,9 +206,8 @@ def test_kafka_sasl_over_tls_and_redis_tls_with_a_password(bundle, kafka_script,
 def secured(kafka, pem):
     """Starts the broker again by its own command line, with a second listener that wants SASL over TLS."""
     kafka.run("start")
-    pid = int((kafka.folder / "kafka.pid").read_text())
+    pid, command = int((kafka.folder / "kafka.pid").read_text()), kafka.broker_command()
     line = Path(f"/proc/{pid}/cmdline")
-    command = line.read_text().split("\0")[:-1]
     os.kill(pid, signal.SIGTERM)
     wait_for(lambda: not subprocess.run(["cat", line], capture_output=True).stdout, "the broker to stop")
     address, keystore = f"127.0.0.1:{free_port()}", pem.with_suffix(".p12")

@@ -48,8 +48,9 @@ spec:
           livenessProbe:
             httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
+          # Not /readyz: that fails on every worker at once while Kafka is away, and carers would lose the console.
           readinessProbe:
-            httpGet: {path: /readyz, port: http, scheme: {{ $scheme }}}
+            httpGet: {path: /healthz, port: http, scheme: {{ $scheme }}}
             timeoutSeconds: 5
           resources: {{ toJson .Values.resources }}
           securityContext:
