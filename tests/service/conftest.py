@@ -24,3 +24,9 @@ async def clocked(request, tmp_path, detector):
 
     yield make
     await store.close()
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def back_end(request):
+    """The settings that choose it."""
+    return request.getfixturevalue("cluster") if request.param == "kafka" else {}

@@ -51,6 +51,10 @@ def test_tokens_have_roles_cover_metrics_and_stay_out_of_the_logs(bundle, tmp_pa
         assert statuses("GET", "/metrics") == statuses("GET", "/homes") == [401, 403, 200, 200]
         assert statuses("POST", "/events") == [401, 422, 403, 403]
         assert statuses("DELETE", "/homes/x") == statuses("POST", "/alerts/x/acknowledge") == [401, 403, 403, 404]
+        window = {"window": [[0] * 45] * 15}
+        for body, expected in ((window, 200), (window | {"home": "a"}, 403), ({"windows": [window], "home": "a"}, 403)):
+            assert service.http.post("/score", json=body, headers=bearer("ingest")).status_code == expected
+        assert service.http.post("/score", json=window | {"home": "a"}, headers=bearer("read")).is_success
         post(service, renamed(watched, "flat-1", "a"), headers=bearer("ingest")).raise_for_status()
         alert = service.http.get("/alerts", headers=bearer("read")).json()["alerts"][0]["alert"]
         assert (

@@ -16,12 +16,6 @@ from tests.support.processes import Service, wait_for
 SECRET = "0123456789abcdef"
 
 
-@pytest.fixture(params=["embedded", "kafka"])
-def back_end(request):
-    """The settings that choose it."""
-    return request.getfixturevalue("cluster") if request.param == "kafka" else {}
-
-
 @pytest.fixture(scope="module")
 def wandering(facility, watched):
     """Gives a home the night of the planted wandering, on a day counted from the watched one."""
@@ -216,3 +210,9 @@ def test_no_file_of_the_embedded_store_holds_a_deleted_home_or_a_former_resident
         assert (traces("Ashby"), traces("Calls her son")) == (0, 0)
         service.http.post("/homes/room-2/reset").raise_for_status()
         assert not traces("Sleepwalks") and traces("Feeds the cat")
+
+
+def test_a_home_past_the_limit_is_refused_its_settings(back_end, bundle, tmp_path):
+    with Service([bundle], tmp_path, max_homes=1, **back_end | {"partitions": 1}) as service:
+        first, second = (service.ready().http.patch(f"/homes/{home}", json={"ward": "East"}) for home in "ab")
+    assert (first.status_code, second.status_code) == (200, 422) and "limit is 1" in second.json()["detail"]

@@ -1,12 +1,48 @@
 """The service's own absence blames no hub, and delays no alert that the events justify."""
 
+import signal
+import sys
+import time
+
 import pytest
 
 from clan_model.core.messages import FACILITY
 from clan_model.core.times import HOUR_MS, MINUTE_MS, to_ms
+from clan_service.core.clock import now_ms
+from tests.support.homes import post
+from tests.support.processes import Service, wait_for
 from tests.support.wall_clock import Hub, at, beating, moving, use, worn
 
 NOTICE = [(FACILITY, "downtime", "open"), (FACILITY, "downtime", "resolved")]
+WITH_CLOCK_AHEAD = """
+import sys, time
+from clan_cli.main import main
+
+ahead_ns, real = int(sys.argv.pop(1)) * 10**6, time.time_ns
+time.time_ns = lambda: real() + ahead_ns
+main()
+"""
+
+
+def test_a_service_that_was_stopped_for_seven_minutes_says_so_and_blames_no_hub(back_end, bundle, tmp_path):
+    def beats(start_ms, end_ms):
+        return [beat for number in range(20) for beat in beating(f"flat-{number}", start_ms, end_ms, 5_000)]
+
+    def messages():
+        return [(each["home"], each["kind"], each["state"]) for each in service.http.get("/alerts").json()["alerts"]]
+
+    with Service([bundle], tmp_path, **back_end) as service:
+        service.ready()
+        post(service, beats((stopped_ms := now_ms()) - 20_000, stopped_ms))
+        wait_for(lambda: len(service.http.get("/homes").json()["homes"]) == 20, "the homes")
+        time.sleep(1.5)  # For a tick.
+        service.stop(signal.SIGTERM)
+    command = sys.executable, "-c", WITH_CLOCK_AHEAD, 7 * MINUTE_MS
+    with Service([bundle], tmp_path, command, **back_end) as service:
+        wait_for(lambda: service.ready() and messages(), "the notice")
+        post(service, beats(stopped_ms, now_ms() + 7 * MINUTE_MS)).raise_for_status()
+        time.sleep(2)
+        assert sorted(messages()) == NOTICE
 
 
 @pytest.mark.parametrize(("minutes", "expected"), [(1, []), (7, NOTICE)])

@@ -10,7 +10,9 @@ from clan_model.engine.actions import MAX_SILENCES
 from clan_service.storage import queries
 from clan_service.storage.keys import key
 from clan_service.stream import set_aside
-from clan_service.stream.records import Forget
+from clan_service.stream.records import Delivery, Forget, encode_record
+from tests.support.homes import START_MS, motion, post, timeline
+from tests.support.processes import Service, wait_for, write_topic
 from tests.support.wall_clock import Hub, at, moving, use
 
 STATE = key("state", 0, "a")
@@ -128,7 +130,7 @@ async def test_past_its_room_a_set_aside_homes_events_are_rejected_openly(servic
 async def test_after_a_reset_a_hubs_resent_events_do_not_bring_the_last_resident_back(service):
     await service.act("a", "reset")
     before = len(service.heard.results)
-    service.send([(at(10, 5, 10), old := use("a", "bathroom.tap", at(10, 2)) + moving("a", at(10), at(10, 5)))])
+    service.send([(at(10, 5, 1), old := use("a", "bathroom.tap", at(10, 2)) + moving("a", at(10), at(10, 5)))])
     heard = await service.run_until(at(10, 9))
     assert not heard.alerts and len(heard.rejections) == len(old) and "reset" in heard.rejections[0].reason
     assert min(to_ms(result.end) for result in heard.results[before:] if result.home == "a") > at(10, 5)
@@ -140,3 +142,16 @@ async def test_silences_that_have_ended_evict_none_that_goes_on(service):
         visit = await service.act("a", "silence", silence="visitors", until=to_datetime(at(12)))
         await service.act("a", "undo", undoes=visit)
     assert away in [silence.id for silence in service.shard.engine.homes["a"].silences]
+
+
+def test_on_kafka_neither_a_record_that_raises_nor_a_strangers_message_stops_the_shard(bundle, cluster, tmp_path):
+    with Service([bundle], tmp_path, clock="event", **cluster | {"partitions": 1}) as service:
+        service.ready()
+        poison = encode_record(Delivery(START_MS, [("a", "attic.motion", 2**60, "on")]))
+        write_topic(cluster["kafka"], f"{cluster['prefix']}.shards", [b'{"home": "a"}', poison])
+        post(service, motion("a", START_MS, 5) + motion("b", START_MS, 5))
+        wait_for(lambda: timeline(service, "a") and timeline(service, "b"), "both homes' windows")
+        (alert,) = [each for each in service.http.get("/alerts").json()["alerts"] if each["kind"] == "set_aside"]
+        assert (alert["home"], alert["sensor"]) == ("a", "attic.motion")
+        assert service.http.post("/homes/a/take-back").status_code == 422
+        assert service.metric("clan_restarts_total") == 0
