@@ -11,7 +11,7 @@ from clan_model.core.times import HOUR_MS, MINUTE_MS, to_ms
 from clan_service.core.clock import now_ms
 from tests.support.homes import post
 from tests.support.processes import Service, wait_for
-from tests.support.wall_clock import Hub, at, beating, moving, use, worn
+from tests.support.wall_clock import Hub, as_watch, at, beating, moving, use, worn
 
 NOTICE = [(FACILITY, "downtime", "open"), (FACILITY, "downtime", "resolved")]
 WITH_CLOCK_AHEAD = """
@@ -93,8 +93,8 @@ async def test_a_gap_in_the_heartbeat_excuses_only_its_own_length(clocked):
     assert to_ms(heard.opened("inactivity")[0].start) == pytest.approx(at(15, 5, 30), abs=MINUTE_MS)
 
 
-async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in_memory(clocked):
-    service, down = clocked(at(10)), (at(10, 1), at(14, 31))
+async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in_memory(clocked, detector):
+    service, down = clocked(at(10), as_watch(detector, ("acc", "gyro"))), (at(10, 1), at(14, 31))
     fall_ms, logged = at(14, 20), []
 
     async def publish(batch, publish=service.heard.publish):
@@ -102,7 +102,7 @@ async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in
         await publish(batch)
 
     service.heard.publish = publish
-    blocks = worn("a", at(10), 271 * 60, fall_ms)
+    blocks = [("a", part, *event[2:]) for event in worn("a", at(10), 271 * 60, fall_ms) for part in ("acc", "gyro")]
     parts = [blocks[start : start + 20] for start in range(0, len(blocks), 20)]
     service.send([(service.hub(down).arrival_ms(part[-1][2] + 1_000), part) for part in parts])
     await service.go_down(*down)
@@ -110,7 +110,7 @@ async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in
     assert not heard.rejections
     assert [to_ms(alert.start) for alert in heard.opened("novel_activity")] == [fall_ms + 1_000]
     assert len({result.end for result in heard.results}) >= 271 * 60 - 3
-    assert max(logged) < 150 * HOUR_MS // 1_000
+    assert max(logged) < 6 * 50 * 30 * 60, "over half an hour of samples"
 
 
 async def test_one_homes_backfill_holds_up_no_other_homes_fall(clocked):

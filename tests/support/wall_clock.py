@@ -27,15 +27,11 @@ from clan_service.stream.records import Act, Delivery, Tick
 from clan_service.stream.shard import Shard
 from tests.support.homes import START_MS
 
-WATCH_LAYOUT = Layout(
-    tuple(Sensor(f"acc.{axis}", "numeric", -1, 1, period_ms=20) for axis in "xyz"),
-    window=WindowSpec(20, 128, 1_000, 0, 0, 2_810, 250),
-    modality="wearable",
-)
 
-
-def as_watch(detector, layout=WATCH_LAYOUT):
+def as_watch(detector, parts=("acc",)):
     """A model for a watch, whose scores must come from elsewhere."""
+    sensors = tuple(Sensor(f"{part}.{axis}", "numeric", -1, 1, period_ms=20) for part in parts for axis in "xyz")
+    layout = Layout(sensors, window=WindowSpec(20, 128, 1_000, 0, 0, 2_810, 250), modality="wearable")
     watch = copy(detector)
     watch.name, watch.layout, watch.shape = "watch", layout, (len(layout.sensors), 128)
     watch.manifest = replace(detector.manifest, name="watch", layout=layout)

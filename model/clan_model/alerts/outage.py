@@ -75,7 +75,8 @@ class Outage(Rule):
             self._skip_to(time_ms)
         elif arrival.allowance_ms is not None and arrival.now_ms - time_ms < LONGEST_LAG_MS:
             # The hub was never overdue. Its clock may have been set, or the rest of its upload may be on its way.
-            home.hearing.add(Gap(self.alive_ms, time_ms, "hub"))
+            usual_ms = min(arrival.now_ms - self.arrived_ms, home.hearing.patience_ms // _PERIODS)
+            home.hearing.add(Gap(self.alive_ms + usual_ms, time_ms, "hub"))
             self._skip_to(time_ms)
         else:
             self._begin(home)
