@@ -152,3 +152,22 @@ def test_an_export_with_a_thermostat_and_a_boiler_repeats_column_names(tmp_path)
     rows = [("climate.hall", "heat", T, ",19,idle,20"), ("water_heater.tank", "eco", T + 1, ",,,,50,55"), REAL[1]]
     recording = clan_training.read(export(tmp_path / "history.csv", rows, header))
     assert [event[3] for event in recording.events.tolist()] == ["heat", "eco", "on"]
+
+
+def test_an_export_of_one_thermostat_is_no_kit(tmp_path):
+    rows = [("climate.hall", "heat", T + at, f",{19 + at}") for at in range(2)]
+    recording = clan_training.read(export(tmp_path / "history.csv", rows, "entity_id,state,last_changed,temperature"))
+    assert recording.events.sensor.names == ["climate.hall"]
+
+
+@pytest.mark.parametrize("name", ["answer.json", "minimal.json", "topic.jsonl"])
+def test_states_in_json_keep_their_device_classes(tmp_path, name):
+    stairs = {"entity_id": "binary_sensor.stairs", "attributes": MOTION}
+    states = [
+        {"state": "on", "last_changed": f"{text(T)}+00:00"} | stairs,
+        {"state": "off", "last_changed": f"{text(T + 4_000)}+00:00"} | ({} if name == "minimal.json" else stairs),
+    ]
+    (tmp_path / name).write_text("\n".join(map(json.dumps, states if name == "topic.jsonl" else [[states]])))
+    recording = clan_training.read(tmp_path / name)
+    assert recording.events.tolist() == [EVENTS[0], EVENTS[2]]
+    assert recording.hints == {"binary_sensor.stairs": SensorHints(name="Stairs", device_class="motion")}

@@ -106,6 +106,7 @@ def test_any_moment_reads_back_in_any_spelling(tmp_path_factory, moment, spellin
         (CLEAN.replace("value", "Sensor"), "twice"),
         (with_times("soon", "later"), "such as 'soon'"),
         (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.replace(",a,", ",(facility),"), "names the whole facility"),
         ("time,sensor\n", "no rows"),
         ("", "is empty"),
     ],
@@ -170,6 +171,36 @@ def test_casas_residents_each_have_their_own_tasks(read):
         (2, "Task_4"),
         (2, "Task_11"),
     ]
+
+
+def flat(sensors, first_day, second=0):
+    days = range(first_day, first_day + 4)
+    return "".join(f"2025-01-{day:02d} 07:00:0{second} {sensor} ON Cook\n" for day in days for sensor in sensors)
+
+
+@pytest.mark.parametrize(
+    ("other", "homes"),
+    [
+        (flat("axyz", 10), ["first", "second"]),
+        (flat("abcd", 1, second=5), ["first", "second"]),
+        (flat("abcde", 10), ["home"]),
+        (flat("abcd", 2), ["home"]),
+        (flat("wxyz", 1, second=5), ["home"]),
+    ],
+    ids=["another kit", "the same kit at once", "later", "an overlapping export", "other sensors at once"],
+)
+def test_casas_files_of_different_flats_are_different_homes(tmp_path, other, homes):
+    (tmp_path / "first.txt").write_text(flat("abcd", 1))
+    (tmp_path / "second.txt").write_text(other)
+    recording = read_recording([tmp_path], ReadOptions())
+    assert sorted(recording.events.home.names) == sorted({label.home for label in recording.labels}) == homes
+    assert read_recording([tmp_path], ReadOptions(home="one")).events.home.names == ["one"]
+
+
+def test_a_file_that_is_newest_first_keeps_the_order_within_a_second(read):
+    rows = [f"2025-01-13 07:1{at},door,{value}\n" for at in range(3) for value in ("on", "off")]
+    recording = read("time,sensor,value\n" + "".join(reversed(rows)))
+    assert [event[3] for event in recording.events.tolist()] == ["on", "off"] * 3
 
 
 def test_aras_rows_become_changes_and_labels(read):

@@ -49,6 +49,7 @@ def moments(recording):
         "date,deviceId,name,value",
         "time,sensor,type,value",
         "time,sensor,Messgroesse,value",
+        "timestamp,node,reading,value",
     ],
 )
 def test_each_thing_that_a_device_reports_is_a_sensor(read, header):
@@ -68,6 +69,11 @@ def test_a_name_that_several_rooms_use_is_a_sensor_in_each(read):
     assert recording.hints["tap"] == SensorHints(place="bath")
 
 
+def test_a_name_that_several_devices_use_is_a_sensor_of_each(read):
+    recording = read(table("time,node_id,sensor,value", "1,heat,20", "2,heat,18"))
+    assert readings(recording) == [("1.heat", 20), ("2.heat", 18)]
+
+
 def test_what_a_table_says_of_its_sensors_is_kept(read):
     header = "time,entity_id,state,friendly_name,device_class,state_class,unit_of_measurement,area"
     recording = read(table(header, "sensor.t,20,Warmth,temperature,measurement,°C,Lounge", "light.a,on,,,,,"))
@@ -75,7 +81,7 @@ def test_what_a_table_says_of_its_sensors_is_kept(read):
     assert (recording.hints, recording.notes) == ({"sensor.t": hints}, [])
 
 
-@pytest.mark.parametrize("name", ["message", "payload", "event", "Zustand", "val"])
+@pytest.mark.parametrize("name", ["message", "payload", "event", "Zustand", "val", "signal", "description", "activity"])
 def test_a_value_column_is_known_by_its_cells(read, name):
     recording = read(table(f"time,sensor,battery,{name}", "M1,90,ON", "D1,80,OPEN", "M1,89,OFF"))
     assert readings(recording) == [("M1", "on"), ("D1", "open"), ("M1", "off")]
@@ -93,6 +99,51 @@ def test_a_kits_id_and_fixed_place_are_no_channels(read, options):
     recording = read(table(header, "7,X1,3,1.5,2.5,10.5,,40", "7,X1,3,1.5,2.5,11.5,,41"), **options)
     assert readings(recording) == [("dust", 10.5), ("noise", 40), ("dust", 11.5), ("noise", 41)]
     assert recording.modality == "crowdsensing"
+
+
+@pytest.mark.parametrize("name", ["node", "Station", "kit_id", "Serial Number", "sensor_index", "moteid"])
+def test_a_kits_id_is_known_by_many_names(read, name):
+    header = f"time,{name},firmware,state,dust,noise"
+    assert readings(read(table(header, "17,2.1,Ohio,10.5,40"))) == [("dust", 10.5), ("noise", 40)]
+    several = read(table(header, "17,2.1,Ohio,10.5,40", "18,2.1,Ohio,11.5,41"))
+    assert readings(several) == [("17.dust", 10.5), ("17.noise", 40), ("18.dust", 11.5), ("18.noise", 41)]
+
+
+def test_the_subjects_of_a_study_are_homes(read):
+    events = read(table("time,subject_id,dust", "1,10.5", "2,11.5")).events.tolist()
+    assert [event[:2] for event in events] == [("1", "dust"), ("2", "dust")]
+
+
+def test_what_is_fixed_about_a_sensor_is_not_its_value(read):
+    recording = read(table("time,sensor,x,y", "a,1.5,2.5", "b,3.5,0.5", times=4))
+    assert set(readings(recording)) == {("a", None), ("b", None)}
+
+
+def test_a_value_may_be_written_with_its_unit(read):
+    recording = read(table("time,sensor,value", "heat,20.5 °C", "damp,40%", "tv,channel 4"))
+    assert readings(recording) == [("heat", 20.5), ("damp", 40), ("tv", "channel 4")]
+    assert recording.hints == {"damp": SensorHints(unit="%"), "heat": SensorHints(unit="°C")}
+    log = read("2025-01-13 07:00:00 heat 20.5 °C\n", "log.txt")
+    assert (readings(log), log.labels) == ([("heat", 20.5)], [])
+
+
+def test_a_wrist_loggers_activity_counts_are_no_labels(read):
+    recording = read(table("time,Line,Activity", *(f"{at},{7 * at}" for at in range(20))))
+    assert (recording.events.sensor.names, recording.labels) == (["Activity"], [])
+
+
+def test_a_hubs_label_of_a_device_is_its_name(read):
+    recording = read(table("time,device,label,attribute,value", "4,Porch,motion,on", "9,Stairs,motion,on"))
+    assert (recording.hints["4.motion"], recording.labels) == (SensorHints(name="Porch", type="motion"), [])
+
+
+def test_a_meters_periods_are_readings_at_their_start(read):
+    assert moments(read("from,to,energy\n2025-01-13 07:00,2025-01-13 07:30,0.25\n")) == [("energy", 0, 0.25)]
+
+
+def test_a_row_of_units_is_not_the_header(read):
+    text = table("TIMESTAMP,heat\nTS,Deg C", "20.5", times=8)
+    assert set(readings(read(text))) == {("heat", 20.5)}
 
 
 def test_people_with_a_kit_each_share_its_channels(read):
@@ -152,6 +203,12 @@ def test_a_zone_in_the_header_is_that_of_the_times(read, name, minutes):
         "Start time,End time,ID,Val\n13-Jan-2025 07:00:00,13-Jan-2025 07:02:00,Kettle,1\n",
         "date,from,to,device\n2025-01-13,07:00,07:02,Kettle\n",
         "start,duration_s,sensor\n2025-01-13 07:00,120,Kettle\n",
+        "timestamp,sensor,duration (min)\n2025-01-13 07:00,Kettle,2\n",
+        "start,duration,sensor\n2025-01-13 07:00,0:02:00,Kettle\n",
+        "timestamp,start,end,sensor\n2025-01-14 03:00,2025-01-13 07:00,2025-01-13 07:02,Kettle\n",
+        "timestamp,until,sensor\n2025-01-13 07:00,2025-01-13 07:02,Kettle\n",
+        "name,on_time_utc,off_time_utc\nKettle,2025-01-13 07:00,2025-01-13 07:02\n",
+        "Device,Start Date,Start Time,End Date,End Time\nKettle,2025-01-13,07:00,2025-01-13,07:02\n",
     ],
 )
 def test_a_sensor_is_on_from_its_start_to_its_end(read, text):
@@ -191,6 +248,9 @@ def samples(name, step, first=0, columns="Acc x (m/s^2),Acc y (m/s^2)"):
         samples("elapsed_ms", 20, 45_000),
         samples("Timestamp [ms]", 20, 500_000_000),
         samples("timeNs", 20_000_000),
+        samples("t", 0.02),
+        samples("millis", 20, 5_000),
+        re.sub(r"(?m)^([\d.]+),", lambda match: f"0:00:{float(match[1]):06.3f},", samples("Elapsed time", 0.02)),
     ],
 )
 def test_elapsed_times_are_laid_out_from_the_year_2000(read, text):
@@ -228,6 +288,7 @@ WRIST = [part + axis for part in ("rotationRate", "gravity", "acceleration") for
         ("Headphone.csv", "headphone_walk.csv", WRIST),
         ("Gyroscope.csv", "Gyroscope (2).csv", "zyx"),
         ("AccelerometerUncalibrated.csv", "2025.01 accelerometer uncalibrated.csv", "zyx"),
+        ("Accelerometer.csv", "walkAcc_2.csv", "zyx"),
         ("HeartRate.csv", "pulse.csv", ["bpm"]),
     ],
 )
@@ -237,6 +298,7 @@ def test_a_renamed_sensor_logger_file_reads_as_under_its_own_name(read, own, ren
 
 def test_a_second_clock_is_no_sensor(read):
     assert read(logger_file(["yaw", "roll"])).events.sensor.names == ["yaw", "roll"]
+    assert readings(read(table("time,unix,uploaded,heat", "1736751600,2025-01-14 03:00,20"))) == [("heat", 20)]
 
 
 @pytest.mark.parametrize(
@@ -266,11 +328,16 @@ def test_openhabs_log_gives_its_items_changes(read, line):
         "[info] door ON",
         "Status: EventSystem: reset all events",
         "hub zigbee: the time is right",
+        "Node 4 reported ON",
+        "Door opened by a visitor",
+        "sensor=hall state=ON",
+        "0.512 0.250 9.81",
+        "kit 20 50 400",
         "2025-01-13 07:05:00 Sofa Pressure Lounge",
     ],
 )
 def test_another_programs_log_is_not_taken_for_casas(read, rest):
-    with pytest.raises(InputError, match=r"is no event table.*line 1 "):
+    with pytest.raises(InputError, match="is no event table"):
         read(f"2025-01-13 07:00:00 {rest}\n" * 3, "hub.log")
 
 
@@ -279,6 +346,9 @@ def test_another_programs_log_is_not_taken_for_casas(read, rest):
     [
         (table("time,sensor,meldung", "a,an", "a,aus", "b,an", "b,aus"), ("a", "an")),
         (table("time,sensor,n", "a,17", "b,3", "a,12"), ("a", 17)),
+        (table("time,sensor,count", "a,0", "a,2"), ("a", 0)),
+        (table("time,sensor,Art,value", "a,heat,20", "a,damp,55", "a,heat,21", "a,damp,50", times=2), ("a.heat", 20)),
+        (table("time,sensor,bis", "a,2025-01-13 08:00", "b,2025-01-13 08:01"), ("a", "on")),
         (table("time,ding,wert", "a,on", "b,20.5", times=5), ("a", "on")),
         (table("time,Geraet,Art,Wert", "a,pir,on", "b,lux,3", times=5), ("a.pir", "on")),
     ],
@@ -286,7 +356,7 @@ def test_another_programs_log_is_not_taken_for_casas(read, rest):
 def test_an_unclear_table_is_refused_with_advice_that_works(read, text, first):
     with pytest.raises(InputError) as refusal:
         read(text)
-    _, columns = shlex.split(re.search(r"--columns '.*?'", str(refusal.value))[0])
+    _, columns = shlex.split(re.search(r"--columns ('.*?'|\S+)", str(refusal.value))[0])
     assert readings(read(text, columns=Data([], columns=columns).reading()["columns"]))[0] == first
     assert len(read(text, format=re.search(r"--format (\w+)", str(refusal.value))[1]).events)
 
@@ -295,6 +365,13 @@ def test_an_unclear_table_is_refused_with_advice_that_works(read, text, first):
     ("text", "message"),
     [
         (samples("time", 20), r"names no unit; rename it `time \(s\)`"),
+        (samples("time", 20, 45_000), "elapsed time or a spreadsheet's days"),
+        (samples("timestamp", 10**9, 5 * 10**13), "is no Unix time"),
+        ("time,x\n07:00:00,1\n", "times of day with no date"),
+        ("".join(f"{at / 50},0.5,1\n" for at in range(30)), "no header row"),
+        (table("time,sensor,value", "hob,900 W", "hob,1.2 kW"), "hob reports in W and in kW"),
+        (table("time,sensor,value", 'hall,"{""occupancy"": true}"'), "is a JSON object"),
+        (table("time,thing,name,value", "a,pir,on", "b,pir,on"), "has no sensor column"),
         (logger_file("zyx"), "put Accelerometer, Gyroscope"),
         ("start,duration,sensor\n2025-01-13 07:00,5,bed\n", "names no unit"),
         ("start,end,activity\n2025-01-13 07:00,2025-01-13 07:05,Cook\n", "give it with --labels"),
@@ -316,6 +393,7 @@ def test_a_column_with_a_comma_in_its_name_can_be_named():
 NAMES = [
     *("time", "date", "start", "end", "duration_s", "sensor", "device", "attribute", "value", "status", "room"),
     *("type", "id", "home", "activity", "line", "a", "A", "Time (s)", "unit", "lat"),
+    *("label", "state", "name", "subject", "node", "attributes", "end date", "start date", "t", "message", "*"),
 ]
 CELLS = ["2025-01-13 07:00", "2025-01-13", "07:05", "on", "off", "1", "2.5", "1e400", "", "word", "other"]
 

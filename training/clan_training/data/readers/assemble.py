@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from clan_model.core import SECOND_MS, InputError
+from clan_model.core import FACILITY, SECOND_MS, Floats, InputError
 from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedometer, read_value, role_of
 from clan_model.windows import MAX_SILENCE_MS
 from clan_training.data.readers.cadence import cadence_of
@@ -51,6 +51,8 @@ def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) 
         )
     table = table.sort("time", maintain_order=True)
     events = _with_speeds(_columns(table, timeline.blocks), notes)
+    if FACILITY in events.home.names:
+        raise InputError(f"no home can be called {FACILITY}, which names the whole facility in alerts")
     cadence = cadence_of(events)
     if options.labels is not None:
         sheets = tables_in(_source(Source(Path(), options, notes), options.labels), "start")
@@ -131,12 +133,22 @@ def _names(column: pl.Series) -> Names:
     return Names(names.to_list(), column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64))
 
 
+def _values(texts: pl.Series) -> tuple[Floats, Names]:
+    """Each text's number and word. A file may hold millions of different numbers, so those are read in bulk."""
+    numbers = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    rest = np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))
+    values = [read_value(text) for text in texts.gather(rest)]
+    values = [f"{value:g}" if isinstance(value, float) and abs(value) > MAX_MAGNITUDE else value for value in values]
+    numbers[rest] = np.array([None if isinstance(value, str) else value for value in values], np.float64)
+    words = Names.of(["", *(value if isinstance(value, str) else "" for value in values)])
+    codes = np.zeros(len(texts), np.int64)
+    codes[rest] = words.codes[1:]
+    return numbers, Names(words.names, codes)
+
+
 def _columns(table: pl.DataFrame, blocks: list[Block]) -> Events:
     texts = _names(table["value"].fill_null(""))
-    values = [read_value(text) for text in texts.names]
-    values = [f"{value:g}" if isinstance(value, float) and abs(value) > MAX_MAGNITUDE else value for value in values]
-    numbers = np.array([None if isinstance(value, str) else value for value in values], np.float64)
-    words = Names.of(value if isinstance(value, str) else "" for value in values)
+    numbers, words = _values(pl.Series(texts.names, dtype=pl.String))
     time_ms = table["time"].to_numpy()
     block = np.fromiter([*blocks, None], object)[table["block"].fill_null(-1).to_numpy()] if blocks else None
     return Events(
@@ -176,9 +188,11 @@ def _joined(labels: pl.DataFrame) -> pl.DataFrame:
 
 def _tidy(labels: list[Label]) -> list[Label]:
     """Gives each activity the first spelling that was seen, and joins labels that a new file split."""
+    if not labels:
+        return []
     spellings: dict[str, str] = {}
     rows = [
         label._replace(activity=spellings.setdefault(activity_key(label.activity), label.activity)) for label in labels
     ]
     table = pl.DataFrame(rows, ["home", "start", "end", "activity", "resident"], orient="row")
-    return [Label(*row) for row in _joined(table).iter_rows()] if rows else []
+    return [Label(*row) for row in _joined(table).iter_rows()]

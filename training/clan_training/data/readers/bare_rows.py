@@ -13,11 +13,16 @@ from clan_training.data.recording import Label
 
 _ROW = re.compile(r"\s*(-?\d{1,8}(\.\d+)?\s*,\s*){2,}\d{1,2}\s*")
 """A number of nine digits or more may be a time, so a table that has one has only lost its header."""
+_LEAST_TICKS = 20
 
 
 def looks_like_bare_rows(source: Source) -> bool:
     lines = [line for line in source.head[:-1] if line.strip()]
-    return bool(lines) and all(_ROW.fullmatch(line) for line in lines)
+    if not lines or not all(_ROW.fullmatch(line) for line in lines):
+        return False
+    # A first column that only ever rises is a clock.
+    firsts = [float(line.partition(",")[0]) for line in lines]
+    return len(lines) < _LEAST_TICKS or any(later <= earlier for earlier, later in pairwise(firsts))
 
 
 def read_bare_rows(sources: list[Source]) -> list[Part]:

@@ -9,6 +9,8 @@ from clan_model.events import SPEED, Events, ModalityName
 
 _SLOWEST_WEARABLE_MS = 220
 _SLOWEST_KIT_MS = 5 * MINUTE_MS
+_LEAST_IN_A_ROW = 1.5
+"""A kit has this many numbers in a row, on average."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,18 @@ def cadence_of(events: Events) -> Cadence:
     if (fastest_ms := min(map(_usual_step_ms, gauges))) <= _SLOWEST_WEARABLE_MS:
         return Cadence("wearable", round(fastest_ms))
     every = np.concatenate(gauges)
-    if (step_ms := _usual_step_ms(every)) <= _SLOWEST_KIT_MS and len(every) >= 1.5 * len(np.unique(every)):
+    step_ms, rows = _usual_step_ms(every), len(_steps_ms(every)) + 1
+    if step_ms <= _SLOWEST_KIT_MS and len(every) >= _LEAST_IN_A_ROW * rows:
         return Cadence("crowdsensing", round(step_ms))
     return Cadence(None)
 
 
+def _steps_ms(when: Ints) -> Ints:
+    """Between the different times."""
+    steps = np.diff(np.sort(when, kind="stable"))
+    return np.asarray(steps[steps > 0])
+
+
 def _usual_step_ms(when: Ints) -> float:
-    steps = np.diff(np.unique(when)).astype(np.float64)
+    steps = _steps_ms(when).astype(np.float64)
     return float(np.median(steps)) if len(steps) else np.inf

@@ -7,29 +7,56 @@
 
 import re
 from datetime import timedelta
-from itertools import groupby
+from itertools import groupby, islice
 
 import polars as pl
 
 from clan_model.core import MINUTE_MS, SECOND_MS
-from clan_model.events import without_coordinates
-from clan_training.data.readers.cells import STATE_WORDS
+from clan_training.data.readers.cells import STATE_WORDS, UNITS
 from clan_training.data.readers.source import Part, Source
 from clan_training.data.readers.timestamps import read_times
 from clan_training.data.recording import Label
 
 _GAP = r'[\s,;|"]+'
-_ROW = rf'(?i)^[\s"]*(?<date>\d[\w./-]{{5,}})(?:{_GAP}|T)(?<clock>\d\d?:\d\d[\d:.]*(?: ?[AP]M)?\S*?){_GAP}(?<rest>.+)$'
-_LOOKS_LIKE = re.compile(rf'^[\s"]*\d[\w./-]{{5,}}({_GAP}|T)\d\d?:\d\d')
+_CLOCK = r"\d\d?:\d\d[\d:.]*(?: ?[AP]M)?\S*?"
+_ROW = rf'(?i)^[\s"]*(?P<date>\d[\w./-]{{5,}})(?:{_GAP}|T)(?P<clock>{_CLOCK}){_GAP}(?P<rest>.+)$'
+_WORD = r'[^\s,;|"]+'
 _BOUND = r"(?i)^(.+?)[ =]+(begin|end)$"
-_NAME = r"^\w[\w./-]*$"
-_NO_NAME = r"(?i)^(trace|debug|info|notice|warn|warning|error|critical|fatal|\d+[-/.]\w+[-/.]\d+.*)$"
-"""A log's levels, and dates."""
-_QUOTED = 60
+_NAME = re.compile(r"\w[\w./-]*")
+_NO_NAME = re.compile(r"(?i)trace|debug|info|notice|warn|warning|error|critical|fatal|\d+[-/.]\w+[-/.]\d+.*|\d+\.\d+")
+"""A log's levels, dates and readings."""
+_NUMBER = re.compile(r"-?[\d.]+")
+_TASKS = re.compile(r"\d+|\d \d+( \d \d+)*")
+_UNIT = rf"^(?:{UNITS}|[CF])$"
+_ROWS_TRIED = 50
+_MOST = 0.5
 
 
 def looks_like_casas(source: Source) -> bool:
-    return any(_LOOKS_LIKE.match(line) for line in source.head)
+    """Any program's log starts its lines with a time. Only CASAS follows that with a sensor and its value."""
+    timed = filter(None, map(re.compile(_ROW).match, source.head))
+    rows = [re.findall(_WORD, match["rest"]) for match in islice(timed, _ROWS_TRIED)]
+    return any(sum(_is_event(words, names) for words in rows) > _MOST * len(rows) for names in (1, 2))
+
+
+def _is_event(words: list[str], names: int) -> bool:
+    """`names` is 2 where an area comes before the sensor."""
+    if len(words) <= names or not all(_NAME.fullmatch(word) and not _NO_NAME.fullmatch(word) for word in words[:names]):
+        return False
+    value, *label = words[names:]
+    is_number = bool(_NUMBER.fullmatch(value))
+    if is_number and words[names - 1].isdecimal() and value not in ("0", "1"):
+        return False
+    if not label:
+        return is_number or value.lower() in STATE_WORDS or (names == 1 and bool(_NAME.fullmatch(value)))
+    if all(map(_NUMBER.fullmatch, label)):
+        is_label = bool(_TASKS.fullmatch(" ".join(label)))
+    elif label[-1].lower() in ("begin", "end"):
+        is_label = True
+    else:
+        is_sentence = len(label) > 1 and label[0].islower()
+        is_label = not is_sentence and label[-1].lower() not in STATE_WORDS
+    return is_label and (is_number or value.lower() in STATE_WORDS)
 
 
 def read_casas(source: Source) -> Part:
@@ -37,7 +64,7 @@ def read_casas(source: Source) -> Part:
     rows = lines.filter(pl.col("text").str.contains(r"\w")).with_columns(
         pl.col("text").str.extract_groups(_ROW).alias("parts")
     )
-    rows = rows.unnest("parts").with_columns(words=pl.col("rest").str.extract_all(r'[^\s,;|"]+'))
+    rows = rows.unnest("parts").with_columns(words=pl.col("rest").str.extract_all(_WORD))
     rows = source.drop(rows, pl.col("words").list.len().fill_null(0) < 2, "not `date time sensor value`", "text")
     if rows.is_empty():
         raise source.error("has no rows")
@@ -46,20 +73,17 @@ def read_casas(source: Source) -> Part:
         return pl.col("words").list.get(at, null_on_oob=True)
 
     def share_of_values(at: int) -> float:
-        known = word(at).str.to_lowercase().is_in(STATE_WORDS) | word(at).str.contains(r"^-?[\d.]+$")
+        known = word(at).str.to_lowercase().is_in(list(STATE_WORDS)) | word(at).str.contains(r"^-?[\d.]+$")
         return float(rows.select(known.fill_null(False).mean()).item())
 
-    has_area = share_of_values(1) < 0.5 < share_of_values(2)
-    if source.options.format == "auto":
-        only_values = bool(rows.select((pl.col("words").list.len() == 2).all()).item())
-        _refuse_other_logs(source, rows, 1 + has_area, only_values or share_of_values(1 + has_area) > 0.5)
+    has_area = share_of_values(1) < _MOST < share_of_values(2)
     rows = source.drop(rows, word(1 + has_area).is_null(), "no value", "text").select(
         "line",
         home=pl.lit(source.options.home),
         time=pl.concat_str("date", "clock", separator=" "),
         sensor=pl.concat_str(word(0), word(1), separator=".") if has_area else word(0),
         value=word(1 + has_area),
-        activity=pl.col("words").list.slice(2 + has_area).list.join(" ").replace("", None),
+        activity=pl.col("words").list.slice(2 + has_area).list.join(" ").str.replace(_UNIT, "").replace("", None),
     )
     rows = read_times(source, rows, "time")
     back = rows.select("line", back_ms=-pl.col("time").diff()).filter(pl.col("back_ms") > MINUTE_MS)
@@ -75,19 +99,6 @@ def read_casas(source: Source) -> Part:
     if labelled.str.contains(_BOUND).sum() > len(labelled) / 2:
         return Part(events, _bounded(source, rows))
     return Part(events, marks=rows.select("home", "time", "activity"))
-
-
-def _refuse_other_logs(source: Source, rows: pl.DataFrame, names: int, has_values: bool) -> None:
-    """Any program's log starts its lines with a time. Only CASAS follows that with `names` names and a value."""
-    words = [pl.col("words").list.get(at) for at in range(names)]
-    odd = rows.filter(pl.any_horizontal(~word.str.contains(_NAME) | word.str.contains(_NO_NAME) for word in words))
-    if 2 * odd.height > rows.height or not has_values:
-        line, text = (odd if odd.height else rows).select("line", "rest").row(0)
-        raise source.error(
-            f"is no event table: it has no header, and line {line} goes on with "
-            f"{without_coordinates(text[:_QUOTED])!r}, not with a sensor and its value; "
-            "make it a table with the columns time, sensor and value"
-        )
 
 
 def _bounded(source: Source, rows: pl.DataFrame) -> list[Label]:

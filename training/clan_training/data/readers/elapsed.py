@@ -1,45 +1,84 @@
 """Times that count from the start of a recording, or from when a device was switched on."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 
 import polars as pl
 
-from clan_model.core import EARLIEST_MS, LATEST_MS, SECOND_MS
-from clan_training.data.readers.numbers import as_number
-from clan_training.data.readers.roles import unit_ms
+from clan_model.core import EARLIEST_MS, LATEST_MS, SECOND_MS, TIME_RANGE, to_datetime
+from clan_training.data.readers.numbers import STOPWATCH, as_number, stopwatch_ms
+from clan_training.data.readers.roles import counts_elapsed, unit_ms
+from clan_training.data.readers.shapes import LEAST_ROWS
 from clan_training.data.readers.source import Part, Source
 from clan_training.data.readers.takes import BETWEEN_TAKES_MS, INVENTED_START_MS
-from clan_training.data.readers.timestamps import SERIAL_DAYS
+from clan_training.data.readers.timestamps import SERIAL_DAYS, UNIX_UNITS_MS, UNIX_UNTIL_MS
 
 _ROWS_TRIED = 100
 _SAMPLING_STEPS_S = (0.001, 0.5)
 """Steps of this size can only be seconds. In milliseconds they would be faster than any wearable."""
+_COARSEST_SERIAL_DIGITS = 3
+"""A spreadsheet's date needs more decimals than these to hold a minute."""
+_COUNT = re.compile(r"[-+]?[0-9]{1,20}([.,][0-9]*)?([eE][-+]?[0-9]{1,2})?")
+_RENAME = "rename it `time (s)`, `time (ms)`, `time (us)`, `time (ns)` or `time (min)`"
 
 
 def read_elapsed(source: Source, rows: pl.DataFrame, name: str) -> pl.DataFrame | None:
     """With `time` in milliseconds since the count began, or None if the column called `name` holds dates."""
-    numbers = rows.head(_ROWS_TRIED).select(as_number("time")).to_series().drop_nulls()
-    if 2 * len(numbers) <= min(rows.height, _ROWS_TRIED):
+    texts = rows["time"].head(_ROWS_TRIED).drop_nulls().to_list()
+    if texts and all(re.match(STOPWATCH, text) for text in texts):
+        if not counts_elapsed(name):
+            raise source.error(
+                f"the column {name} holds times of day with no date; add a column `date`, "
+                "or rename it `elapsed` if the day does not matter"
+            )
+        elapsed_ms = stopwatch_ms("time")
+    elif unit := _unit_of_count(source, texts, name):
+        elapsed_ms = as_number("time") * unit
+    else:
         return None
-    middle, unit = numbers.sort()[len(numbers) // 2], unit_ms(name)
-    if middle * (unit or SECOND_MS) >= EARLIEST_MS or (unit is None and SERIAL_DAYS[0] <= middle <= SERIAL_DAYS[1]):
-        return None
-    step = numbers.unique().sort().diff().median()
-    if unit is None and not (
-        isinstance(step, float) and _SAMPLING_STEPS_S[0] <= round(step, 6) <= _SAMPLING_STEPS_S[1]
-    ):
-        raise source.error(
-            f"the column {name} seems to count elapsed time, and names no unit; "
-            "rename it `time (s)`, `time (ms)` or `time (min)`"
-        )
-    rows = rows.with_columns(elapsed=(as_number("time") * (unit or SECOND_MS)).round().cast(pl.Int64, strict=False))
+    rows = rows.with_columns(elapsed=elapsed_ms.round().cast(pl.Int64, strict=False))
     usable = pl.col("elapsed").abs() < LATEST_MS - INVENTED_START_MS - EARLIEST_MS
-    rows = source.drop(rows, ~usable.fill_null(False), "the time is not a number of the elapsed time", "time")
-    source.note(f"has elapsed times{'' if unit else ', taken for seconds'}, so it was laid out from the year 2000")
+    rows = source.drop(rows, ~usable.fill_null(False), "the elapsed time is not a number", "time")
+    source.note("has elapsed times, so it was laid out from the year 2000")
     source.zones_named.add(True)
     return _without_restarts(source, rows.with_columns(time="elapsed").drop("elapsed"))
+
+
+def _unit_of_count(source: Source, texts: list[str], name: str) -> float | None:
+    """In milliseconds. None if the texts are no count, but dates, Unix times or a spreadsheet's days."""
+    numbers = sorted(float(text.replace(",", ".")) for text in texts if _COUNT.fullmatch(text))
+    if 2 * len(numbers) <= len(texts):
+        return None
+    middle, unit = median_low(numbers), unit_ms(name)
+    if unit:
+        return unit if middle * unit < EARLIEST_MS else None
+    if middle * SECOND_MS >= EARLIEST_MS:
+        _check_unix_time(source, middle, name)
+        return None
+    if SERIAL_DAYS[0] <= middle <= SERIAL_DAYS[1]:
+        if len(numbers) < LEAST_ROWS or any(round(number, _COARSEST_SERIAL_DIGITS) != number for number in numbers):
+            return None
+        raise source.error(
+            f"the column {name} may count elapsed time or a spreadsheet's days; {_RENAME}, or save it as dates"
+        )
+    steps = [later - earlier for earlier, later in pairwise(numbers) if later > earlier]
+    if not steps or not _SAMPLING_STEPS_S[0] <= round(median_low(steps), 6) <= _SAMPLING_STEPS_S[1]:
+        raise source.error(f"the column {name} seems to count elapsed time, and names no unit; {_RENAME}")
+    source.note(f"took the column {name} for seconds")
+    return SECOND_MS
+
+
+def _check_unix_time(source: Source, number: float, name: str) -> None:
+    """A device that has been on for days counts as high as a Unix time of the last century."""
+    unix_ms = number * next((unit for unit in UNIX_UNITS_MS if number * unit <= UNIX_UNTIL_MS), 0)
+    if not EARLIEST_MS <= unix_ms < LATEST_MS:
+        raise source.error(f"the column {name} is no Unix time, which {TIME_RANGE}; if it is elapsed, {_RENAME}")
+    if unix_ms < INVENTED_START_MS:
+        source.note(f"the column {name} gives the year {to_datetime(int(unix_ms)):%Y}; if it is elapsed, {_RENAME}")
 
 
 def _without_restarts(source: Source, rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,14 +9,14 @@ from clan_training.data.readers.bare_rows import looks_like_bare_rows, read_bare
 from clan_training.data.readers.casas import looks_like_casas, read_casas
 from clan_training.data.readers.dsads import looks_like_dsads, read_dsads
 from clan_training.data.readers.event_tables import read_event_table
+from clan_training.data.readers.flats import in_their_flats
 from clan_training.data.readers.hapt import looks_like_hapt, read_hapt
-from clan_training.data.readers.headers import find_header
+from clan_training.data.readers.headers import find_header, no_header
 from clan_training.data.readers.home_assistant import is_database, read_recorder
 from clan_training.data.readers.npz import read_npz
 from clan_training.data.readers.openhab import looks_like_openhab, read_openhab
 from clan_training.data.readers.sensor_logger import looks_like_sensor_logger, read_sensor_logger
 from clan_training.data.readers.source import Format, Part, Source
-from clan_training.data.readers.tables import no_header
 from clan_training.data.readers.weda import looks_like_weda, read_weda
 from clan_training.data.readers.workbooks import tables_in
 
@@ -29,7 +29,7 @@ def _each(read: Callable[[Source], Part]) -> _Reader:
 
 
 _READERS: dict[_Kind, _Reader] = {
-    "casas": _each(read_casas),
+    "casas": lambda sources: in_their_flats(sources, _each(read_casas)(sources)),
     "aras": _each(read_aras),
     "long": _each(read_event_table),
     "wide": _each(read_event_table),
@@ -78,12 +78,13 @@ def _format_of(source: Source) -> _Kind:
         return "aras"
     if looks_like_openhab(source):
         return "openhab"
-    if looks_like_casas(source) and source.suffix not in (".csv", ".tsv"):
-        return "casas"
+    if looks_like_casas(source):
+        if source.suffix not in (".csv", ".tsv"):
+            return "casas"
+        raise source.error(
+            "has no header row with a time column; add one, name that column with --columns time=NAME, "
+            "or give --format casas if its rows are `date time sensor value`"
+        )
     if looks_like_bare_rows(source):
         return "rows"
-    if not source.text.strip():
-        raise source.error("is empty")
-    raise source.error(
-        no_header("time") + ("; for a CASAS file, give --format casas" if looks_like_casas(source) else "")
-    )
+    raise source.error(no_header(source, "time") if source.text.strip() else "is empty")

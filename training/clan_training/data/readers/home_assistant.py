@@ -1,5 +1,6 @@
-"""Home Assistant's recorder database, and the hourly statistics in an export from its History panel."""
+"""Home Assistant's history: the hourly statistics in an export, the REST API's answer, and the recorder database."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
@@ -40,6 +41,8 @@ def without_statistics(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     Only numeric sensors have them, so that part shows a home in which nothing ever moves.
     """
     entity, time = ("home", "sensor"), pl.col("time")
+    if (rows["time"] % HOUR_MS == 0).sum() < _LEAST_STATISTICS:
+        return rows
     hourly = (time % HOUR_MS == 0) & as_number("value").is_not_null()
     first_state = time.filter(~hourly).min().over(entity)
     leading = hourly & (time < first_state).fill_null(True)
@@ -66,6 +69,34 @@ def without_statistics(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
         f"{to_datetime(begin_ms):%Y-%m-%d %H:%M} UTC, since Home Assistant keeps them only for its `purge_keep_days`"
     )
     return kept.select(rows.columns)
+
+
+class _State(msgspec.Struct):
+    """In a minimal answer, only an entity's first state has its id and attributes."""
+
+    state: str
+    last_changed: str
+    entity_id: str | None = None
+    attributes: msgspec.Raw = msgspec.Raw()
+
+
+def is_history_answer(source: Source) -> bool:
+    return bool(re.match(r"\s*\[\s*\[", source.text))
+
+
+def history_table(source: Source) -> pl.DataFrame:
+    """Of what `/api/history/period` answers: a list of states for each entity."""
+    try:
+        entities = msgspec.json.decode(source.text, type=list[list[_State]])
+    except msgspec.DecodeError as error:
+        raise source.error(f"is a list of lists, but not Home Assistant's history: {error}") from None
+    rows = [
+        (states[0].entity_id, own.state, own.last_changed, bytes(own.attributes).decode())
+        for states in entities
+        for own in states
+    ]
+    schema = dict.fromkeys(("entity_id", "state", "last_changed", "attributes"), pl.String)
+    return pl.DataFrame(rows, schema, orient="row")
 
 
 class _Attributes(msgspec.Struct):
@@ -159,14 +190,15 @@ class _Schema:
         rows = self._database.execute(
             f"SELECT {self._entity}, {self._attributes} FROM {self._tables} WHERE state_id IN ({latest})"
         )
-        return {entity: _hints_in(attributes) for entity, attributes in rows if entity}
+        return {entity: hints_in(attributes) for entity, attributes in rows if entity}
 
 
 def _first_of(expressions: list[str]) -> str:
     return f"coalesce({', '.join([*expressions, 'NULL', 'NULL'])})"
 
 
-def _hints_in(attributes: str | None) -> SensorHints:
+def hints_in(attributes: str | None) -> SensorHints:
+    """Of a state's attributes, in JSON."""
     try:
         decoded = msgspec.json.decode(attributes or "{}", type=_Attributes)
     except msgspec.DecodeError:  # Old releases wrote NaN, which is not JSON.

@@ -1,5 +1,7 @@
 """The Sensor Logger app's exports: a zip or a folder with a CSV file for each sensor, or one JSON file."""
 
+import re
+
 import polars as pl
 
 from clan_model.events import sensors_of
@@ -17,6 +19,7 @@ _KINDS = (
     *("Barometer", "HeartRate", "Light", "Microphone", "Location"),
 )
 """The names of the app's files. One that contains another comes before it."""
+_SHORT_NAMES = {"acc": "Accelerometer", "accel": "Accelerometer", "gyro": "Gyroscope", "mag": "Magnetometer"}
 
 
 def looks_like_sensor_logger(source: Source) -> bool:
@@ -37,6 +40,8 @@ def _fields(kind: str) -> list[str]:
 
 def _kind_of_lone_file(source: Source) -> str | None:
     """People rename the files that they keep, so its columns say what it is, and its name only settles a doubt."""
+    if "elapsed" not in "".join(source.head).lower():
+        return None
     header = find_header(source, "time")
     keys = set(map(column_key, header.names)) if header else set()
     if header is None or not {"time", column_key(_OWN_COLUMN)} <= keys:
@@ -48,10 +53,14 @@ def _kind_of_lone_file(source: Source) -> str | None:
     fitting = [kind for kind in _KINDS if keys.issuperset(map(column_key, _fields(kind)))]
     if called := [kind for kind in fitting if kind.lower() in column_key(source.path.name)]:
         return called[0]
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", source.stem).lower())
+    if len(short := {_SHORT_NAMES[word] for word in words if _SHORT_NAMES.get(word) in fitting}) == 1:
+        return short.pop()
     if "Accelerometer" in fitting:
         raise source.error(
             "is one of Sensor Logger's files of x, y and z, but its name does not say which; "
-            "put Accelerometer, Gyroscope, Magnetometer, Gravity or TotalAcceleration in its name"
+            "put Accelerometer, Gyroscope, Magnetometer, Gravity or TotalAcceleration in its name, "
+            "or give --format wide"
         )
     return next(iter(fitting), None)
 

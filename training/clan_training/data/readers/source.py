@@ -122,7 +122,7 @@ class Source:
 
     @cached_property
     def head(self) -> list[str]:
-        return self.text[:_HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
+        return self.text[:_HEAD_CHARACTERS].split("\n", _HEAD_LINES)[:_HEAD_LINES]
 
     def starts_with(self, signature: bytes) -> bool:
         """Whether it is a file on disk that begins with these bytes."""
@@ -195,6 +195,7 @@ class Source:
         dropped = rows.filter(bad)
         if dropped.is_empty():
             return rows
+        dropped = dropped.sort("line")
         lines = ", ".join(map(str, dropped["line"].head(_LINES_NAMED)))
         more = ", ..." if dropped.height > _LINES_NAMED else ""
         quoted = without_coordinates((dropped[shown][0] or "")[:_QUOTED]) if shown else ""

@@ -2,26 +2,32 @@
 
 import csv
 import io
+import re
 
 import polars as pl
 
 from clan_model.events import without_coordinates
-from clan_training.data.readers.headers import ALIGNED, RULE, Header, find_header
+from clan_training.data.readers.headers import ALIGNED, RULE, Header, find_header, no_header
+from clan_training.data.readers.home_assistant import history_table, is_history_answer
 from clan_training.data.readers.roles import find_column
 from clan_training.data.readers.source import Source
+
+_RESERVED = re.compile(r"line|\*|\^.*\$")
+"""The column of line numbers, and names that polars takes for patterns."""
 
 
 def read_table(source: Source, *roles: str) -> pl.DataFrame:
     """Text cells, null where empty, with each row's number in `line`. The header has a column for one of `roles`."""
     try:
         table, first_line = (_read_typed(source), 1) if source.is_typed else _read_text(source, roles)
+        objects = [name for name, kind in table.schema.items() if isinstance(kind, pl.Struct)]
+        table = table.with_columns(table[name].struct.json_encode() for name in objects) if objects else table
+        table.columns = [f"{name} " if _RESERVED.fullmatch(name) else name for name in table.columns]
         table = table.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     except (pl.exceptions.PolarsError, csv.Error, OSError) as error:
         raise source.error(f"cannot be read as a table: {without_coordinates(str(error).splitlines()[0])}") from None
     if table.is_empty():
         raise source.error("has no rows")
-    if "line" in table.columns:
-        table = table.rename({"line": "line "})
     used = pl.any_horizontal(pl.col(table.columns).is_not_null())
     rule = pl.nth(1).str.contains(RULE).fill_null(False)
     table = table.with_row_index("line", first_line).filter(used & ~rule)
@@ -35,6 +41,8 @@ def _read_typed(source: Source) -> pl.DataFrame:
         return source.frame
     if source.suffix == ".parquet":
         return pl.read_parquet(source.path, glob=False)
+    if is_history_answer(source):
+        return history_table(source)
     data = io.BytesIO(source.text.encode())
     reader = pl.read_json if source.text.lstrip().startswith("[") else pl.read_ndjson
     return reader(data, infer_schema_length=None)
@@ -43,7 +51,7 @@ def _read_typed(source: Source) -> pl.DataFrame:
 def _read_text(source: Source, roles: tuple[str, ...]) -> tuple[pl.DataFrame, int]:
     header = find_header(source, *roles)
     if header is None:
-        raise source.error(no_header(roles[0]))
+        raise source.error(no_header(source, roles[0]))
     line, separator, names = header
     body = "".join(source.text.split("\n", line + 1)[line + 1 :])
     if separator == ALIGNED:
@@ -63,13 +71,6 @@ def _read_text(source: Source, roles: tuple[str, ...]) -> tuple[pl.DataFrame, in
             f"put quotes around values that contain {separator!r}"
         )
     return _with_names(source, header, table), line + 2
-
-
-def no_header(role: str) -> str:
-    return (
-        f"has no header row with a {role} column; name that column with --columns {role}=NAME, "
-        "or add a header if there is none"
-    )
 
 
 def _with_names(source: Source, header: Header, table: pl.DataFrame) -> pl.DataFrame:
