@@ -281,7 +281,7 @@ def test_a_workbook_reads_like_csv_whatever_surrounds_its_tables(tmp_path):
     moment = datetime.fromisoformat("2025-01-13T07:15")
     path = workbook(
         tmp_path / "book.xlsx",
-        Cover={1: ["Kept by the night shift"]},
+        Cover={1: ["Kept from now on"], 2: ["Checked at the door"]},
         Doors={2: ["Door log"], 4: ["Time", "Home", "Sensor", "Value"], 5: [moment, "a", "door", "ON"]},
         Heat={1: ["Date", "Time", "Home", "heat"], 2: [moment.date(), moment.time().replace(second=1), "a", 21.5]},
     )

@@ -109,6 +109,16 @@ def test_a_kits_id_is_known_by_many_names(read, name):
     assert readings(several) == [("17.dust", 10.5), ("17.noise", 40), ("18.dust", 11.5), ("18.noise", 41)]
 
 
+def test_a_row_of_totals_or_one_bad_coordinate_does_not_move_a_kit(read):
+    text = table("time,sensor_id,lat,lon,dust", "7,1.5,2.5,10.5", "7,n/a,2.5,10.5", times=2) + ",28,3,10,42\n"
+    assert readings(read(text)) == [("dust", 10.5)] * 4
+
+
+def test_another_spelling_of_a_room_a_sensor_or_a_state_is_the_same_one(read):
+    recording = read(table("time,room,sensor,value", "Hall,door,open", "HALL,door.,closed", "hall.,door,Open."))
+    assert readings(recording) == [("door", "open"), ("door", "closed"), ("door", "open")]
+
+
 def test_the_subjects_of_a_study_are_homes(read):
     events = read(table("time,subject_id,dust", "1,10.5", "2,11.5")).events.tolist()
     assert [event[:2] for event in events] == [("1", "dust"), ("2", "dust")]
@@ -206,6 +216,8 @@ def test_a_zone_in_the_header_is_that_of_the_times(read, name, minutes):
         "timestamp,sensor,duration (min)\n2025-01-13 07:00,Kettle,2\n",
         "start,duration,sensor\n2025-01-13 07:00,0:02:00,Kettle\n",
         "timestamp,start,end,sensor\n2025-01-14 03:00,2025-01-13 07:00,2025-01-13 07:02,Kettle\n",
+        "start,duration,sensor\n2025-01-13 07:00,2 min,Kettle\n",
+        "date,from,to,device\n45670,07:00,07:02,Kettle\n",
         "timestamp,until,sensor\n2025-01-13 07:00,2025-01-13 07:02,Kettle\n",
         "name,on_time_utc,off_time_utc\nKettle,2025-01-13 07:00,2025-01-13 07:02\n",
         "Device,Start Date,Start Time,End Date,End Time\nKettle,2025-01-13,07:00,2025-01-13,07:02\n",
@@ -294,6 +306,11 @@ WRIST = [part + axis for part in ("rotationRate", "gravity", "acceleration") for
 )
 def test_a_renamed_sensor_logger_file_reads_as_under_its_own_name(read, own, renamed, columns):
     assert read(logger_file(columns), renamed).events.tolist() == read(logger_file(columns), own).events.tolist()
+
+
+@pytest.mark.parametrize("row", ["1.5,2,1", "1,5;2;1;", '"1.5"\t"2"\t"1"'])
+def test_bare_rows_may_have_been_through_a_spreadsheet(read, row):
+    assert readings(read(f"{row}\n \n")) == [("column1", 1.5), ("column2", 2)]
 
 
 def test_a_second_clock_is_no_sensor(read):

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from clan_model.core import FACILITY, SECOND_MS, Floats, InputError
-from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedometer, read_value, role_of
+from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedometer, is_on, read_value, role_of
 from clan_model.windows import MAX_SILENCE_MS
 from clan_training.data.readers.cadence import cadence_of
 from clan_training.data.readers.elapsed import one_after_another
@@ -133,11 +133,15 @@ def _names(column: pl.Series) -> Names:
     return Names(names.to_list(), column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64))
 
 
+def _without_full_stop(text: str) -> str:
+    return text[:-1] if text.endswith(".") and is_on(text[:-1].lower()) is not None else text
+
+
 def _values(texts: pl.Series) -> tuple[Floats, Names]:
     """Each text's number and word. A file may hold millions of different numbers, so those are read in bulk."""
     numbers = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
     rest = np.flatnonzero(~(np.abs(numbers) <= MAX_MAGNITUDE))
-    values = [read_value(text) for text in texts.gather(rest)]
+    values = [read_value(_without_full_stop(text)) for text in texts.gather(rest)]
     values = [f"{value:g}" if isinstance(value, float) and abs(value) > MAX_MAGNITUDE else value for value in values]
     numbers[rest] = np.array([None if isinstance(value, str) else value for value in values], np.float64)
     words = Names.of(["", *(value if isinstance(value, str) else "" for value in values)])

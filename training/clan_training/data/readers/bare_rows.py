@@ -11,13 +11,22 @@ from clan_training.data.readers.source import Part, Source
 from clan_training.data.readers.takes import INVENTED_START_MS
 from clan_training.data.recording import Label
 
-_ROW = re.compile(r"\s*(-?\d{1,8}(\.\d+)?\s*,\s*){2,}\d{1,2}\s*")
+_ROW = re.compile(r"(-?\d{1,8}(\.\d+)?([eE][-+]?0?[0-7]|[eE]-\d+)?\s*,\s*){2,}\d{1,2}(\.0+)?(?:[eE]\+?0+)?")
 """A number of nine digits or more may be a time, so a table that has one has only lost its header."""
 _LEAST_TICKS = 20
 
 
+def _with_commas(text: str) -> list[str]:
+    """The lines that are not empty, as they were before a spreadsheet saved them."""
+    if ";" in text or "\t" in text:
+        if "," in text:
+            text = text.replace(".", "").replace(",", ".")
+        text = text.replace(";", ",").replace("\t", ",")
+    return list(filter(None, (line.rstrip(", ").lstrip() for line in text.replace('"', "").split("\n"))))
+
+
 def looks_like_bare_rows(source: Source) -> bool:
-    lines = [line for line in source.head[:-1] if line.strip()]
+    lines = _with_commas("\n".join(source.head[:-1]))
     if not lines or not all(_ROW.fullmatch(line) for line in lines):
         return False
     # A first column that only ever rises is a clock.
@@ -28,6 +37,7 @@ def looks_like_bare_rows(source: Source) -> bool:
 def read_bare_rows(sources: list[Source]) -> list[Part]:
     parts, start = [], INVENTED_START_MS
     for source in sources:
+        source.text = "\n".join(_with_commas(source.text))
         table, home = source.numbers(), source.options.home
         readings, codes = table[:, :-1], table[:, -1]
         if not readings.size or (codes != codes.round()).any():

@@ -160,10 +160,13 @@ def read_label_table(source: Source, homes: list[str]) -> list[Label]:
 
 
 def _named(source: Source, rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    names = rows[column].unique().to_list()
+    """Leaves out the rows whose name is unusable. A full stop after a known name is dropped."""
+    names = set(rows[column].unique())
     if bad := [name for name in names if name is None or len(name) > MAX_NAME_LENGTH]:
         unusable = pl.col(column).is_in(bad, nulls_equal=True)
         rows = source.drop(rows, unusable, f"the {column} is empty or over {MAX_NAME_LENGTH} characters", column)
+    if stopped := {name: name[:-1] for name in names if name and name.endswith(".") and name[:-1] in names}:
+        rows = rows.with_columns(pl.col(column).replace(stopped))
     # The service refuses such names, so a bundle that had one could not be fed.
     if column != "activity" and (bad := [name for name in names if name and _CONTROL.search(name)]):
         rows = source.drop(rows, pl.col(column).is_in(bad), f"the {column} holds a control character", column)

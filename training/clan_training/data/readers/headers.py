@@ -37,6 +37,8 @@ def find_header(source: Source, *roles: str) -> Header | None:
             if cells and not _splits_alike(header, cells):
                 continue
             fit = sum(_fits(header, column, row) for row in cells) / max(len(cells), 1)
+            if cells and not fit and header.separator in (ALIGNED, " "):
+                continue  # A sentence.
             if best and (best.line + 1, len(best.names)) == (at, len(header.names)) and all(best.names):
                 continue  # The units under the names.
             if fit == 1:

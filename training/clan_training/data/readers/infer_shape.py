@@ -26,6 +26,7 @@ def shape_of(source: Source, table: pl.DataFrame) -> Shape:
     shape = Shape(source, table, table.columns[1:])
     _take_named(shape)
     _take_times(shape)
+    _drop_footer(shape)
     _take_sensor(shape)
     _check_activity(shape)
     if "start" in shape.roles and "sensor" not in shape.roles:
@@ -102,6 +103,14 @@ def _lasts(shape: Shape, end: str | None, duration: str | None) -> bool:
     if end:
         return shape.is_given("end") or shape.cells(end).are_moments
     return duration is not None and (unit_ms(duration) is not None or shape.cells(duration).are_moments)
+
+
+def _drop_footer(shape: Shape) -> None:
+    """A row of totals would make a kit's id, or its place, seem to change."""
+    column = shape.roles.get("time") or shape.roles["start"]
+    if not any(map(str.isdigit, shape.table[column][-1] or "")):
+        timeless = ~pl.col(column).str.contains(r"\d").fill_null(False)
+        shape.table = shape.source.drop(shape.table, timeless, "it has no time", column)
 
 
 def _take_sensor(shape: Shape) -> None:

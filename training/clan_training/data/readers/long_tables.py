@@ -133,8 +133,10 @@ def _qualifier(shape: Shape) -> str | None:
         telling += [own for own in named(shape.others, _PERHAPS_ATTRIBUTES) if not shape.cells(own).are_readings][:1]
         unnamed = [own for own in possible_values(shape) if own not in telling and shape.cells(own).are_names]
     for column in telling:
-        if 1 < shape.cells(column).distinct <= MOST_WORDS and shape.varies(column, "home", "sensor", "attribute"):
-            return column
+        if 1 < shape.cells(column).distinct <= MOST_WORDS:
+            shape.spell_alike(column)
+            if shape.varies(column, "home", "sensor", "attribute"):
+                return column
     return next((column for column in unnamed if _names_attributes(shape, column)), None)
 
 

@@ -9,9 +9,10 @@ from clan_training.data.readers.timestamps import read_times
 from clan_training.data.recording import SensorHints
 
 _LOGGER = re.compile(r"\[[\w.]*(Item|Thing)\w*Event *\] - ")
+_IS_CHANGE = r"ItemStateChangedEvent\s*\]"
 _CHANGE = (
-    r"^\s*(?<time>[^\[]+?)\s*\[.*ItemStateChangedEvent\s*\] - (?:Item )?'?(?<sensor>\w{1,200})'? "
-    r"changed from .*? to (?<state>.*?)(?: \(source: .*\))?\s*$"
+    rf"^\s*(?<time>[^\[]+?)\s*\[.*{_IS_CHANGE}\s\W\s(?:Item\s)?\W?(?<sensor>\w{{1,200}})\W?\s"
+    r"changed\sfrom\s.*?\sto\s(?<state>.*?)(?:\s\(source:.*\))?\s*$"
 )
 _QUANTITY = r"^(?<number>-?\d+(?:\.\d+)?(?:E-?\d+)?) (?<unit>\S+)$"
 _MISSING = {"UNDEF": "unknown", "": "unknown"}
@@ -25,7 +26,9 @@ def read_openhab(source: Source) -> Part:
     """A group only repeats its members, so its lines are passed over, with those of commands and things."""
     lines = pl.DataFrame({"text": source.text.split("\n")}).with_row_index("line", 1)
     lines = lines.filter(pl.col("text").str.strip_chars() != "")
-    rows = lines.select("line", pl.col("text").str.extract_groups(_CHANGE)).unnest("text").drop_nulls("sensor")
+    rows = lines.filter(pl.col("text").str.contains(_IS_CHANGE))
+    rows = rows.select("line", pl.col("text").str.extract_groups(_CHANGE)).unnest("text")
+    rows = source.drop(rows, pl.col("sensor").is_null(), "not `Item 'NAME' changed from OLD to NEW`")
     rows = rows.filter(~pl.col("state").str.contains(r" through \w+$"))
     if rows.is_empty():
         raise source.error("has no line of openHAB's in which an item changes its state")

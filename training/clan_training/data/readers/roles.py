@@ -49,7 +49,7 @@ _ABOUT_THE_DEVICE = re.compile(r"model|(firmware|hardware)(ver|version)?|(sensor
 _ROW_NUMBERS = ("", "index", "row", "line", "record", "no", "nr", "seq", "sequence", "unnamed0")
 _ID = re.compile(r"(?i:(^|[\W_])id)$|[a-z]I[dD]$")
 
-_UNIT_MS = {
+UNIT_MS = {
     **dict.fromkeys(("s", "sec", "secs", "seconds"), 1e3),
     **dict.fromkeys(("ms", "millis", "milliseconds"), 1.0),
     **dict.fromkeys(("us", "\u03bcs", "micros", "microseconds"), 1e-3),
@@ -57,7 +57,7 @@ _UNIT_MS = {
     **dict.fromkeys(("min", "mins", "minutes"), 6e4),
     **dict.fromkeys(("h", "hrs", "hours"), 3.6e6),
 }
-_UNIT = "|".join(_UNIT_MS)
+_UNIT = "|".join(UNIT_MS)
 _QUALIFIER = rf"({_UNIT}|local|iso|unix|epoch|(utc|gmt)\d*|[ymdhs]{{6,}}a?)"
 _QUALIFIED_TIME = re.compile(
     rf"(local|utc|unix|epoch|elapsed|relative)?(time|timestamp|datetime)(elapsed)?(in)?{_QUALIFIER}?|timestampfor.*"
@@ -66,7 +66,7 @@ _QUALIFIED_TIME = re.compile(
 _PERHAPS_TIME = ("t", "seconds", "secs", "millis", "milliseconds", "micros")
 """Beside any other time, `T` is a temperature."""
 _WORDS = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+")
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+_BRACKETED = re.compile(r"(.+?)\s*[(\[\uff08]([^()\[\]]+)[)\]\uff09]")
 
 
 @lru_cache(maxsize=4_096)
@@ -137,7 +137,7 @@ def unit_ms(column: str) -> float | None:
     """Of the unit of time that a column's name has among its words."""
     if ":" in column or column_key(column).startswith("timestampfor"):  # A format such as h:mm:ss, or a period.
         return None
-    return next((_UNIT_MS[word] for word in map(str.casefold, _WORDS.findall(column)) if word in _UNIT_MS), None)
+    return next((UNIT_MS[word] for word in map(str.casefold, _WORDS.findall(column)) if word in UNIT_MS), None)
 
 
 def split_unit(column: str) -> tuple[str, str | None]:

@@ -9,8 +9,10 @@ import polars as pl
 from clan_model.core import InputError
 from clan_model.events import role_of
 from clan_training.data.readers.cells import Cells, cells_of
+from clan_training.data.readers.numbers import as_number
 from clan_training.data.readers.roles import ROLES, column_key
 from clan_training.data.readers.source import Source
+from clan_training.data.recording import activity_key
 
 LEAST_ROWS = 8
 """Fewer show no pattern."""
@@ -67,13 +69,25 @@ class Shape:
 
     def varies(self, column: str, *within: str) -> bool:
         """Among the rows that agree in the columns of these roles."""
-        keys = self.columns(*within)
-        count = pl.col(column).drop_nulls().n_unique()
+        return self._varies(pl.col(column), *within)
+
+    def _varies(self, cells: pl.Expr, *within: str) -> bool:
+        keys, count = self.columns(*within), cells.drop_nulls().n_unique()
         return bool(self.table.select((count.over(keys) if keys else count).max() > 1).item())
 
     def is_fixed_place(self, column: str) -> bool:
-        is_place = column_key(column) in ROLES["place"] or role_of(column) in ("latitude", "longitude")
-        return is_place and not self.varies(column, "sensor")
+        if role_of(column) in ("latitude", "longitude"):
+            degrees = as_number(column)
+            return not self._varies(degrees.filter(degrees.is_finite()), "sensor")
+        return column_key(column) in ROLES["place"] and not self.varies(column, "sensor")
+
+    def spell_alike(self, column: str) -> None:
+        """Gives names that differ only in case, spacing or a full stop the first spelling that was seen."""
+        firsts: dict[str, str] = {}
+        names = self.table[column].drop_nulls().unique(maintain_order=True)
+        spellings = {name: firsts.setdefault(activity_key(name), name) for name in names}
+        if len(firsts) < len(names):
+            self.table = self.table.with_columns(pl.col(column).replace(spellings))
 
 
 def columns_option(**roles: str) -> str:

@@ -5,7 +5,7 @@ import polars as pl
 from clan_model.core import DAY_MS
 from clan_model.events import is_on, read_value
 from clan_training.data.readers.numbers import as_number, stopwatch_ms
-from clan_training.data.readers.roles import unit_ms
+from clan_training.data.readers.roles import UNIT_MS, unit_ms
 from clan_training.data.readers.source import Source
 from clan_training.data.readers.timestamps import read_times
 from clan_training.data.recording import Label
@@ -13,6 +13,7 @@ from clan_training.data.recording import Label
 BY_THE_CLOCK = "ends by the clock"
 """A column that is true where the end has no day of its own, so that it may lie past midnight."""
 
+_WITH_UNIT = r"^([0-9]+(?:\.[0-9]+)?)\s?([a-z]+)$"
 _LONGEST_MS = 365 * DAY_MS
 
 
@@ -27,7 +28,9 @@ def _ended_by_duration(source: Source, rows: pl.DataFrame, name: str) -> pl.Data
     unit = unit_ms(name)
     if unit is None and rows.select(as_number("duration").is_not_null().any()).item():
         raise source.error(f"the column {name} names no unit; rename it `duration (s)`, `(ms)` or `(min)`")
-    length_ms = pl.coalesce(stopwatch_ms("duration"), as_number("duration") * (unit or 0))
+    number, word = (pl.col("duration").str.extract(_WITH_UNIT, group) for group in (1, 2))
+    worded_ms = number.cast(pl.Float64) * word.replace_strict(UNIT_MS, default=None)
+    length_ms = pl.coalesce(stopwatch_ms("duration"), worded_ms, as_number("duration") * (unit or 0))
     unread = pl.col("duration").is_not_null() & ~(length_ms.abs() <= _LONGEST_MS).fill_null(False)
     rows = source.drop(rows, unread, "the duration is not a number, or is over a year", "duration")
     return rows.with_columns(end=pl.col("start") + length_ms.round().cast(pl.Int64))

@@ -25,7 +25,8 @@ def read_table(source: Source, *roles: str) -> pl.DataFrame:
         table.columns = [f"{name} " if _RESERVED.fullmatch(name) else name for name in table.columns]
         table = table.select(pl.all().cast(pl.String).str.strip_chars().replace("", None))
     except (pl.exceptions.PolarsError, csv.Error, OSError) as error:
-        raise source.error(f"cannot be read as a table: {without_coordinates(str(error).splitlines()[0])}") from None
+        kind = "JSON" if "json" in source.suffix else "a table"
+        raise source.error(f"cannot be read as {kind}: {without_coordinates(str(error).splitlines()[0])}") from None
     if table.is_empty():
         raise source.error("has no rows")
     used = pl.any_horizontal(pl.col(table.columns).is_not_null())

@@ -113,6 +113,8 @@ def _unix(text: pl.Series, value: pl.Series) -> pl.Series:
 
 @lru_cache(maxsize=16_384)
 def _read_date(text: str, formats: tuple[str, ...]) -> int | None:
+    if text.isdecimal() and SERIAL_DAYS[0] <= int(text[:9]) <= SERIAL_DAYS[1]:
+        return (int(text) - _SERIAL_OF_1970) * DAY_MS
     words = " ".join(re.split(r"[\s,./-]+", _WEEKDAY_OR_ORDINAL.sub("", text))).strip()
     for pattern in formats:
         with suppress(ValueError):
