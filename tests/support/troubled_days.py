@@ -113,6 +113,8 @@ def _plan_home(day, home, spec):
     day.unheard[home] = unheard
 
     def knowable_ms(due_ms):
+        if hub.upload_ms and _overlaps((due_ms, due_ms), day.downtimes, hub.upload_ms):
+            due_ms += beat_ms  # An upload that has waited says no more than its last heartbeat does.
         return max(day.knowable_ms(due_ms + doubt_ms, hub, second), day.knowable_ms(due_ms) + doubt_ms)
 
     if chance.random() < 0.6 and collapse_ms > CALM_MS + 10 * MINUTE_MS:

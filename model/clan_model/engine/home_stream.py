@@ -172,7 +172,9 @@ class HomeStream(Stored):
             newest_ms = int(time_ms.max())
             if not downtime[0] <= newest_ms + delay.offset_ms <= downtime[1]:
                 delay.follow_clock(newest_ms, now_ms, is_first)
-            if time_ms.min() + delay.offset_ms > downtime[1] and not modality_of(read.layout).is_dense:
+            if time_ms.min() + delay.offset_ms <= downtime[1]:
+                delay.follow_backlog(time_ms, read.events.sensor.take(rows))
+            elif not modality_of(read.layout).is_dense:
                 delay.follow_uploads(time_ms, read.events.sensor.take(rows), now_ms, timing.grace_ms)
         self.clock.await_slow_source(now_ms, timing)
 

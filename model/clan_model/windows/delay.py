@@ -11,7 +11,7 @@ from statistics import median_low
 
 import numpy as np
 
-from clan_model.core.arrays import Ints
+from clan_model.core.arrays import Flags, Ints
 from clan_model.core.stored import Stored
 from clan_model.core.times import DAY_MS, MINUTE_MS, SECOND_MS
 from clan_model.events.events import Names
@@ -115,7 +115,7 @@ class Delay(Stored):
             self.slow_sensors = sorted({*self.slow_sensors, *overdue})
         if not self.slow_sensors:
             return
-        lags_ms = sent_ms - time_ms[np.array([name in self.slow_sensors for name in sensor.tolist()])]
+        lags_ms = sent_ms - time_ms[self._are_slow(sensor)]
         if not len(lags_ms) or lags_ms.min() > LONGEST_LAG_MS:
             return
         oldest_ms, newest_ms = min(int(lags_ms.max()), LONGEST_LAG_MS), max(0, int(lags_ms.min()))
@@ -129,6 +129,14 @@ class Delay(Stored):
         is_direct = 2 * self.transit_ms < self.usual_ms
         self.delivered_ms = sent_ms - (0 if is_direct else self.transit_ms + grace_ms)
         self.whole_ms = now_ms + _UPLOAD_MS
+
+    def follow_backlog(self, time_ms: Ints, sensor: Names) -> None:
+        """Takes events that waited for the service. They say how far the source has got, and nothing of its delay."""
+        if self.slow_sensors:
+            self.delivered_ms = int(time_ms[self._are_slow(sensor)].max(initial=self.delivered_ms))
+
+    def _are_slow(self, sensor: Names) -> Flags:
+        return np.array([name in self.slow_sensors for name in sensor.tolist()])
 
     def _note_upload(self, upload: Upload, now_ms: int) -> None:
         if now_ms - self.uploaded_ms >= _FORGOTTEN_MS:
