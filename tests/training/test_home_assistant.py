@@ -1,6 +1,7 @@
 """Home Assistant's recorder database and its History export, with simulated states."""
 
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -25,12 +26,14 @@ STATES = [
     ("sensor.next_dawn", "2025-01-14T07:00:00+00:00", T + 3_000, T + 3_000, {"device_class": "timestamp"}),
     ("binary_sensor.stairs", "off", T + 4_000, T + 4_000, MOTION),
     ("sensor.heat", "", T + 5_000, T + 5_000, {}),
+    ("sensor.heat", "unavailable", T + 6_000, T + 6_000, {"restored": True}),
 ]
 EVENTS = [
     ("home", "binary_sensor.stairs", T, "on"),
     ("home", "sensor.heat", T + 1_000, 19.5),
     ("home", "binary_sensor.stairs", T + 4_000, "off"),
     ("home", "sensor.heat", T + 5_000, "unavailable"),
+    ("home", "sensor.heat", T + 6_000, "unavailable"),
 ]
 FIRST = "entity_id TEXT, attributes TEXT, last_changed DATETIME, last_updated DATETIME"
 SHARED = f"{FIRST}, attributes_id INTEGER"
@@ -86,6 +89,8 @@ def test_a_recorder_that_is_in_use_gives_the_rows_in_its_log(tmp_path):
         database.execute("PRAGMA journal_mode = WAL")
         write_recorder(database, LATEST, 0)
         assert clan_training.read(tmp_path).events.tolist() == EVENTS
+        with pytest.raises(InputError, match="copy its -wal file"):
+            clan_training.read(shutil.copy(tmp_path / "home-assistant_v2.db", tmp_path / "alone.db"))
 
 
 def test_a_database_that_is_foreign_damaged_or_too_large_is_refused_by_name(tmp_path, monkeypatch):

@@ -145,6 +145,8 @@ class _Schema:
         self._source, self._database = source, database
         tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         self._columns = {name for (name,) in database.execute("SELECT name FROM pragma_table_info('states')")}
+        if not tables:
+            raise source.error("is a SQLite database with no tables; if it was in use, copy its -wal file with it")
         if not {"state_id", "state"} <= self._columns:
             raise source.error("is a SQLite database, but not Home Assistant's; export its events as a CSV table")
         self._tables = "states"
@@ -186,7 +188,9 @@ class _Schema:
         return pl.concat([pl.DataFrame(schema=schema), *(pl.DataFrame(rows, schema, orient="row") for rows in batches)])
 
     def hints(self) -> dict[str, SensorHints]:
-        latest = f"SELECT max(state_id) FROM {self._tables} WHERE state != '' GROUP BY {self._entity}"
+        """From each entity's last real state, since one that is unavailable may have lost its attributes."""
+        real = "CASE WHEN state NOT IN ('', 'unavailable') THEN state_id END"
+        latest = f"SELECT coalesce(max({real}), max(state_id)) FROM {self._tables} GROUP BY {self._entity}"
         rows = self._database.execute(
             f"SELECT {self._entity}, {self._attributes} FROM {self._tables} WHERE state_id IN ({latest})"
         )
