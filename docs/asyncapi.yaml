@@ -12,7 +12,7 @@ servers:
 channels:
   events:
     address: clan.events
-    description: One event, or an array.
+    description: One event, or an array, of up to 8 MiB.
     messages:
       events:
         payload:
