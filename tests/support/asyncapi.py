@@ -11,7 +11,13 @@ from clan_service.inputs.sources.home_assistant import HomeAssistantState
 
 BY_HOME = "The home's name."
 CHANNELS = {
-    "events": ("clan.events", "receive", BY_HOME, "One event, or an array, of up to 8 MiB.", (SensorEvent, list[SensorEvent])),
+    "events": (
+        "clan.events",
+        "receive",
+        BY_HOME,
+        "One event, or an array, of up to 8 MiB.",
+        (SensorEvent, list[SensorEvent]),
+    ),
     "homeAssistant": (
         None,
         "receive",
