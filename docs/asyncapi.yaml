@@ -3,7 +3,7 @@ asyncapi: 3.0.0
 info:
   title: CLAN
   version: 0.1.0
-  description: 'Topics start with CLAN_PREFIX. Output may repeat: drop repeats by `id`.'
+  description: 'Topics start with CLAN_PREFIX, and take 8 MiB. Output may repeat: drop repeats by `id`.'
 defaultContentType: application/json
 servers:
   local:
@@ -12,7 +12,7 @@ servers:
 channels:
   events:
     address: clan.events
-    description: One event, or an array, of up to 8 MiB.
+    description: One event, or an array.
     messages:
       events:
         payload:

@@ -15,7 +15,7 @@ CHANNELS = {
         "clan.events",
         "receive",
         BY_HOME,
-        "One event, or an array, of up to 8 MiB.",
+        "One event, or an array.",
         (SensorEvent, list[SensorEvent]),
     ),
     "homeAssistant": (
@@ -47,7 +47,7 @@ def document():
         "info": {
             "title": "CLAN",
             "version": version("clan-novelty"),
-            "description": "Topics start with CLAN_PREFIX. Output may repeat: drop repeats by `id`.",
+            "description": "Topics start with CLAN_PREFIX, and take 8 MiB. Output may repeat: drop repeats by `id`.",
         },
         "defaultContentType": "application/json",
         "servers": {"local": {"host": "127.0.0.1:9092", "protocol": "kafka"}},
