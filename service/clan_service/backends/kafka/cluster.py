@@ -109,7 +109,7 @@ class Cluster:
                 if not (connection and connection.connected()):
                     connection = await create_conn(*address, **_connection_options(self.settings))
                 reply = await connection.send(MetadataRequest([]))
-        except (KafkaError, OSError, InputError) as error:
+        except (KafkaError, OSError, InputError, ValueError, OverflowError) as error:
             self._failures[address] = _SILENT if isinstance(error, TimeoutError) else str(error) or repr(error)
         else:
             listed = {(host, port) for _, host, port, *_ in reply.brokers} or self._listed

@@ -102,11 +102,14 @@ class RedisStore:
         try:
             return await reply
         except ReadOnlyError as error:
-            # After a failover the address leads to the new primary, but open connections still lead to the old.
-            await self._redis.connection_pool.disconnect(inuse_connections=False)
+            await self._follow_address()
             raise Unavailable("Redis: READONLY; this is a replica, and its address must lead to the primary") from error
         except (RedisError, OSError) as error:
             raise Unavailable(f"Redis: {error}") from error
+
+    async def _follow_address(self) -> None:
+        """After a failover the address leads to the new primary, but open connections still lead to the old."""
+        await self._redis.connection_pool.disconnect(inuse_connections=False)
 
     async def ping(self) -> None:
         """A write that changes nothing, since a replica would answer a PING."""
@@ -147,6 +150,7 @@ class RedisStore:
         if reply := await self._ask(script(self._keys(shard), arguments)):
             return reply
         await self._checked_stamp()
+        await self._follow_address()  # Or the shard might next be claimed on one server and read from the other.
         raise Fenced(f"shard {shard} has a newer owner, or Redis has lost data")
 
     async def _write(self, script: Any, lease: Lease, *arguments: bytes | int) -> None:
