@@ -384,6 +384,7 @@ def test_an_unclear_table_is_refused_with_advice_that_works(read, text, first):
         (samples("time", 20), r"names no unit; rename it `time \(s\)`"),
         (samples("time", 20, 45_000), "elapsed time or a spreadsheet's days"),
         (samples("timestamp", 10**9, 5 * 10**13), "is no Unix time"),
+        ("1.252;30;1\n", "no header row"),
         ("time,x\n07:00:00,1\n", "times of day with no date"),
         ("".join(f"{at / 50},0.5,1\n" for at in range(30)), "no header row"),
         (table("time,sensor,value", "hob,900 W", "hob,1.2 kW"), "hob reports in W and in kW"),

@@ -13,12 +13,15 @@ from clan_training.data.recording import Label
 
 _ROW = re.compile(r"(-?\d{1,8}(\.\d+)?([eE][-+]?0?[0-7]|[eE]-\d+)?\s*,\s*){2,}\d{1,2}(\.0+)?(?:[eE]\+?0+)?")
 """A number of nine digits or more may be a time, so a table that has one has only lost its header."""
+_DECIMAL_POINT = re.compile(r"\.(?!\d{3}\b)|\b0\.")
+"""No mark between thousands looks like this."""
 _LEAST_TICKS = 20
 
 
 def _with_commas(text: str) -> list[str]:
     """The lines that are not empty, as they were before a spreadsheet saved them."""
-    if ";" in text or "\t" in text:
+    is_unclear = ";" in text and "." in text and "," not in text and not _DECIMAL_POINT.search(text)
+    if (";" in text or "\t" in text) and not is_unclear:
         if "," in text:
             text = text.replace(".", "").replace(",", ".")
         text = text.replace(";", ",").replace("\t", ",")

@@ -58,7 +58,7 @@ def _format_of(source: Source) -> _Kind:
         if source.options.format not in ("auto", "long", "wide"):
             raise source.error("is read as a table, so its format is long or wide")
         return "long"
-    if is_database(source):
+    if source.options.format in ("auto", "long") and source.suffix not in (".csv", ".txt") and is_database(source):
         return "recorder"
     if source.options.format != "auto":
         return source.options.format

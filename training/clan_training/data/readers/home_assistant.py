@@ -41,7 +41,8 @@ def without_statistics(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     Only numeric sensors have them, so that part shows a home in which nothing ever moves.
     """
     entity, time = ("home", "sensor"), pl.col("time")
-    if (rows["time"] % HOUR_MS == 0).sum() < _LEAST_STATISTICS:
+    on_the_hour = rows["sensor"].filter(rows["time"] % HOUR_MS == 0)
+    if not (on_the_hour.unique_counts() >= _LEAST_STATISTICS).any():
         return rows
     hourly = (time % HOUR_MS == 0) & as_number("value").is_not_null()
     first_state = time.filter(~hourly).min().over(entity)
