@@ -14,7 +14,7 @@ from benchmarks.streaming import Streamed, of_homes, recording, stream, trained
 from clan_model import Detector, Scores
 from clan_model.core.arrays import Floats
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
-from clan_model.events.events import Events
+from clan_model.events import Events, SensorMap
 
 _STILL_MS = 6 * HOUR_MS
 _EVERY_DAYS = 4
@@ -48,9 +48,10 @@ def outages(name: str) -> np.ndarray:
 
 
 def _plant(detector: Detector, events: Events, chance: np.random.Generator) -> Counter[str]:
-    layout = detector.layout
-    sensor = np.array([layout.find(name) for name in events.sensor.names])[events.sensor.codes]
-    moves, doors = (events.time_ms[np.isin(sensor, list(own))] for own in (layout.moving, layout.front_doors))
+    sensors = SensorMap(events.home.names[events.home.codes[0]], [detector.layout.sensor_table])
+    infos = [sensors[name] for name in events.sensor.names]
+    moves = events.time_ms[np.array([info.shows_life for info in infos])[events.sensor.codes]]
+    doors = events.time_ms[np.array([info.is_front_door for info in infos])[events.sensor.codes]]
     days = np.unique(moves // DAY_MS)[1 + chance.integers(_EVERY_DAYS) : -1 : _EVERY_DAYS]
     starts = days * DAY_MS + chance.integers(8 * HOUR_MS, 14 * HOUR_MS, len(days))
     starts = starts[np.searchsorted(doors, starts) == np.searchsorted(doors, starts - 10 * MINUTE_MS)]

@@ -19,6 +19,7 @@ from quixstreams.sinks import BatchingSink, SinkBatch
 from clan_model import Detector
 from clan_model.core.arrays import TIME_BITS, pack
 from clan_model.core.times import seconds_to_ms
+from clan_model.events import Kit, SensorMap
 from clan_model.events.events import read_value
 from clan_model.windows.grid import grid_offset_ms, next_on_grid, window_ends
 from clan_model.windows.log import EventLog
@@ -35,6 +36,7 @@ detector.warm_up()
 layout, spec = detector.layout, detector.layout.window
 WAIT_MS = 0 if layout.modality == "wearable" else Timing().grace_ms
 SENSORS = {sensor.name: (at, sensor) for at, sensor in enumerate(layout.sensors)}
+KIT = Kit(layout, SensorMap(""))
 EMPTY = EventLog.empty(len(SENSORS))
 
 
@@ -72,7 +74,7 @@ def windows_of(event: dict, state: State) -> tuple | None:
     log = EventLog(entries["key"], entries["reading"])
     ends = window_ends(np.append(log.time_ms[log.time_ms > 0], next_ms - 1), next_ms - 1, until_ms, offset_ms, spec)
     windows = cutter_of([log], layout).cut(np.zeros_like(ends), ends)
-    log.forget_before(until_ms - spec.lookback_ms, layout.of_kind["binary"])
+    log.forget_before(until_ms - spec.lookback_ms, KIT)
     state.set_bytes("log", _END.pack(next_on_grid(until_ms, offset_ms, spec)) + packed(log.key, log.reading))
     shown = has_data(windows, layout)
     return event["home"], ends[shown], windows[shown]

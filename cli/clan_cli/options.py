@@ -8,6 +8,9 @@ from typer import Option
 AlertsPerDay = Annotated[float, Option(help="False alerts that carers will bear, per home.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help="Also write a report with charts.")]
+Sensors = Annotated[
+    Path | None, Option(metavar="FILE", help="A sensor map: rooms, types and names, in place of the guesses.")
+]
 Seed = Annotated[int, Option(min=0, max=2**31)]
 Modality = Annotated[
     Literal["ambient", "wearable", "crowdsensing"] | None, Option(help="[default: what the data suggests]")

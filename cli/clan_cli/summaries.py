@@ -7,6 +7,7 @@ from rich.table import Table
 
 from clan_cli.terminal import console
 from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime, zone_named
+from clan_model.events import SensorMap
 from clan_training.data import LEAST_WINDOWS, TRUSTED_DAYS, Inspection
 
 if TYPE_CHECKING:
@@ -43,16 +44,33 @@ def show_inspection(found: Inspection, timezone: str) -> None:
         ("Sensor", "Kind", "Readings", "Missing", "Values"),
         ((each.name, each.kind, f"{each.readings:,}", f"{each.missing:,}", each.values) for each in found.sensors),
     )
+    _show_sensor_map(found)
     if found.activities:
         rows = ((each.name, f"{each.episodes:,}", _length(each.total_ms)) for each in found.activities)
         _show_table(("Activity", "Episodes", "In all"), rows)
         say(f"\nLabels cover {found.labelled_share:.0%} of the events.")
     else:
-        say("\nThere are no labels, so results will name no activity.")
+        named = "only Sleep, Bathroom, Kitchen, Living and Out" if found.sensor_map.rows else "no activity"
+        say(f"\nThere are no labels, so results will name {named}.")
     say("\nProblems:" if found.problems else "\nNo problems found.", style="bold")
     for problem in found.problems:
         say(f"- {problem}")
     say(f"\n{_verdict(found)}", style="bold")
+
+
+def _show_sensor_map(found: Inspection) -> None:
+    if rows := found.sensor_map.rows:
+        cells = ((row.sensor, row.home or "all", row.room or "?", row.type or "?", row.name or "") for row in rows)
+        _show_table(("Sensor", "Home", "Room", "Type", "Name"), cells)
+    if found.by_rooms:
+        console().print("\nThe homes have different kits, so a bundle will read them by rooms and types.")
+
+
+def _front_doors(manifest: "Manifest") -> list[str]:
+    layout = manifest.layout
+    names = [row.sensor for row in layout.sensor_map] if layout.by_rooms else [each.name for each in layout.sensors]
+    maps = [SensorMap(home, [layout.sensor_table]) for home in manifest.training.homes]
+    return [name for name in dict.fromkeys(names) if layout.has_hub and any(own[name].is_front_door for own in maps)]
 
 
 def _verdict(found: Inspection) -> str:
@@ -112,14 +130,17 @@ def show_manifest(manifest: "Manifest") -> None:
         kinds.setdefault(sensor.kind, []).append(sensor.name)
     span = f"{data.start.astimezone(zone):%Y-%m-%d %H:%M} to {data.end.astimezone(zone):%Y-%m-%d %H:%M} {zone}"
     labelled = f"{data.labelled_windows / data.windows:.0%} of the windows are labelled"
+    unlabelled = "none learnt, so results name the five plain ones" if manifest.layout.is_mapped else "none learnt"
     homes = "homes" if len(data.homes) > 1 else "home"
     rows = {
         "Model": f"{manifest.name}, {manifest.modality}, version {manifest.version}",
         "Data": f"{data.events:,} events of {len(data.homes)} {homes}, {span}",
-        "Sensors": "\n".join(f"{len(names)} {kind}: {', '.join(names)}" for kind, names in kinds.items()),
-        "Front door": ", ".join(manifest.layout.sensors[at].name for at in sorted(manifest.layout.front_doors)),
+        "Rooms" if manifest.layout.by_rooms else "Sensors": "\n".join(
+            f"{len(names)} {kind}: {', '.join(names)}" for kind, names in kinds.items()
+        ),
+        "Front door": ", ".join(_front_doors(manifest)),
         "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
-        "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else "none learnt",
+        "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else unlabelled,
         "Labeller": "\n".join(_labellers(manifest)),
         "Excluded": ", ".join(data.excluded_activities),
         "Negatives": "; ".join(f"{tower}: {', '.join(chosen.negatives)}" for tower, chosen in data.selections.items()),

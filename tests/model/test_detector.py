@@ -85,7 +85,7 @@ def rewrite(folder, **changes):
 @pytest.mark.parametrize(
     ("damage", "reason"),
     [
-        (lambda folder: rewrite(folder, format_version=2), "format 2, newer"),
+        (lambda folder: rewrite(folder, format_version=99), "format 99, newer"),
         (lambda folder: rewrite(folder, activities=["one"]), "do not fit"),
         (lambda folder: (folder / "manifest.json").write_text('{"format_version": 1, "na'), "corrupt"),
         (lambda folder: next(folder.glob("*.safetensors")).write_bytes(b"short"), "truncated"),

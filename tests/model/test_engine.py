@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clan_model.alerts.wording import called
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_ms
 from clan_model.engine.output import Output
 from clan_model.engine.scheduler import BATCH_WINDOWS
+from clan_model.events import SensorMap
 from clan_model.events.events import Events
 from clan_model.scoring.detector import Scores
 from clan_training.data.dataset import sliding_windows
@@ -25,7 +27,7 @@ EVENTS = st.lists(
 def as_events(drawn):
     """Times bunch up, so that ties and swaps are common, and span more than the look-back."""
     rows = [(home, sensor, START_MS + at // 8 * 200_000 + at % 8 * 3_000, float(on)) for home, sensor, at, on in drawn]
-    return sorted(rows, key=lambda row: row[2])
+    return sorted(dict.fromkeys(rows), key=lambda row: row[2])
 
 
 def scores_of(novelty, blame):
@@ -47,7 +49,10 @@ def test_batching_order_within_grace_duplicates_and_restores_give_the_same_windo
     engine.feed(Events.of(rows), NOW_MS)
     expected = drain(engine)
 
-    mixed = sorted(rows + chance.choices(rows, k=10), key=lambda row: row[2] + chance.uniform(0, 30_000))
+    # What one sensor says in one millisecond stays in its order, since that tells how it ends.
+    ties = [[row for row in rows if row[:3] == moment] for moment in dict.fromkeys(row[:3] for row in rows)]
+    ties = sorted(ties + chance.choices(ties, k=10), key=lambda tie: tie[0][2] + chance.uniform(0, 30_000))
+    mixed = [row for tie in ties for row in tie]
     engine, found = new_engine(detector, score=fingerprint), Output()
     while mixed:
         size = chance.randint(1, 12)
@@ -82,9 +87,10 @@ def test_planted_episodes_each_open_one_alert_and_resolve_it(detector, facility,
         ]
         assert [alert.state for alert in own] == ["open", "resolved"]
         assert own[0].alert == own[1].alert
-        assert own[0].sensors[0].sensor in own[0].summary
+        assert called(SensorMap(label.home)[own[0].sensors[0].sensor]) in own[0].summary
     assert (
-        "bathroom.tap" in next(alert for alert in alerts if alert.home == "flat-2" and alert.start.hour == 10).summary
+        "the bathroom tap is running more than usual"
+        in next(alert for alert in alerts if alert.home == "flat-2" and alert.start.hour == 10).summary
     )
 
 
@@ -120,8 +126,8 @@ def test_unknown_sensors_are_counted_and_shift_no_channel(detector):
     assert (found.rejections[0].cause, found.rejections[0].field) == ("unknown_sensor", "sensor")
 
 
-def test_a_value_that_a_sensor_cannot_report_is_rejected_and_a_missing_one_is_not_off(detector):
-    rows = [("a", "lounge.tv", START_MS, "on"), *motion("a", START_MS, 20)]
+def test_a_value_that_a_sensor_cannot_report_is_rejected_and_a_briefly_missing_one_is_not_off(detector):
+    rows = [("a", "lounge.tv", START_MS, "on"), *motion("a", START_MS, 9)]
     odd = [("a", "lounge.tv", START_MS + 1, "purple"), ("a", "lounge.tv", START_MS + 2, "unavailable")]
     found = answers(detector, rows[:1] + odd + rows[1:])
     assert by_id(found.results) == by_id(answers(detector, rows).results)

@@ -14,7 +14,8 @@ NAMES = {
     ("living", "motion"): "LivingRoom.MA013|front room motion|sitting-room/movement|sun_room_pir",
     ("living", "presence"): "zigbee2mqtt/Living_Room/occupancy",
     ("bathroom", "motion"): "PIR_WC|en-suite motion|bath_room_motion",
-    ("hall", None): "hallway|OutsideDoor.Entry",
+    ("hall", "motion"): "hallway|OutsideDoor.Entry",
+    ("hall", None): "hall_x7",
     ("hall", "exit"): "binary_sensor.front_door|frontdoor|Main-Door-Contact|Haustür|Co1.house_door|back door|"
     "OutsideDoor.FrontDoor|door.entrance",
     ("outside", "motion"): "front_door_motion|front_door_person|doorbell|Front Door Ding|porch_camera_motion|"

@@ -155,8 +155,7 @@ def score(read, *arguments):
         return
     for each in asked if isinstance(asked, list) else [asked]:
         novelty = each.detector.score_checked(each.window, False).novelty
-        lacks_clock = each.detector.layout.modality == "crowdsensing" and np.isnan(each.window[:, -2:, -1]).any()
-        assert np.isfinite(novelty).all() or lacks_clock
+        assert np.isfinite(novelty).all()
 
 
 @settings(max_examples=100)

@@ -85,6 +85,6 @@ def test_a_front_door_can_be_named_and_a_heartbeat_is_no_sensor():
     rows = motion("a", START_MS, 90, "D001") + motion("a", START_MS, 90, "hub.heartbeat")
     recording = Recording(Events.of(sorted(rows, key=lambda row: row[2])))
     layout = layout_for(recording, TrainOptions(front_doors=("d001",)))
-    assert ([sensor.name for sensor in layout.sensors], layout.front_doors) == (["D001"], {0})
+    assert [(sensor.name, sensor.type) for sensor in layout.sensors] == [("D001", "exit")]
     with pytest.raises(InputError, match="--front-door"):
         layout_for(recording, TrainOptions(front_doors=("porch",)))

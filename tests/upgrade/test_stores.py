@@ -40,7 +40,9 @@ main()
 
 
 def differences(found, expected, path=()):
-    """Scores may differ by rounding, and messages may have gained fields."""
+    """Scores may differ by rounding, messages may have gained fields, and a summary may end in other words."""
+    if path[-1:] == ("summary",):
+        found, expected = found.partition(": ")[0], expected.partition(": ")[0]
     if isinstance(expected, dict) and isinstance(found, dict):
         for name in expected.keys() | found.keys() if path and path[-1] in _BY_NAME else expected:
             yield from differences(found.get(name, "(none)"), expected.get(name, "(none)"), (*path, name))

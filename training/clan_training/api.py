@@ -9,12 +9,15 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 
+import numpy as np
+
 from clan_model.core import Alert, Floats, InputError, Result, seconds_to_ms, to_datetime
-from clan_model.events import Layout, ModalityName
+from clan_model.events import Layout, ModalityName, Reader, Router, SensorTable, is_heartbeat
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.loading import Data, Reading, load
 from clan_training.data.recording import Recording
@@ -28,8 +31,11 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = "str | PathLike[str] | Trained | Bundle | Detector"
 """A bundle's folder, what `train` gave, or a bundle or detector that is already loaded."""
+Sensors: TypeAlias = str | PathLike[str] | SensorTable | None
+"""A sensor map, which overrides what is guessed of the sensors."""
 
 _REFUSALS_NOTED = 20
+_NO_SENSORS = "the bundle knows none of the sensors, and can read none by its room and type"
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,8 @@ def train(
     window: float | None = None,
     exclude_activity: str | Sequence[str] = (),
     front_door: str | Sequence[str] = (),
+    sensors: Sensors = None,
+    by_rooms: bool | None = None,
     alerts_per_day: float = 1.0,
     preset: Literal["default", "paper"] = "default",
     ablation: "Ablation | None" = None,
@@ -84,13 +92,15 @@ def train(
     from clan_training.fit.train import TrainOptions, train_bundle, window_to_ms
 
     config = preset_named(preset, ablation)
-    borrowed = _bundle_of(encoder) if encoder else None
+    borrowed, table = _bundle_of(encoder) if encoder else None, SensorTable.of(sensors)
     loaded = load(data, reading)
     options = TrainOptions(
         name=name or (Path(out).resolve().name if out else TrainOptions.name),
         timezone=loaded.timezone,
         exclude=_names(exclude_activity),
         front_doors=_names(front_door),
+        sensors=table,
+        by_rooms=by_rooms,
         alerts_per_day=alerts_per_day,
         config=config,
         device=device,
@@ -110,12 +120,12 @@ def train(
     return trained
 
 
-def cut_windows(model: Model, data: Data, **reading: Unpack[Reading]) -> Windows:
+def cut_windows(model: Model, data: Data, *, sensors: Sensors = None, **reading: Unpack[Reading]) -> Windows:
     """The windows that the model would score. Events before `start` only set the scene."""
-    layout = _detector_of(model, "cpu").layout
+    layout, table = _detector_of(model, "cpu").layout, SensorTable.of(sensors)
     loaded = load(data, reading, layout.timezone)
-    _check_sensors(layout, loaded.with_history)
-    dataset = sliding_windows(loaded.with_history, layout)
+    _check_sensors(layout, loaded.with_history, table)
+    dataset = sliding_windows(loaded.with_history, layout, table)
     dataset = dataset.take(dataset.end_ms >= loaded.start_ms)
     return Windows(
         dataset.windows(),
@@ -125,27 +135,32 @@ def cut_windows(model: Model, data: Data, **reading: Unpack[Reading]) -> Windows
     )
 
 
-def score(model: Model, data: Data, *, device: str = "auto", **reading: Unpack[Reading]) -> Scored:
+def score(
+    model: Model, data: Data, *, sensors: Sensors = None, device: str = "auto", **reading: Unpack[Reading]
+) -> Scored:
     """The results and alerts that a service would give. Events before `start` only set the scene."""
     scored = Scored()
-    for batch in score_in_batches(model, data, device=device, **reading):
+    for batch in score_in_batches(model, data, sensors=sensors, device=device, **reading):
         scored.results += batch.results
         scored.alerts += batch.alerts
         scored.notes += batch.notes
     return scored
 
 
-def score_in_batches(model: Model, data: Data, *, device: str = "auto", **reading: Unpack[Reading]) -> Iterator[Scored]:
+def score_in_batches(
+    model: Model, data: Data, *, sensors: Sensors = None, device: str = "auto", **reading: Unpack[Reading]
+) -> Iterator[Scored]:
     """What `score` gives, a part at a time, so that memory does not grow with the results."""
     from clan_model.engine import Engine
     from clan_model.scoring import ModelRegistry
     from clan_model.windows import Timing
 
-    detector = _detector_of(model, device)
+    detector, table = _detector_of(model, device), SensorTable.of(sensors)
     loaded = load(data, reading, detector.layout.timezone)
     yield Scored(notes=loaded.notes)
-    _check_sensors(detector.layout, loaded.with_history)
-    engine, start = Engine(ModelRegistry([detector]), Timing(), max_homes=sys.maxsize), to_datetime(loaded.start_ms)
+    _check_sensors(detector.layout, loaded.with_history, table)
+    engine = Engine(ModelRegistry([detector], table), Timing(), max_homes=sys.maxsize)
+    start = to_datetime(loaded.start_ms)
     refused: Counter[tuple[str | None, str]] = Counter()
     for output in engine.run(loaded.with_history.events, seconds_to_ms(time.time())):
         refused.update((rejection.sensor, rejection.reason) for rejection in output.rejections)
@@ -157,6 +172,8 @@ def score_in_batches(model: Model, data: Data, *, device: str = "auto", **readin
     notes = [f"left out {count} events of {sensor}: {reason}" for (sensor, reason), count in commonest]
     if len(refused) > _REFUSALS_NOTED:
         notes.append(f"left out {refused.total()} events in all")
+    if unwatched := [name for name, home in engine.homes.items() if not home.hearing.usable_ms]:
+        notes.append(f"{len(unwatched)} homes, such as {unwatched[0]}, are not watched: {_NO_SENSORS}")
     if held := engine.held:
         notes.append(f"left out {held} last events that jump far ahead, with nothing to confirm their time")
     yield Scored(notes=notes)
@@ -185,8 +202,12 @@ def _detector_of(model: Model, device: str) -> "Detector":
     return model if isinstance(model, Detector) else Detector(_bundle_of(model), device)
 
 
-def _check_sensors(layout: Layout, recording: Recording) -> None:
-    names = recording.events.sensor.names
-    if not any(map(layout.knows, names)):
+def _check_sensors(layout: Layout, recording: Recording, table: SensorTable) -> None:
+    router, events = Router([Reader("", layout, ())], table), recording.events
+    is_beat = np.array([is_heartbeat(name) for name in events.sensor.names])[events.sensor.codes]
+    if not (router.route(events, cache(router.sensor_map)).own[""] & ~is_beat).any():
         known = ", ".join(sensor.name for sensor in layout.sensors)
-        raise InputError(f"the bundle knows none of the data's sensors, such as {names[0]!r}; it has {known}")
+        advice = "; give their rooms and types with --sensors" if layout.knows_rooms else ""
+        raise InputError(
+            f"the bundle knows none of the data's sensors, such as {events.sensor.names[0]!r}; it has {known}{advice}"
+        )

@@ -32,6 +32,7 @@ def evaluate(
         Path | None, Option(file_okay=False, help="Keep finished trials in this folder, and reuse them.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    sensors: o.Sensors = None,
     alerts_per_day: o.AlertsPerDay = 1.0,
     report: o.Report = None,
     device: o.Device = "auto",
@@ -42,6 +43,7 @@ def evaluate(
 
     from clan_cli.summaries import show_figures
     from clan_cli.terminal import show_progress
+    from clan_model.events import SensorTable
     from clan_training import evaluation
     from clan_training.fit import LabellerConfig, TrainOptions, train_bundle, window_to_ms
 
@@ -50,6 +52,7 @@ def evaluate(
         methods += evaluation.baselines_for(protocol)
     options = TrainOptions(
         timezone=data.timezone or "UTC",
+        sensors=SensorTable.of(sensors),
         alerts_per_day=alerts_per_day,
         device=device,
         seed=seed,

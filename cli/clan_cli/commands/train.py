@@ -23,6 +23,11 @@ def train(
         list[str] | None,
         Option(metavar="SENSOR", help="Leaving excuses stillness. Repeatable. [default: by name]"),
     ] = None,
+    sensors: o.Sensors = None,
+    by_rooms: Annotated[
+        bool | None,
+        Option("--by-rooms/--by-sensors", help="What windows show. [default: rooms, where the homes' kits differ]"),
+    ] = None,
     alerts_per_day: o.AlertsPerDay = 1.0,
     preset: Annotated[Literal["default", "paper"], Option(help="`paper` is for reproduction only.")] = "default",
     ablation: Annotated[
@@ -45,7 +50,9 @@ def train(
     import clan_training
     from clan_cli.summaries import show_manifest
     from clan_cli.terminal import console, note, show_progress
+    from clan_model.events import SensorTable
 
+    table = SensorTable.of(sensors)
     trained = clan_training.train(
         data.read(),
         out,
@@ -54,6 +61,8 @@ def train(
         window=window,
         exclude_activity=exclude_activity or (),
         front_door=front_door or (),
+        sensors=table,
+        by_rooms=by_rooms,
         alerts_per_day=alerts_per_day,
         preset=preset,
         ablation=ablation,

@@ -1,5 +1,6 @@
 """What a rule is told, and what it may read of its home."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -8,10 +9,12 @@ from msgspec import Struct
 from clan_model.alerts.manager import AlertManager
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
+from clan_model.care.presence import Presence
 from clan_model.core.arrays import Flags, Ints
 from clan_model.core.messages import Alert, Cause, Result, Silence
 from clan_model.core.times import DAY_MS, HOUR_MS, Span, to_ms
 from clan_model.events.events import Names
+from clan_model.events.sensor_map import SensorMap
 from clan_model.windows.modality import Modality
 
 
@@ -75,6 +78,10 @@ class Window(Protocol):
     def is_partial(self) -> bool:
         """Whether some of its look-back went unheard, so that it shows too little activity."""
 
+    @property
+    def closest_activity(self) -> str | None:
+        """The result's activity, if that was learnt or taught. A plain one says only where the resident is."""
+
     def join_group(self, alert: str) -> tuple[str, int]:
         """Files the episode with those that are like it. Gives the group, and how many came before."""
 
@@ -88,6 +95,8 @@ class HomeContext:
     calm_ms: int
     """How long after its last unusual window an episode of the alerts' model ends."""
     silences: list[Silence]
+    sensors: SensorMap
+    presence_of: Callable[[], Presence]
     hearing: Hearing
     habits: Habits
     today: Day
@@ -97,6 +106,10 @@ class HomeContext:
     """Of the whole facility."""
     downtimes: list[Span]
     """Of the service, in wall time."""
+
+    @property
+    def presence(self) -> Presence:
+        return self.presence_of()
 
     def is_silenced(self, time_ms: int) -> bool:
         return any(to_ms(silence.start) <= time_ms < to_ms(silence.until) for silence in self.silences)

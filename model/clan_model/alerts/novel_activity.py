@@ -6,7 +6,7 @@ from msgspec import field
 
 from clan_model.alerts.context import HomeContext, Window
 from clan_model.alerts.rule import Clock, Rule
-from clan_model.alerts.wording import listed
+from clan_model.alerts.wording import departures, listed
 from clan_model.core.hysteresis import EpisodeTracker
 from clan_model.core.messages import Alert
 from clan_model.core.stored import Stored
@@ -17,20 +17,23 @@ _NAMED_SHARE = 0.15
 _KEPT_EPISODES = 8
 
 
-def _summary(window: Window, when: str) -> str:
-    result = window.result
+def _summary(home: HomeContext, window: Window, when: str) -> str:
+    result, activity = window.result, window.closest_activity
     named = [part for part in result.sensors if part.share >= _NAMED_SHARE] or result.sensors[:1]
-    clauses = [
-        f"{words} than usual at {listed(sensors)}"
-        for direction, words in window.modality.words.items()
-        if (sensors := [part.sensor for part in named if part.direction == direction])
-    ]
+    if window.modality.is_installed:
+        clauses = departures((home.sensors[part.sensor], part.direction == "more") for part in named)
+    else:
+        clauses = [
+            f"{words} than usual at {listed(sensors)}"
+            for direction, words in window.modality.words.items()
+            if (sensors := [part.sensor for part in named if part.direction == direction])
+        ]
     what = ", and ".join(clauses) or window.modality.unexplained
-    closest = f"; the closest known activity is {result.activity.replace('_', ' ')}" if result.activity else ""
+    closest = f"; the closest known activity is {activity.replace('_', ' ')}" if activity else ""
     return f"Something unusual in {result.home} from {when}: {what}{closest}."
 
 
-def _details(window: Window, alert: str, when: str) -> dict[str, Any]:
+def _details(home: HomeContext, window: Window, alert: str, when: str) -> dict[str, Any]:
     result = window.result
     group, recurrences = window.join_group(alert)
     # A fall is over in seconds, so its alert must stay listed until someone has seen it.
@@ -38,9 +41,9 @@ def _details(window: Window, alert: str, when: str) -> dict[str, Any]:
     return {
         "novelty": result.novelty,
         "severity": "urgent" if is_urgent else "warning",
-        "closest_activity": result.activity,
+        "closest_activity": window.closest_activity,
         "sensors": result.sensors,
-        "summary": _summary(window, when),
+        "summary": _summary(home, window, when),
         "group": group,
         "recurrences": recurrences,
     }
@@ -81,10 +84,12 @@ class NovelActivity(Rule):
         if change == "open":
             name = home.alerts.name(self.kind, end_ms, revision=result.revision)
             alert = self.open(
-                home, end_ms, revision=result.revision, **_details(window, name, home.alerts.when(end_ms))
+                home, end_ms, revision=result.revision, **_details(home, window, name, home.alerts.when(end_ms))
             )
         elif change == "peak" and alert:
-            alert = home.alerts.describe(alert, **_details(window, alert.alert, home.alerts.when(to_ms(alert.start))))
+            alert = home.alerts.describe(
+                alert, **_details(home, window, alert.alert, home.alerts.when(to_ms(alert.start)))
+            )
         if alert:
             window.keep_as_evidence(alert, is_new=change == "open", is_peak=change is not None)
 

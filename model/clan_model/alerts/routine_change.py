@@ -6,8 +6,9 @@ import numpy as np
 
 from clan_model.alerts.context import DayEnd, HomeContext
 from clan_model.alerts.rule import Rule
-from clan_model.alerts.wording import listed
+from clan_model.alerts.wording import called, listed
 from clan_model.care.daily_stats import QUARTERS, Day
+from clan_model.core.arrays import Flags
 from clan_model.core.messages import SensorShare
 
 _RECENT_DAYS = 7
@@ -29,6 +30,14 @@ class Change(NamedTuple):
     minutes_now: float
 
 
+def _in_service(used: Flags) -> Flags:
+    """Takes days x sensors. One that was in daily use and has stopped is dead, and the reverse has just been put up."""
+    first, last = used.argmax(0), len(used) - 1 - used[::-1].argmax(0)
+    is_daily = used.sum(0) == last - first + 1
+    serving: Flags = used[-_RECENT_DAYS:].any(0) & ~(is_daily & ((first > 0) | (last < len(used) - 1)))
+    return serving
+
+
 def changes(days: list[Day], sensors: list[str], slack: float = 1.0) -> list[Change]:
     """The clearest first."""
     if len(days) < 2 * _RECENT_DAYS or not sensors:
@@ -41,8 +50,7 @@ def changes(days: list[Day], sensors: list[str], slack: float = 1.0) -> list[Cha
     steady = (np.sign(new - old.mean(0)) == np.sign(significance)).sum(0) >= _RECENT_DAYS - 1
     was, now = before.mean(0), recent.mean(0)
     large = np.maximum(was, now) >= (_RATIO * np.minimum(was, now) + 1) * slack
-    still_used = now.sum(1, keepdims=True) > 0
-    found = (np.abs(significance) >= _SIGNIFICANCE * slack) & large & steady & still_used
+    found = (np.abs(significance) >= _SIGNIFICANCE * slack) & large & steady & _in_service(minutes.sum(2) > 0)[:, None]
     cells = [
         Change(abs(significance[at]), sensors[at[0]], QUARTERS[at[1]], was[at], now[at])
         for at in zip(*found.nonzero(), strict=True)
@@ -67,7 +75,8 @@ class RoutineChange(Rule):
     def _announce(self, home: HomeContext, found: list[Change], time_ms: int) -> None:
         clauses, shares, total = [], [], sum(change.significance for change in found)
         for significance, sensor, quarter, was, now in found[:_NAMED]:
-            clauses.append(f"{sensor} is used in {now:.0f} minutes of each {quarter}, against {was:.0f} before")
+            name = called(home.sensors[sensor])
+            clauses.append(f"{name} is used in {now:.0f} minutes of each {quarter}, against {was:.0f} before")
             shares.append(SensorShare(sensor, round(float(significance / total), 3), "more" if now > was else "less"))
         summary = f"The routine in {home.name} has changed over the last week: {listed(clauses)}."
         self.open(home, time_ms, summary, sensors=tuple(shares))

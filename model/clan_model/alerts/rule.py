@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 from clan_model.alerts.context import Activity, Arrival, DayEnd, HomeContext, Refusal, Window
 from clan_model.core.messages import Alert, Severity
 from clan_model.core.stored import Stored
+from clan_model.events.events import Events
 
 Clock = Literal["home", "windows", "wall"]
 """The home's event time; the event time of one model's windows; or the wall clock, which only a live service has."""
@@ -33,6 +34,9 @@ class Rule(Stored):
 
     def on_refusal(self, home: HomeContext, refusal: Refusal) -> None:
         """An event has been rejected."""
+
+    def on_ignored(self, home: HomeContext, events: Events) -> None:
+        """Meters, batteries or ignored sensors have reported. No window holds these, and their times are unchecked."""
 
     def on_start(self, home: HomeContext, time_ms: int, local_ms: int) -> None:
         """Sensors that can show movement have begun to report."""

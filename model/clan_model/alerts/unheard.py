@@ -23,9 +23,16 @@ _EXPLANATIONS: dict[Cause, str] = {
     "future": "they are dated {error} in the future. Set the sender's clock and time zone right.",
     "late": "they are dated {error} in the past, before events that came earlier. Check the sender's clock.",
     "limit": "there are more of them than the service takes from one home.",
-    "unknown_sensor": "no model knows sensors of these names. Train one on this home's sensors, or rename them.",
+    "unknown_sensor": "no model knows sensors of these names, or can read them by room and type. "
+    "Give their rooms and types in the home's sensor map, or train a model on this home.",
     "bad_value": "their values are not those that the model was trained on.",
 }
+
+
+def _sees_movement(home: HomeContext, sensor: str) -> bool:
+    """Without such a sensor, part of the home is not watched, whatever else is heard."""
+    info = home.sensors[sensor]
+    return info.has_type and info.type in ("motion", "presence") and info.shows_life
 
 
 class Unheard(Rule):
@@ -47,7 +54,9 @@ class Unheard(Rule):
 
     def on_refusal(self, home: HomeContext, refusal: Refusal) -> None:
         now_ms = refusal.now_ms
-        if refusal.cause in _UNKNOWN and (home.hearing.usable_ms or self.cause not in (None, *_UNKNOWN)):
+        if refusal.cause in _UNKNOWN and self.cause not in (None, *_UNKNOWN):
+            return
+        if refusal.cause in _UNKNOWN and home.hearing.usable_ms and not _sees_movement(home, refusal.sensor):
             return
         is_over = not self.alerted and now_ms - self.last_ms > _OVER_MS
         if self.cause is None or is_over or (self.cause in _UNKNOWN and refusal.cause not in _UNKNOWN):
@@ -63,7 +72,8 @@ class Unheard(Rule):
         if self.cause is None:
             return
         if self.cause in _UNKNOWN:
-            is_mended = not arrival.is_beat.all()
+            missed = [home.sensors.first_name(sensor) for sensor in self.sensors if _sees_movement(home, sensor)]
+            is_mended = not set(missed).isdisjoint(arrival.sensor.tolist()) if missed else home.hearing.usable_ms > 0
         else:
             is_mended = not set(self.sensors).isdisjoint(arrival.sensor.tolist())
         if is_mended or arrival.now_ms - self.last_ms > _OVER_MS:

@@ -13,7 +13,7 @@ from clan_model.networks.paper import PaperDesign
 from clan_model.networks.recognisers import RecogniserDesign
 from clan_model.networks.sampled import SampledDesign
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Design = DefaultDesign | SampledDesign | PaperDesign
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]

@@ -3,6 +3,7 @@
 It runs in memory at each load, so a bundle's files stay as they are and the release that wrote them still reads them.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,17 @@ class StoredBundle:
     weights: dict[str, Tensor]
 
 
-MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {}
+def _add_sensor_map(stored: StoredBundle) -> None:
+    """Front doors that were named become rows of the map. They took the place of those that names suggest."""
+    layout = stored.manifest["layout"]
+    named = layout.pop("named_doors", [])
+    suggests = re.compile(r"(?i)(front|main|house|flat|entrance|entry|exit|street|outer)[\W_]*door(?![\W_]*[a-z])")
+    others = [sensor["name"] for sensor in layout["sensors"] if named and suggests.search(sensor["name"])]
+    rows = [{"sensor": name, "type": "door"} for name in others] + [{"sensor": name, "type": "exit"} for name in named]
+    layout.update(sensor_map=rows, by_rooms=False, barely_seen=[])
+
+
+MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {1: _add_sensor_map}
 """By format, the step that changes a bundle of that format, in place, into one of the next.
 
 A step leaves the scores as they were. It leaves `version` alone too, since what homes have learnt is kept under it.

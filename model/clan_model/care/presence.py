@@ -53,6 +53,11 @@ class Use(NamedTuple):
     """Of its last start, or for what is opened or sat on, of its last change."""
     is_on: bool
 
+    @property
+    def is_sign(self) -> bool:
+        """Whether it shows where someone is. Much goes off by itself, after they have left."""
+        return self.sensor.shows_life and bool(self.starts or self.sensor.type in ("exit", "door", "bed", "seat"))
+
 
 class Whereabouts(NamedTuple):
     place: Place
@@ -99,7 +104,7 @@ class Presence(Stored, omit_defaults=True):
 
     def _follow(self, use: Use, was_out: bool) -> None:
         sensor = use.sensor
-        if sensor.type == "exit" or (sensor.may_be_exit and sensor.room != "kitchen"):
+        if sensor.type == "exit" or sensor.may_be_exit:
             self.door_ms, self.is_door_sure = use.last_ms, sensor.is_front_door and not was_out
         elif use.last_ms - self.door_ms > _LEAVING_MS:
             self.door_ms = 0

@@ -133,5 +133,5 @@ def reset(home: Home, action: Action, timing: Timing) -> Home:
     since_ms = max([home.since_ms, *(clock.newest_ms + 1 for clock in clocks)])
     if timing.live and clocks:
         since_ms = max(since_ms, to_ms(action.time) - max(clock.delay.offset_ms for clock in clocks))
-    profile = Profile(home.profile.ward, home.profile.timezone, is_reset=True)
+    profile = Profile(home.profile.ward, home.profile.timezone, is_reset=True, sensors=home.profile.sensors)
     return Home(home.name, profile, hearing=Hearing(usable_ms=home.hearing.usable_ms), since_ms=since_ms)

@@ -15,6 +15,7 @@ from clan_model.scoring.detector import Detector, Scores
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import set_zone
 from clan_model.windows.modality import modality_of
+from clan_model.windows.signals import Used
 from clan_model.windows.wearable import motionless
 
 OFF_AFTER_MS = 2 * MINUTE_MS
@@ -45,7 +46,7 @@ class Batch:
     runs: list[Run] = field(default_factory=list)
     arrays: list[Floats] = field(default_factory=list)
     local_ms: list[int] = field(default_factory=list)
-    used: dict[int, list[int]] = field(default_factory=dict)
+    used: dict[int, list[Used]] = field(default_factory=dict)
     """By window: the ambient sensors that changed since the last."""
     motionless: set[int] = field(default_factory=set)
 
@@ -58,9 +59,9 @@ class Batch:
             self.runs += runs
             return
         end_ms = np.concatenate([run.ends for run in runs])
-        cutter = modality.cutter([run.stream.log for run in runs], layout)
+        cutter = modality.cutter([run.stream.log for run in runs], layout, [run.stream.kit for run in runs])
         windows = cutter.cut(run_of, end_ms)
-        used = cutter.used(run_of, end_ms) if isinstance(cutter, AmbientCutter) else ()
+        used = cutter.signals.used(run_of, end_ms) if isinstance(cutter, AmbientCutter) else ()
 
         shown, still = modality.has_data(windows, layout), np.zeros(len(windows), bool)
         if modality.is_dense:
@@ -72,8 +73,8 @@ class Batch:
             windows, run_of, end_ms, still = windows[shown], run_of[shown], end_ms[shown], still[shown]
         local = self._localise(runs, windows, run_of, end_ms)
 
-        for row, sensor in used:
-            self.used.setdefault(first + row, []).append(sensor)
+        for use in used:
+            self.used.setdefault(first + use[0], []).append(use)
         self.motionless.update((first + np.flatnonzero(still)).tolist())
         self.runs += runs
         self.arrays.append(windows)

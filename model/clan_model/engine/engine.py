@@ -1,6 +1,6 @@
 """The one engine behind every door: events in; results, alerts and rejections out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from copy import deepcopy
 
 import numpy as np
@@ -24,6 +24,8 @@ from clan_model.engine.state import Home
 from clan_model.events.events import Event, Events
 from clan_model.events.readings import read_events
 from clan_model.events.rejections import reject
+from clan_model.events.routing import Routes
+from clan_model.events.sensor_map import SensorMap
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.watermark import Timing
@@ -117,8 +119,9 @@ class Engine:
         self.homes[home.name] = home
         self._wall_timers[home.name] = 0
         try:
+            home.sensors = self.registry.router.sensor_map(home.name, home.profile.sensors)
             for model, stream in self._streams(home):
-                stream.adopt(self.registry.detectors[model].layout)
+                stream.adopt(self.registry.detectors[model].layout, home.sensors)
                 self._scheduler.note(home, stream, self.registry.detectors[model])
         except Exception as error:
             self.fail(home.name, error)
@@ -146,7 +149,8 @@ class Engine:
         if name not in self.homes:
             if len(self.homes) >= self._max_homes:
                 return None
-            self.homes[name] = Home(name)
+            self.homes[name] = home = Home(name)
+            home.sensors = self.registry.router.sensor_map(name, home.profile.sensors)
         self.output.changed.add(name)
         return self.homes[name]
 
@@ -173,11 +177,14 @@ class Engine:
         """Takes events in their order of arrival, at the wall time `now_ms`. Returns what it refused."""
         earlier = len(self.output.rejections)
         intake = Intake(self.registry, self.timing, self.facility, self._scheduler, self.output, now_ms)
-        unknown = np.ones(len(events), bool)
-        for model, own in self.registry.route(events).items():
+        events, by_model, ignored = self._route(events)
+        unknown = ~ignored
+        for model, own in by_model.items():
             if own.any():
                 unknown &= ~own
                 self._feed_model(intake, self.registry.detectors[model], events.take(own))
+        if ignored.any():
+            self._pass_on_ignored(intake, events.take(ignored))
         if unknown.any():
             for event in events.take(unknown).tolist():
                 self._reject(intake, "unknown_sensor", event)
@@ -191,9 +198,26 @@ class Engine:
         self._scheduler.fill()
         return self.output.rejections[earlier:]
 
+    def _sensors_of(self, name: str) -> SensorMap:
+        return self.homes[name].sensors if name in self.homes else self.registry.router.sensor_map(name)
+
+    def _models_of(self, name: str) -> Collection[str]:
+        return self.homes[name].streams if name in self.homes else ()
+
+    def _route(self, events: Events) -> Routes:
+        return self.registry.router.route(events, self._sensors_of, self._models_of)
+
+    def _pass_on_ignored(self, intake: Intake, events: Events) -> None:
+        for code, rows in group_rows(events.home.codes):
+            if home := self.home(events.home.names[code]):
+                try:
+                    intake.ignore(home, events.take(rows))
+                except Exception as error:
+                    self.fail(home.name, error)
+
     def _feed_model(self, intake: Intake, detector: Detector, events: Events) -> None:
         try:
-            read = read_events(events, detector.layout)
+            read = read_events(events, detector.layout, self._sensors_of)
         except Exception as error:
             homes = list(group_rows(events.home.codes))
             if len(homes) == 1:
@@ -304,7 +328,7 @@ class Engine:
     def run(self, events: Events, now_ms: int) -> Iterator[Output]:
         """Streams a whole recording, in time order. Here any home's error is raised."""
         installed = np.zeros(len(events), bool)
-        for model, own in self.registry.route(events).items():
+        for model, own in self._route(events).own.items():
             if model in self.registry.ambient:
                 installed |= own
         homes = events.home.codes[installed]

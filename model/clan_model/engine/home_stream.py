@@ -1,5 +1,6 @@
 """One home as one model sees it: its log of readings, its watermark, and the windows that these close."""
 
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,19 +8,23 @@ from msgspec import field
 
 from clan_model.adaptation.exemplars import Exemplar
 from clan_model.adaptation.learner import Learner
+from clan_model.care.behaviour import Behaviour
 from clan_model.core.arrays import TIME_MASK, Ints
 from clan_model.core.messages import Cause, Result
 from clan_model.core.stored import Stored
 from clan_model.core.times import Span
 from clan_model.engine.smoothing import Ongoing
 from clan_model.events.events import Event
+from clan_model.events.kit import Kit
 from clan_model.events.layout import Layout, Signature
 from clan_model.events.readings import Readings
+from clan_model.events.sensor_map import SensorMap
 from clan_model.windows.coverage import Coverage
 from clan_model.windows.grid import grid_offset_ms, next_on_grid, window_ends
 from clan_model.windows.log import EventLog
 from clan_model.windows.modality import modality_of
 from clan_model.windows.probes import Probes
+from clan_model.windows.signals import PULSE_MS
 from clan_model.windows.watermark import Timing, Watermark
 
 _BUFFER_SHARE = 8
@@ -33,7 +38,7 @@ class Taken(NamedTuple):
     """Event time that never passed, since the sender's clock was set forward."""
 
 
-class HomeStream(Stored):
+class HomeStream(Stored, dict=True):
     offset_ms: int
     """Of its grid of windows."""
     signatures: tuple[Signature, ...]
@@ -60,6 +65,9 @@ class HomeStream(Stored):
     """The local day of the latest window, counted from 1970."""
     latest: Result | None = None
     ongoing: Ongoing = field(default_factory=Ongoing)
+    behaviour: Behaviour = field(default_factory=Behaviour)
+    stand_ins: dict[str, str] = {}
+    """By the name of a sensor of the layout, the home's own that last took its place."""
     learner: Learner = field(default_factory=Learner)
     has_timers: bool = False
     """Whether a rule is waiting for its time to move on."""
@@ -68,21 +76,43 @@ class HomeStream(Stored):
     """Of the open novel episode."""
 
     @classmethod
-    def of(cls, home: str, layout: Layout) -> Self:
-        return cls(grid_offset_ms(home, layout.window), layout.signatures, EventLog.empty(len(layout.sensors)))
+    def of(cls, home: str, layout: Layout, sensors: SensorMap) -> Self:
+        stream = cls(grid_offset_ms(home, layout.window), layout.signatures, EventLog.empty(len(layout.sensors)))
+        stream.adopt(layout, sensors)
+        return stream
 
     @property
     def last_event_ms(self) -> int:
         """Heartbeats aside."""
         return max(self.forgotten_ms, int(self.log.time_ms.max()))
 
-    def adopt(self, layout: Layout) -> None:
-        """Keeps the history of every sensor that a reloaded bundle still has."""
-        if self.signatures != layout.signatures:
-            index = {signature: at for at, signature in enumerate(layout.signatures)}
+    @cached_property
+    def kit(self) -> Kit:
+        """It is not saved, and `adopt` sets it."""
+        raise AttributeError("the stream's model is not in use")
+
+    @property
+    def has_kit(self) -> bool:
+        return "kit" in vars(self)
+
+    def adopt(self, layout: Layout, sensors: SensorMap) -> None:
+        """Keeps the history of every sensor that a reloaded bundle still has, or can read by its room and type."""
+        count = len(layout.sensors)
+        if self.signatures[:count] != layout.signatures or (len(self.signatures) > count and not layout.knows_rooms):
+            heard = np.unique(self.log.sensor[~np.isnan(self.log.reading)]).tolist() if layout.knows_rooms else []
+            signatures = tuple(dict.fromkeys([*layout.signatures, *(self.signatures[at] for at in heard)]))
+            index = {signature: at for at, signature in enumerate(signatures)}
             moved = [index.get(signature, -1) for signature in self.signatures]
-            self.log, self.probes = self.log.renumbered(np.array(moved), len(layout.sensors)), None
-        self.signatures = layout.signatures
+            self.log, self.probes = self.log.renumbered(np.array(moved), len(signatures)), None
+            self.signatures, self.stand_ins = signatures, {}
+        self.kit = Kit(layout, sensors, self.signatures[count:])
+        self.signatures = layout.signatures + self.kit.own
+
+    def number_own(self, read: Readings, rows: Ints) -> None:
+        """Adds to the kit any sensor among these events that is new to it."""
+        if (kit := read.number_own(rows, self.kit)) is not self.kit:
+            self.kit, self.signatures = kit, read.layout.signatures + kit.own
+            self.log.make_room(len(kit.sensors))
 
     def find_step_back(self, read: Readings, rows: Ints) -> int | None:
         """The place among these rows at which a watch's clock is set back, if it is."""
@@ -149,7 +179,7 @@ class HomeStream(Stored):
         buffered = buffered[np.isin(buffered, source)] if len(buffered) else buffered
         first_ms = int((key & TIME_MASK).min())
         clock.reopen_after(first_ms if len(buffered) else max(first_ms, coverage.whole_ms))
-        self.log.add(key, reading)
+        self.log.add(key, reading, self.kit)
         if modality.is_dense:
             coverage.follow(np.append(time_ms[rows], before_ms), self.log, clock, layout, timing)
         if len(buffered) and first_ms <= clock.closed_ms:
@@ -212,5 +242,6 @@ class HomeStream(Stored):
         settled_ms = self.clock.settled_ms(timing)
         if self.coverage.is_settled(self.clock, timing):
             settled_ms = min(self.clock.closed_ms, self.coverage.whole_ms)
-        gone_ms = self.log.forget_before(settled_ms - layout.window.lookback_ms, layout.of_kind["binary"])
+        reach_ms = layout.window.lookback_ms + (PULSE_MS if layout.by_rooms else 0)
+        gone_ms = self.log.forget_before(settled_ms - reach_ms, self.kit)
         self.forgotten_ms = max(self.forgotten_ms, gone_ms)

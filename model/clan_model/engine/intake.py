@@ -15,7 +15,8 @@ from clan_model.engine.output import Output
 from clan_model.engine.scheduler import Scheduler
 from clan_model.engine.state import Home
 from clan_model.events.events import Event, Events, Names
-from clan_model.events.readings import Readings, read_events
+from clan_model.events.kit import MAX_OWN_SENSORS
+from clan_model.events.readings import OWN, Readings, read_events
 from clan_model.events.rejections import reject
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
@@ -26,6 +27,7 @@ MAX_UNKNOWN_SENSORS = 50
 """Per home. Further names are counted together."""
 
 _BEFORE_RESET = "is from before the home was reset for a new resident"
+_TOO_MANY_SENSORS = f"is past the limit of {MAX_OWN_SENSORS} in one home that the model does not know by name"
 
 
 @dataclass
@@ -51,8 +53,11 @@ class Intake:
         if not len(rows) or not (stream := self._stream_for(home, detector, read, rows)):
             return
         if stream.held:
-            read, stream.held = read_events(Events.of(stream.held + read.events.take(rows).tolist()), layout), []
+            events, stream.held = Events.of(stream.held + read.events.take(rows).tolist()), []
+            read = read_events(events, layout, lambda _: home.sensors)
             rows = read.heard
+        if read.has_own and not len(rows := self._number_own(home, stream, read, rows)):
+            return
         if self.timing.live and modality_of(layout).is_dense:
             while (step := stream.find_step_back(read, rows)) is not None:
                 if step:
@@ -63,11 +68,27 @@ class Intake:
         self._log(home, stream, read, rows)
         self.scheduler.note(home, stream, detector)
 
+    def _number_own(self, home: Home, stream: HomeStream, read: Readings, rows: Ints) -> Ints:
+        stream.number_own(read, rows)
+        is_surplus = read.sensor[rows] == OWN
+        for event in read.events.take(rows[is_surplus]).tolist():
+            self.reject(home, "unknown_sensor", event, _TOO_MANY_SENSORS)
+        return np.compress(~is_surplus, rows)
+
+    def ignore(self, home: Home, events: Events) -> None:
+        """They are not rejected, but the rules must know of a home that has sent nothing else."""
+        context = self._context(home)
+        for rule in home.rules.having("on_ignored"):
+            rule.on_ignored(context, events)
+        if self.timing.live and not home.hearing.usable_ms:
+            for _, sensor, time_ms, _ in events.tolist():
+                self._refuse(home, Refusal(self.now_ms, time_ms, sensor, "unknown_sensor", is_from_hub=False))
+
     def _stream_for(self, home: Home, detector: Detector, read: Readings, rows: Ints) -> HomeStream | None:
         if detector.name not in home.streams:
             if read.is_beat[rows].all() and len(self.registry.models_for(home.name, "heartbeat")) > 1:
                 return None  # A heartbeat does not say which kit the home has.
-            home.streams[detector.name] = HomeStream.of(home.name, detector.layout)
+            home.streams[detector.name] = HomeStream.of(home.name, detector.layout, home.sensors)
         if detector.name not in home.profile.banks:
             home.profile.banks[detector.name] = HomeBank(home.profile.is_reset or home.name not in detector.homes)
             self.output.profiles.add(home.name)
@@ -83,10 +104,11 @@ class Intake:
         if not len(rows):
             return
         time_ms, is_beat = read.events.time_ms[rows], read.is_beat[rows]
-        if not is_beat.all():
+        kit = stream.kit
+        if not is_beat.all() and (not kit.own or (kit.matches[read.sensor[rows[~is_beat]]] >= 0).any()):
             home.hearing.usable_ms = self.now_ms
         if is_from_hub and home.hearing.gaps:
-            is_movement = np.isin(read.sensor[rows], list(read.layout.moving))
+            is_movement = np.isin(read.sensor[rows], kit.moving) & (read.reading[rows] >= 0)
             home.hearing.fill(time_ms, int(time_ms[is_movement].max(initial=0)))
         if is_from_hub:
             for start_ms, end_ms in skipped:
@@ -108,9 +130,12 @@ class Intake:
     def reject(self, home: Home, cause: Cause, event: Event, reason: str = "", is_from_hub: bool = False) -> None:
         self._count_rejection(home, cause, event, reason)
         if self.timing.live:
-            context, refusal = self._context(home), Refusal(self.now_ms, event[2], event[1], cause, is_from_hub)
-            for rule in home.rules.having("on_refusal"):
-                rule.on_refusal(context, refusal)
+            self._refuse(home, Refusal(self.now_ms, event[2], event[1], cause, is_from_hub))
+
+    def _refuse(self, home: Home, refusal: Refusal) -> None:
+        context = self._context(home)
+        for rule in home.rules.having("on_refusal"):
+            rule.on_refusal(context, refusal)
 
     def _count_rejection(self, home: Home, cause: Cause, event: Event, reason: str) -> None:
         self.output.rejections.append(reject(cause, event, reason))

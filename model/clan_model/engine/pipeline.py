@@ -6,6 +6,7 @@ It learns as each window passes, so how windows are batched changes nothing.
 from clan_model.adaptation.exemplars import Evidence, Exemplar
 from clan_model.adaptation.groups import join_group
 from clan_model.alerts.context import Activity
+from clan_model.care.presence import PLAIN_ACTIVITIES, Use
 from clan_model.core.messages import Alert, Result
 from clan_model.core.times import DAY_MS, LATEST_MS, to_ms
 from clan_model.engine.batches import Run, Scored
@@ -13,8 +14,10 @@ from clan_model.engine.facility import Facility
 from clan_model.engine.output import Output
 from clan_model.engine.results import judge
 from clan_model.engine.timeline import Timeline
+from clan_model.events.layout import SWITCHES
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.modality import modality_of
+from clan_model.windows.signals import Used
 
 _DENSE_EVIDENCE = 32
 """After this many of an episode's windows, ever fewer are kept."""
@@ -43,15 +46,15 @@ class Pipeline:
         self._gaps = run.home.hearing.gaps if self.modality.is_installed else []
 
     def _open_timeline(self, registry: ModelRegistry) -> Timeline:
-        layouts, until_ms = [self._detector.layout], LATEST_MS
+        kits, until_ms = [self._stream.kit], LATEST_MS
         for model, other in self._home.streams.items():
             if other is not self._stream and model in registry.ambient:
-                layouts.append(registry.ambient[model].layout)
+                kits.append(other.kit)
                 if other.last_event_ms >= other.told_ms:
                     until_ms = min(until_ms, other.told_ms)
                 if other.last_event_ms > self._stream.last_event_ms:
                     self._overtaken_ms = self._stream.last_event_ms
-        return Timeline(self._home, self._context, layouts, until_ms, self._output)
+        return Timeline(self._home, self._context, kits, until_ms, self._output)
 
     def observe(self, first_row: int) -> None:
         """The run's windows are the batch's from this row on."""
@@ -83,7 +86,7 @@ class Pipeline:
 
     def _start(self, end_ms: int, row: int) -> None:
         self._stream.first_ms = end_ms
-        if self._timeline and self._detector.layout.moving:
+        if self._timeline and self._stream.kit.moving:
             for rule in self._home.rules.having("on_start"):
                 rule.on_start(self._context, end_ms, self._scored.batch.local_ms[row])
 
@@ -93,6 +96,7 @@ class Pipeline:
         listeners, results = home.rules.having("on_result"), self._output.results
         may_be_silenced = bool(home.silences) and not self.modality.shows_falls
         may_be_unheard = bool(self._gaps) or self._overtaken_ms != LATEST_MS
+        presence = stream.behaviour.presence if detector.names_plain_activities else None
         # The bank has seen the days that it was trained on, so their scores say nothing about other days.
         unseen_ms = 0 if bank.is_new else to_ms(detector.manifest.training.end)
 
@@ -105,10 +109,14 @@ class Pipeline:
             if learner.growing and learner.grow_lesson(bank, detector, self._scored.windows[row], scores, row):
                 self._output.profiles.add(home.name)
 
-            result, score, is_taught = judge(detector, scores, row, bank, home.name, end_ms, revision, stream.ongoing)
+            is_unheard = may_be_unheard and self._is_unheard(end_ms)
+            plain = presence.activity(end_ms, local_ms) if presence and not is_unheard else None
+            result, score, is_taught = judge(
+                detector, scores, row, bank, home.name, end_ms, revision, stream.ongoing, plain, stream.stand_ins
+            )
             results.append(result)
             self.result, self.end_ms, self._row = result, end_ms, row
-            if row in batch.motionless or (may_be_unheard and self._is_unheard(end_ms)):
+            if is_unheard or row in batch.motionless:
                 continue
             for rule in listeners:
                 rule.on_result(context, self)
@@ -132,12 +140,30 @@ class Pipeline:
             self._output.profiles.add(home.name)
         stream.day = local_ms // DAY_MS
 
-    def _note_use(self, used: list[int], end_ms: int, local_ms: int) -> None:
+    def _note_use(self, used: list[Used], end_ms: int, local_ms: int) -> None:
         assert self._timeline
-        layout = self._detector.layout
-        names = [layout.sensors[at].name for at in used]
-        is_movement, is_front_door = not layout.moving.isdisjoint(used), not layout.front_doors.isdisjoint(used)
+        kit, sensors = self._stream.kit, self._home.sensors
+        names, uses, is_movement, is_front_door = [], [], False, False
+        for _, at, starts, first_ms, last_ms, is_on in used:
+            sensor = kit.sensors[at]
+            names.append(sensor.name)
+            if kit.own and not kit.layout.by_rooms:
+                self._note_stand_in(at)
+            if sensor.kind in SWITCHES:
+                info = sensors[sensor.name]
+                uses.append(Use(info, starts, first_ms, last_ms, is_on))
+                is_movement = is_movement or info.shows_life
+                is_front_door = is_front_door or info.is_front_door
+        if uses and self._stream.behaviour.take(uses, sensors):
+            self._output.profiles.add(self._home.name)
         self._timeline.add(Activity(end_ms, local_ms, names, is_movement, is_front_door))
+
+    def _note_stand_in(self, at: int) -> None:
+        kit, stand_ins = self._stream.kit, self._stream.stand_ins
+        if (match := kit.matches.item(at)) == at:
+            stand_ins.pop(kit.sensors[at].name, None)
+        elif match >= 0:
+            stand_ins[kit.sensors[match].name] = kit.sensors[at].name
 
     def _is_unheard(self, end_ms: int) -> bool:
         """Such a window shows our own deafness, or sensors that the home has left for those of another model."""
@@ -154,6 +180,12 @@ class Pipeline:
         if end_ms < self._stream.first_ms + lookback_ms or end_ms > self._overtaken_ms:
             return True
         return any(0 < end_ms - gap.end_ms < min(lookback_ms, gap.end_ms - gap.start_ms) for gap in self._gaps)
+
+    @property
+    def closest_activity(self) -> str | None:
+        activity = self.result.activity
+        is_plain = self._detector.names_plain_activities and activity in PLAIN_ACTIVITIES
+        return None if is_plain else activity
 
     def join_group(self, alert: str) -> tuple[str, int]:
         self._output.profiles.add(self._home.name)
@@ -177,7 +209,7 @@ class Pipeline:
                 end_ms=0,
                 observed=observed,
                 known=Exemplar.of(detector.known(int(self._scored.scores.nearest[row])), layout),
-                known_activity=self.result.activity,
+                known_activity=self.closest_activity,
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
             )

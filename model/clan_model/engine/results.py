@@ -1,5 +1,6 @@
 """Turns a window's scores into its result in one home. The stream and `/score` both do that here."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +34,20 @@ def judge(
     end_ms: int | None,
     revision: int = 0,
     ongoing: Ongoing | None = None,
+    plain: tuple[str | None, float] | None = None,
+    stand_ins: Mapping[str, str] | None = None,
 ) -> Judged:
-    """A window with no end is named by its scores. On a stream, `ongoing` takes the label in."""
+    """A window with no end is named by its scores. On a stream, `ongoing` takes the label in.
+
+    `plain` is an activity and its confidence, for a model that names none. `stand_ins` are the home's names for the
+    model's sensors.
+    """
     score, lesson, likeness = bank.judge(scores, row, detector)
     activity: str | None
     if lesson and lesson.activity:
         activity, confidence = lesson.activity, likeness
+    elif plain:
+        activity, confidence = plain
     else:
         activity, confidence = scores.activity[row], scores.confidence.item(row)
     if ongoing and end_ms:
@@ -56,7 +65,7 @@ def judge(
         confidence=None if activity is None else round(confidence, _DIGITS),
         novelty=novelty,
         is_novel=novelty >= 1,
-        sensors=_drivers(detector, scores.blame[row]) if novelty >= 1 else (),
+        sensors=_drivers(detector, scores.blame[row], stand_ins or {}) if novelty >= 1 else (),
         revision=revision,
         ongoing=ongoing.activity if ongoing else UNSET,
         ongoing_since=ongoing.since if ongoing else UNSET,
@@ -64,13 +73,14 @@ def judge(
     return Judged(result, score, lesson is not None)
 
 
-def _drivers(detector: Detector, blame: Floats) -> tuple[SensorShare, ...]:
+def _drivers(detector: Detector, blame: Floats, stand_ins: Mapping[str, str]) -> tuple[SensorShare, ...]:
     layout = detector.layout
     size = np.bincount(layout.sensor_of_channel, np.abs(blame)).tolist()
     sign = np.bincount(layout.sensor_of_channel, blame).tolist()
     total = sum(size) or 1.0
+    names = [stand_ins.get(sensor.name, sensor.name) for sensor in layout.sensors]
     return tuple(
-        SensorShare(layout.sensors[at].name, round(size[at] / total, 3), "more" if sign[at] >= 0 else "less")
+        SensorShare(names[at], round(size[at] / total, 3), "more" if sign[at] >= 0 else "less")
         for at in sorted(range(len(size)), key=lambda at: -size[at])[:_MOST_SENSORS]
         if size[at] / total >= _LEAST_SHARE or size[at] == max(size) > 0
     )

@@ -1,5 +1,7 @@
 """All that the engine remembers about a home. It can be saved and restored after any `collect`."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from msgspec import field
@@ -10,13 +12,17 @@ from clan_model.alerts.manager import AlertManager, Author, OpenAlerts
 from clan_model.alerts.rules import RuleSet
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
+from clan_model.care.presence import Presence
 from clan_model.core.messages import Alert, Silence
 from clan_model.core.stored import Stored
 from clan_model.core.times import zone_named
 from clan_model.engine.facility import Facility
 from clan_model.engine.home_stream import HomeStream
+from clan_model.events.sensor_map import OwnSensors, SensorMap, SensorRow
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
+
+_NOBODY = Presence()
 
 
 class Profile(Stored):
@@ -28,12 +34,13 @@ class Profile(Stored):
     banks: dict[str, HomeBank] = {}
     """By the name of the model."""
     habits: Habits = field(default_factory=Habits)
+    sensors: OwnSensors = field(default_factory=OwnSensors)
 
     def zone(self, detector: Detector) -> ZoneInfo:
         return zone_named(self.timezone) if self.timezone else detector.layout.zone
 
 
-class Home(Stored):
+class Home(Stored, dict=True):
     name: str
     profile: Profile = field(default_factory=Profile)
     streams: dict[str, HomeStream] = {}
@@ -58,6 +65,27 @@ class Home(Stored):
     heard_ms: int = 0
     """The wall time at which its last event arrived."""
 
+    @cached_property
+    def sensors(self) -> SensorMap:
+        """It is not saved. The engine adds what its bundles and the facility's file say."""
+        return SensorMap(self.name, own=self.profile.sensors)
+
+    def correct_sensors(self, rows: Sequence[SensorRow]) -> None:
+        """In place of all earlier corrections, straight after a `collect`. They hold from the next window."""
+        self.sensors = self.sensors.corrected(rows)
+        for stream in self.streams.values():
+            if stream.has_kit:
+                stream.adopt(stream.kit.layout, self.sensors)
+
+    @property
+    def presence(self) -> Presence:
+        """As the model that last saw the resident has it."""
+        presence = _NOBODY
+        for stream in self.streams.values():
+            if stream.behaviour.presence.seen_ms > presence.seen_ms:
+                presence = stream.behaviour.presence
+        return presence
+
     def main_model(self, registry: ModelRegistry) -> Detector:
         """It lends its zone and name to alerts that no model raised: ambient if any is, and the last to be heard."""
         own = [registry.detectors[model] for model in self.streams if model in registry.detectors]
@@ -74,6 +102,8 @@ class Home(Stored):
             alerts=AlertManager(author, self.open, messages),
             calm_ms=detector.manifest.alert_rule.calm * detector.layout.window.hop_ms,
             silences=self.silences,
+            sensors=self.sensors,
+            presence_of=lambda: self.presence,
             hearing=self.hearing,
             habits=profile.habits,
             today=self.today,

@@ -8,22 +8,16 @@ from clan_model.care.hearing import long_ones, overlaps
 from clan_model.core.times import DAY_MS, HOUR_MS, LATEST_MS
 from clan_model.engine.output import Output
 from clan_model.engine.state import Home
-from clan_model.events.layout import Layout
+from clan_model.events.kit import Kit
 
 
 class Timeline:
-    __slots__ = ("_context", "_home", "_hop_ms", "_layouts", "_listeners", "_output", "_until_ms")
+    __slots__ = ("_context", "_home", "_hop_ms", "_kits", "_listeners", "_output", "_until_ms")
 
-    def __init__(self, home: Home, context: HomeContext, layouts: list[Layout], until_ms: int, output: Output) -> None:
-        """`layouts` are those of the home's ambient models. Beyond `until_ms`, one of them has more to tell."""
-        self._home, self._context, self._layouts, self._until_ms, self._output = (
-            home,
-            context,
-            layouts,
-            until_ms,
-            output,
-        )
-        self._hop_ms = layouts[0].window.hop_ms
+    def __init__(self, home: Home, context: HomeContext, kits: list[Kit], until_ms: int, output: Output) -> None:
+        """`kits` are those of the home's ambient models. Beyond `until_ms`, one of them has more to tell."""
+        self._home, self._context, self._kits, self._until_ms, self._output = home, context, kits, until_ms, output
+        self._hop_ms = kits[0].layout.window.hop_ms
         self._listeners = home.rules.having("on_activity")
 
     def add(self, activity: Activity) -> None:
@@ -50,7 +44,7 @@ class Timeline:
         if activity.local_ms // DAY_MS > home.today.number:
             self._turn_day(activity)
         if activity.sensors:
-            if activity.time_ms > home.counted_ms or len(self._layouts) > 1:
+            if activity.time_ms > home.counted_ms or len(self._kits) > 1:
                 home.today.count_use(activity.sensors, activity.local_ms)
             home.counted_ms = max(home.counted_ms, activity.time_ms)
             for rule in self._listeners:
@@ -67,8 +61,8 @@ class Timeline:
         days = lived_in(home.profile.habits.add(ended))
         self._output.profiles.add(home.name)
         if days and days[-1] is ended:
-            sensors = [sensor.name for layout in self._layouts for sensor in layout.sensors]
-            moving = [layout.sensors[at].name for layout in self._layouts for at in sorted(layout.moving)]
+            sensors = [sensor.name for kit in self._kits for sensor in kit.in_use]
+            moving = [sensor.name for kit in self._kits for sensor in kit.in_use if kit.shows_life(sensor)]
             day = DayEnd(first.time_ms, days, list(dict.fromkeys(sensors)), list(dict.fromkeys(moving)))
             for rule in home.rules.having("on_day"):
                 rule.on_day(context, day)

@@ -17,25 +17,30 @@ from clan_model.events.events import (
     read_value,
 )
 from clan_model.events.gps import SPEED, Speedometer, role_of, without_coordinates
+from clan_model.events.kit import Kit, match, pooled
 from clan_model.events.layout import (
     CLOCK_CHANNELS,
     MAX_CHANNELS,
     SHORTEST_GAP_MS,
+    SWITCHES,
+    UNAVAILABLE,
     Layout,
     Sensor,
     WindowSpec,
     longest_gap_ms,
     state_name,
 )
-from clan_model.events.readings import Readings, read_events
+from clan_model.events.readings import Readings, homes_and_sensors, read_events
 from clan_model.events.rejections import reject
+from clan_model.events.routing import Reader, Router
 from clan_model.events.sensor_logger import sensors_of
-from clan_model.events.sensor_map import SET_ASIDE, OwnSensors, SensorInfo, SensorMap, SensorRow, SensorTable
-from clan_model.events.sensor_names import Room, SensorType, guess
+from clan_model.events.sensor_map import IGNORED, OwnSensors, SensorInfo, SensorMap, SensorRow, SensorTable, Source
+from clan_model.events.sensor_names import Room, SensorType, guess, readable
 from clan_model.events.states import is_on
 
 __all__ = [
     "CLOCK_CHANNELS",
+    "IGNORED",
     "MAX_AXES",
     "MAX_CHANNELS",
     "MAX_MAGNITUDE",
@@ -44,35 +49,44 @@ __all__ = [
     "MISSING_WORDS",
     "OFF_WORDS",
     "ON_WORDS",
-    "SET_ASIDE",
     "SHORTEST_GAP_MS",
     "SPEED",
+    "SWITCHES",
+    "UNAVAILABLE",
     "Block",
     "Event",
     "Events",
+    "Kit",
     "Layout",
     "ModalityName",
     "Names",
     "OwnSensors",
+    "Reader",
     "Readings",
     "Room",
+    "Router",
     "Sensor",
     "SensorInfo",
     "SensorMap",
     "SensorRow",
     "SensorTable",
     "SensorType",
+    "Source",
     "Speedometer",
     "Value",
     "WindowSpec",
     "axis_names",
     "guess",
+    "homes_and_sensors",
     "is_heartbeat",
     "is_on",
     "longest_gap_ms",
+    "match",
     "name_key",
+    "pooled",
     "read_events",
     "read_value",
+    "readable",
     "reject",
     "role_of",
     "sensors_of",

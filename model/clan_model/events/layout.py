@@ -1,6 +1,6 @@
 """The sensors that a bundle knows, and the shape of its windows."""
 
-import re
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
@@ -12,6 +12,9 @@ from clan_model.core.arrays import Flags, Floats, Ints
 from clan_model.core.times import DAY_MS, MINUTE_MS, SECOND_MS, zone_named
 from clan_model.events.blocks import MAX_AXES, Block, axis_names, split_axis
 from clan_model.events.events import MISSING_WORDS, OFF_WORDS, ON_WORDS, ModalityName, Value, name_key
+from clan_model.events.sensor_map import SensorRow, SensorTable
+from clan_model.events.sensor_names import Room, SensorType
+from clan_model.events.states import is_on
 
 MAX_CHANNELS = 512
 MAX_WINDOW_VALUE = 1e6
@@ -20,9 +23,11 @@ SHORTEST_GAP_MS = 250
 CLOCK_CHANNELS = ("clock.sin", "clock.cos")
 CONTEXT_COLUMNS = ("mean_far", "mean_near", "changes_window", "changes_recent", "recency")
 
-_FRONT_DOOR = re.compile(r"(?i)(front|main|house|flat|entrance|entry|exit|street|outer)[\W_]*door")
+UNAVAILABLE, FIRED = -1.0, 2.0
+"""Beside 0 and 1, a binary sensor's readings: its hub has lost it, or it has reported with no value."""
 
 SensorKind = Literal["binary", "numeric", "firing", "state"]
+SWITCHES: tuple[SensorKind, ...] = ("binary", "firing")
 Signature = tuple[str, ...]
 """A sensor's name, kind and states. It is equal in two bundles when a logged reading means the same in both."""
 
@@ -62,6 +67,14 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
     states: tuple[str, ...] = ()
     period_ms: float = 0.0
     """The usual time between a wearable's samples."""
+    room: Room | None = None
+    type: SensorType | None = None
+    thing: str = ""
+    """By these three, a sensor of another name is matched to it."""
+    hold_ms: int = 0
+    """For a detector of movement: its `on` lasts no longer, since the `off` may be lost."""
+    words: tuple[str, ...] = ()
+    """A binary sensor's own for off and on, where they are not among the usual ones."""
 
     @property
     def channels(self) -> list[str]:
@@ -74,14 +87,15 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
     def reading(self, value: Value) -> float | None:
         """The value as a log keeps it: NaN if it says nothing, None if this sensor cannot report it."""
         if value in MISSING_WORDS:
-            return np.nan
+            return UNAVAILABLE if self.kind == "binary" and self.type else np.nan
         if self.kind == "numeric":
             return value if isinstance(value, float) else None
-        state = state_name(value)
+        if self.kind == "state":
+            return float(self.states.index(state)) if (state := state_name(value)) in self.states else None
+        on = bool(self.words.index(value)) if isinstance(value, str) and value in self.words else is_on(value)
         if self.kind == "firing":
-            return np.nan if state == "off" else 1.0
-        states = self.states or ("off", "on")
-        return float(states.index(state)) if state in states else None
+            return np.nan if on is False else 1.0
+        return None if on is None else float(on)
 
     def value(self, reading: float) -> float | str | None:
         """The inverse of `reading`."""
@@ -89,7 +103,22 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
 
     @property
     def expects(self) -> str:
-        return "a number" if self.kind == "numeric" else "one of " + ", ".join(self.states or ("on", "off"))
+        return (
+            "a number"
+            if self.kind == "numeric"
+            else "one of " + ", ".join(self.states or self.words[::-1] or ("on", "off"))
+        )
+
+
+def traits_of(sensors: Sequence[Sensor]) -> Floats:
+    """Sensors x (rest, hold in milliseconds, is binary, is firing, is a door)."""
+    return np.array(
+        [
+            (each.rest, each.hold_ms, each.kind == "binary", each.kind == "firing", each.type in ("door", "exit"))
+            for each in sensors
+        ],
+        np.float64,
+    )
 
 
 def longest_gap_ms(sensor: Sensor) -> int:
@@ -118,8 +147,12 @@ class Layout(Struct, frozen=True, dict=True):
     timezone: str = "UTC"
     window: WindowSpec = WindowSpec()
     modality: ModalityName = "ambient"
-    named_doors: tuple[str, ...] = ()
-    """The front doors, where their names do not show it."""
+    sensor_map: tuple[SensorRow, ...] = ()
+    """What training was told of the homes' sensors, or found out, that their names do not show."""
+    by_rooms: bool = False
+    """Each of its sensors stands for all of one type in one room, and none is known by name."""
+    barely_seen: tuple[str, ...] = ()
+    """Sensors of which training saw too little. Windows do not show them, even by room and type."""
 
     def __post_init__(self) -> None:
         zone_named(self.timezone)
@@ -130,7 +163,7 @@ class Layout(Struct, frozen=True, dict=True):
 
     @cached_property
     def _index(self) -> dict[str, int]:
-        named = {name_key(sensor.name): at for at, sensor in enumerate(self.sensors)}
+        named = {} if self.by_rooms else {name_key(sensor.name): at for at, sensor in enumerate(self.sensors)}
         numeric = [name for name, at in named.items() if self.sensors[at].kind == "numeric"]
         return {".".join(parts): named[name] for name in numeric if all(parts := split_axis(name))} | named
 
@@ -194,14 +227,22 @@ class Layout(Struct, frozen=True, dict=True):
         return len(self.context) + self.window.fine_steps
 
     @cached_property
-    def moving(self) -> frozenset[int]:
-        """The sensors whose changes show that someone is about."""
-        return frozenset(at for at, sensor in enumerate(self.sensors) if sensor.kind in ("binary", "firing"))
+    def is_mapped(self) -> bool:
+        """Whether its sensors have types. Those of carried devices have none, nor those of format 1."""
+        return self.sensors[0].type is not None
 
     @cached_property
-    def front_doors(self) -> frozenset[int]:
-        suggested = (at for at in self.moving if _FRONT_DOOR.search(self.sensors[at].name))
-        return frozenset(map(self.find, self.named_doors) if self.named_doors else suggested)
+    def knows_rooms(self) -> bool:
+        """Then it can serve sensors of other names."""
+        return any(sensor.room for sensor in self.sensors)
+
+    @cached_property
+    def sensor_table(self) -> SensorTable:
+        return SensorTable(self.sensor_map)
+
+    @cached_property
+    def traits(self) -> Floats:
+        return traits_of(self.sensors)
 
     @cached_property
     def longest_gaps_ms(self) -> Ints:

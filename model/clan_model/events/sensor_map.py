@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -20,9 +21,10 @@ MAX_OWN_ROWS = 512
 
 Source = Literal["name", "device", "behaviour", "person"]
 
-SET_ASIDE: tuple[SensorType, ...] = ("meter", "ignore")
+IGNORED: tuple[SensorType, ...] = ("meter", "ignore")
 """These say nothing about the resident."""
-_NO_SIGN_OF_LIFE: tuple[SensorType, ...] = (*SET_ASIDE, "climate", "alarm")
+_NO_SIGN_OF_LIFE: tuple[SensorType, ...] = (*IGNORED, "climate", "alarm")
+_LEARNT_THINGS = {"exit": "", "ignore": "timer"}
 _CACHED = 1_024
 
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
@@ -74,7 +76,7 @@ class SensorInfo(Struct, frozen=True):
     def may_be_exit(self) -> bool:
         """A door of which nobody has said where it leads."""
         is_plain = self.type == "door" and not self.thing and self.source != "person"
-        return is_plain and self.room not in ("bathroom", "bedroom")
+        return is_plain and self.room not in ("bathroom", "bedroom", "kitchen")
 
     @property
     def may_be_timer(self) -> bool:
@@ -117,11 +119,18 @@ class SensorTable:
         for row in self.rows:
             self._by_home.setdefault(row.home, {}).setdefault(name_key(row.sensor), []).append(row)
 
+    def __repr__(self) -> str:
+        return f"SensorTable({self.rows!r})"
+
     def about(self, home: str, key: str) -> list[SensorRow]:
         return [row for owner in (None, home) for row in self._by_home.get(owner, {}).get(key, ())]
 
     def of_home(self, home: str) -> list[SensorRow]:
         return [row for owner in (None, home) for rows in self._by_home.get(owner, {}).values() for row in rows]
+
+    @classmethod
+    def of(cls, given: "str | PathLike[str] | SensorTable | None") -> "SensorTable":
+        return cls.read(Path(given)) if isinstance(given, str | PathLike) else given or cls()
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -209,10 +218,11 @@ class SensorMap:
 
     def __init__(self, home: str, tables: Sequence[SensorTable] = (), own: OwnSensors | None = None) -> None:
         self.home, self.own = home, own or OwnSensors()
+        self._given = tables
         self._tables = [table for table in (*tables, SensorTable(self.own.corrections)) if table.rows]
         rows = [row for table in self._tables for row in table.of_home(home)]
-        self.redirects = any(row.was or row.type in SET_ASIDE for row in rows)
-        """Whether it may rename a sensor that a bundle knows, or set one aside."""
+        self.redirects = any(row.was or row.type in IGNORED for row in rows)
+        """Whether it may rename a sensor that a bundle knows, or ignore one."""
         self._former = {name_key(row.sensor): row.was for row in rows if row.was}
         self._later = {name_key(was): key for key, was in self._former.items()}
         self._stated: dict[str, SensorInfo] = {}
@@ -221,8 +231,13 @@ class SensorMap:
         info = self.stated(sensor)
         learnt = self.own.learnt.get(sensor)
         if learnt and (info.may_be_exit if learnt == "exit" else info.may_be_timer):
-            return replace(info, type=learnt, source="behaviour", has_type=True)
+            return replace(info, type=learnt, source="behaviour", thing=_LEARNT_THINGS[learnt], has_type=True)
         return info
+
+    def corrected(self, rows: Sequence[SensorRow]) -> "SensorMap":
+        """Changes the home's own part, and gives the map that follows."""
+        self.own.correct(rows)
+        return SensorMap(self.home, self._given, self.own)
 
     def stated(self, sensor: str) -> SensorInfo:
         """Without what the home has learnt in service. Windows go by this, so that batching cannot change them."""

@@ -94,9 +94,12 @@ _FRONT = _words(
 )
 _SIDE = _words("back rear side patio garden balcony terrace porch yard backyard balkon terrasse garten achterdeur")
 _WATCHERS = _words(
-    "doorbell bell person package vehicle visitor chime ding ring camera cam intercom klingel turklingel deurbel sonnette"
+    "doorbell bell person package vehicle visitor chime ding ring camera cam intercom "
+    " klingel turklingel deurbel sonnette"
 )
 _SWITCHES = _words("motion pir movement presence occupancy contact door window")
+_APPARATUS = _words("fridge freezer oven hob stove water boiler radiator cpu")
+"""A thermometer in one of these does not measure the room."""
 _FILLERS = _words("sensor binary state status detector detected room master guest")
 
 _ROOM_OF_THING: dict[str, Room] = {
@@ -196,6 +199,10 @@ def _from_words(words: list[str]) -> Guess:
         if _WATCHERS.intersection(words) or is_at_door:
             is_inside = room not in (None, "outside") and not {"entrance", "entry"}.intersection(words)
             return Guess(room if is_inside else "outside", "motion", "")
+    if kind == "climate" and _APPARATUS.intersection(words):
+        return Guess(room, kind, "")
+    if room and not kind and all(word in _ROOM_OF or word in _FILLERS or word.isdigit() for word in words):
+        return Guess(room, "motion", "")
     if kind == "door" and not thing and way:
         return Guess("hall" if room in (None, "outside") else room, "exit", way)
     return Guess(room or _ROOM_OF_THING.get(thing), kind, thing)

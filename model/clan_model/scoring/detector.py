@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from clan_model.bundle import KNOWN, Bundle
 from clan_model.core.arrays import Floats, Ints
 from clan_model.core.errors import InputError
-from clan_model.events.layout import MAX_WINDOW_VALUE
+from clan_model.events.layout import CLOCK_CHANNELS, MAX_WINDOW_VALUE
 from clan_model.networks.paper import PaperDesign
 from clan_model.scoring.runtimes import LEADING_COLUMNS, Runtime
 from clan_model.windows.modality import modality_of
@@ -56,6 +56,8 @@ class Detector:
         self.manifest = manifest = bundle.manifest
         self.name, self.version, self.layout = manifest.name, manifest.version, manifest.layout
         self.homes = frozenset(manifest.training.homes)
+        self.names_plain_activities = self.layout.is_mapped and not manifest.activities
+        """It has learnt none, so the engine says where the resident is."""
         self.shape = (len(self.layout.channels), self.layout.steps)
         self.length = timedelta(milliseconds=self.layout.window.length_ms)
         self._nan_is_missing = bool(np.isnan(modality_of(self.layout).missing))
@@ -88,6 +90,10 @@ class Detector:
             raise InputError(f"window: model {self.name!r} takes windows x {wanted}, not {array.shape}")
         if not largest <= MAX_WINDOW_VALUE:
             raise InputError(f"window: values must be finite and at most {MAX_WINDOW_VALUE:g} in size")
+        if self._nan_is_missing and np.isnan(array).all((1, 2)).any():
+            raise InputError("window: holds no reading")
+        if self._nan_is_missing and self.layout.has_clock and np.isnan(array[:, -len(CLOCK_CHANNELS) :, -1]).any():
+            raise InputError(f"window: the last column needs {' and '.join(CLOCK_CHANNELS)}")
         return np.ascontiguousarray(array, np.float32)
 
     def score(self, windows: ArrayLike, *, exact: bool = True) -> Scores:

@@ -2,8 +2,9 @@
 
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid, set_zone, window_ends
-from clan_model.windows.log import EventLog
+from clan_model.windows.log import EventLog, log_of
 from clan_model.windows.modality import MODALITIES, cutter_of, has_data, modality_of
+from clan_model.windows.signals import Signals
 from clan_model.windows.watermark import Timing
 
 __all__ = [
@@ -11,10 +12,12 @@ __all__ = [
     "MODALITIES",
     "AmbientCutter",
     "EventLog",
+    "Signals",
     "Timing",
     "cutter_of",
     "grid_offset_ms",
     "has_data",
+    "log_of",
     "modality_of",
     "next_on_grid",
     "set_zone",

@@ -5,15 +5,17 @@ A window is channels x steps. Its rows are the sensors' channels and then the cl
 the same bits whatever is cut beside it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from clan_model.core.arrays import TIME_BITS, TIME_MASK, Flags, Floats, Ints, concatenated_ranges, pack
+from clan_model.core.arrays import TIME_BITS, TIME_MASK, Flags, Floats, Ints, concatenated_ranges, pack, preceding
 from clan_model.core.times import MINUTE_MS, SECOND_MS, local_ms
+from clan_model.events.kit import Kit
 from clan_model.events.layout import CONTEXT_COLUMNS, Layout
 from clan_model.windows.grid import set_clock
-from clan_model.windows.log import EventLog, joined, settle_ties
+from clan_model.windows.log import EventLog
+from clan_model.windows.signals import Signals
 
 MAX_LEVEL = 20
 """A numeric reading is capped at this many times its usual range."""
@@ -33,14 +35,14 @@ def change_rate(changes: Floats, minutes: float) -> Floats:
 class AmbientCutter:
     """Each channel of each log as a step function of time, with its running integral."""
 
-    def __init__(self, logs: Sequence[EventLog], layout: Layout) -> None:
+    def __init__(self, logs: Sequence[EventLog], layout: Layout, kits: Sequence[Kit] = ()) -> None:
+        """`kits` are needed where a log has sensors of its home's own."""
         self._layout = layout
         sensors, self._channels = len(layout.sensors), len(layout.sensor_channels)
-        key, reading = joined(logs, sensors)
+        self.signals = Signals(logs, layout, kits)
+        key, reading = self.signals.of_layout()
         sensor = (key >> TIME_BITS) % sensors
-        low, high, rest = layout.scales[sensor].T
-        reading = np.where(np.isnan(reading), rest, reading)
-        reading = settle_ties(key, reading, layout.of_kind["binary"][sensor])
+        low, high, _ = layout.scales[sensor].T
 
         # A sensor with named states has a channel for each, so its entries are used several times.
         source = (np.arange(len(logs))[:, None] * sensors + layout.sensor_of_channel).ravel()
@@ -54,10 +56,9 @@ class AmbientCutter:
 
         times = key[rows] & TIME_MASK
         firing, numeric = layout.of_kind["firing"][sensor[rows]], layout.of_kind["numeric"][sensor[rows]]
-        changed: Flags = (times > 0) & ~numeric & (firing | (level != np.roll(level, 1)))
+        changed: Flags = (times > 0) & ~numeric & (firing | (level != preceding(level)))
         self.key = pack(series, times)
         self.level = np.where(firing, 0, level)
-        self._uses = self.key[changed | ((times > 0) & numeric & (level != np.roll(level, 1)))]
         # The sum may wrap around. Only differences within a series are read, and those stay exact.
         area = np.concatenate([[0], self.level[:-1] * np.diff(self.key)])
         self._integral = np.cumsum(area + (firing & changed) * (_FIRING_MS * _UNIT))
@@ -98,13 +99,3 @@ class AmbientCutter:
         np.minimum(rows, MAX_LEVEL, out=rows)
         set_clock(windows, slice(None), local_ms(end_ms, layout.zone), layout)
         return windows
-
-    def used(self, log: Ints, end_ms: Ints) -> Iterator[tuple[int, int]]:
-        """Each window with each sensor that changed in its last hop. The windows are in order."""
-        own, channel = np.divmod(self._uses >> TIME_BITS, self._channels)
-        when, ends = pack(own, self._uses & TIME_MASK), pack(log, end_ms)
-        row = np.searchsorted(ends, when, "right")
-        within = np.append(ends, np.iinfo(np.int64).max)[row] - when <= self._layout.window.hop_ms
-        sensors = len(self._layout.sensors)
-        pairs = np.unique(row[within] * sensors + self._layout.sensor_of_channel[channel[within]])
-        return zip((pairs // sensors).tolist(), (pairs % sensors).tolist(), strict=True)

@@ -9,6 +9,7 @@ import numpy as np
 from clan_model.core.arrays import Flags, Floats, Ints
 from clan_model.core.times import MINUTE_MS
 from clan_model.events.events import ModalityName
+from clan_model.events.kit import Kit
 from clan_model.events.layout import Layout
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.crowdsensing import CrowdsensingCutter, has_readings
@@ -24,7 +25,7 @@ class Cutter(Protocol):
 @dataclass(frozen=True, kw_only=True)
 class Modality:
     name: ModalityName
-    cutter: Callable[[Sequence[EventLog], Layout], Cutter]
+    cutter: Callable[[Sequence[EventLog], Layout, Sequence[Kit]], Cutter]
     has_data: Callable[[Floats, Layout], Flags]
     """Which windows show anything. The others give no result."""
     missing: float
@@ -49,7 +50,7 @@ class Modality:
     """Of a home's own threshold, as multiples of the bundle's."""
 
     words: dict[str, str]
-    """For a summary: what the directions `more` and `less` mean. Without them it names no sensors."""
+    """For a carried device's summary: what the directions `more` and `less` mean. Without them it names no sensors."""
     unexplained: str = "an unfamiliar pattern of activity"
     """What a summary says when it names no sensors."""
 
@@ -68,11 +69,11 @@ AMBIENT = Modality(
     jump_patience=1_000,
     tolerance_ms=20 * MINUTE_MS,
     threshold_bounds=(0.6, 3),
-    words={"more": "more activity", "less": "less activity"},
+    words={},
 )
 CROWDSENSING = Modality(
     name="crowdsensing",
-    cutter=CrowdsensingCutter,
+    cutter=lambda logs, layout, _: CrowdsensingCutter(logs, layout),
     has_data=has_readings,
     missing=np.nan,
     max_logged=250_000,
@@ -83,7 +84,7 @@ CROWDSENSING = Modality(
 )
 WEARABLE = Modality(
     name="wearable",
-    cutter=WearableCutter,
+    cutter=lambda logs, layout, _: WearableCutter(logs, layout),
     has_data=has_samples,
     missing=np.nan,
     is_dense=True,
@@ -102,8 +103,8 @@ def modality_of(layout: Layout) -> Modality:
     return MODALITIES[layout.modality]
 
 
-def cutter_of(logs: Sequence[EventLog], layout: Layout) -> Cutter:
-    return modality_of(layout).cutter(logs, layout)
+def cutter_of(logs: Sequence[EventLog], layout: Layout, kits: Sequence[Kit] = ()) -> Cutter:
+    return modality_of(layout).cutter(logs, layout, kits)
 
 
 def has_data(windows: Floats, layout: Layout) -> Flags:

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from clan_model.core import SECOND_MS, Floats, InputError
 from clan_model.events import Event, Events, Speedometer, is_heartbeat, read_events
 from clan_model.scoring import Detector, ModelRegistry
-from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, modality_of, next_on_grid
+from clan_model.windows import cutter_of, grid_offset_ms, has_data, log_of, modality_of, next_on_grid
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
 from clan_service.inputs.decoding import (
@@ -151,27 +151,32 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, re
     events = Events.of(read((lambda *_: named.layout.zone) if named else registry.zone_for))
     if len(events.home.names) > 1:
         raise FieldError("events", "must all be of one home; send several homes as `windows`")
-    sender, sensors = events.home.names[0], [name for name in events.sensor.names if not is_heartbeat(name)]
-    knowing = {detector.name: detector for name in sensors for detector in registry.models_for(sender, name)}
-    detector = _choose(body, list(knowing.values()), registry)
+    sender, names = events.home.names[0], events.sensor.tolist()
+    sensors = registry.router.sensor_map(sender)
+    routes = registry.router.route(events, lambda _: sensors, lambda _: [named.name] if named else [])
+    is_sensor = ~np.array([is_heartbeat(name) for name in events.sensor.names])[events.sensor.codes]
+    reading = [registry.detectors[model] for model, own in routes.own.items() if (own & is_sensor).any()]
+    detector = _choose(body, reading, registry)
     layout = detector.layout
-    readings = read_events(events, layout)
+    known = np.array([layout.knows(name) for name in routes.events.sensor.names])[routes.events.sensor.codes]
+    own = np.flatnonzero(is_sensor & ~routes.ignored & (routes.own[detector.name] | known))
+    if not len(own):
+        raise FieldError("events[0].sensor", f"model {detector.name!r} knows none of these sensors; see /models")
+    readings = read_events(routes.events.take(own), layout, lambda _: sensors)
     if readings.refused.any():
         at = int(readings.refused.argmax())
-        raise FieldError(f"events[{at}].value", f"expected {readings.expected(at)}")
-    unknown = tuple(name for name in sensors if not layout.knows(name))
-    if len(unknown) == len(sensors):
-        raise FieldError("events[0].sensor", f"model {detector.name!r} knows none of these sensors; see /models")
+        raise FieldError(f"events[{own[at]}].value", f"expected {readings.expected(at)}")
+    passed_over = np.setdiff1d(np.flatnonzero(is_sensor & ~routes.ignored), own)
+    unknown = tuple(dict.fromkeys(names[row] for row in passed_over.tolist()))
 
-    log = EventLog.empty(len(layout.sensors))
-    log.add(*readings.entries(readings.usable)[:2])
-    last_ms = int(max(events.time_ms[readings.sensor >= 0].max(), log.time_ms.max()))
+    log, kit = log_of(readings, readings.usable, sensors)
+    last_ms = int(max(events.time_ms[own].max(), log.time_ms.max()))
     end_ms = _end_ms(body, detector) or (
         last_ms + layout.window.step_ms
         if modality_of(layout).is_dense
         else next_on_grid(last_ms, grid_offset_ms(home or sender, layout.window), layout.window)
     )
-    window = cutter_of([log], layout).cut(np.zeros(1, np.int64), np.array([end_ms]))
+    window = cutter_of([log], layout, [kit]).cut(np.zeros(1, np.int64), np.array([end_ms]))
     if not has_data(window, layout).all():
         raise FieldError("events", f"do not fill a window of {layout.window.length_ms / SECOND_MS:g} s, or are frozen")
     return Asked(detector, window, home, end_ms, sender, unknown)

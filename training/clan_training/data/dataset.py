@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from clan_model.core import DAY_MS, Flags, Floats, Ints, concatenated_ranges, group_rows, local_ms, pack
-from clan_model.events import Layout, read_events
-from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, modality_of, window_ends
+from clan_model.events import Kit, Layout, Reader, Router, SensorTable, read_events
+from clan_model.windows import EventLog, cutter_of, grid_offset_ms, has_data, log_of, modality_of, window_ends
 from clan_training.data.recording import Label, Recording
 
 _CHUNK = 2_048
@@ -100,29 +100,33 @@ class Dataset:
 
 
 def event_logs(recording: Recording, layout: Layout) -> dict[str, EventLog]:
-    events, read = recording.events, read_events(recording.events, layout)
-    usable = read.usable
-    logs = {}
-    for code, group in group_rows(events.home.codes[usable]):
-        log = logs[events.home.names[code]] = EventLog.empty(len(layout.sensors))
-        log.add(*read.entries(usable[group])[:2])
-    return logs
+    return {home: log for home, (log, _) in _logs(recording, layout, None).items()}
 
 
-def sliding_windows(recording: Recording, layout: Layout) -> Dataset:
+def _logs(recording: Recording, layout: Layout, sensors: SensorTable | None) -> dict[str, tuple[EventLog, Kit]]:
+    router = Router([Reader("", layout, ())], sensors)
+    map_of = cache(router.sensor_map)
+    routes = router.route(recording.events, map_of)
+    read = read_events(routes.events.take(routes.own[""]), layout, map_of)
+    homes, usable = read.events.home, read.usable
+    groups = [(homes.names[code], usable[group]) for code, group in group_rows(homes.codes[usable])]
+    return {home: log_of(read, rows, map_of(home)) for home, rows in groups}
+
+
+def sliding_windows(recording: Recording, layout: Layout, sensors: SensorTable | None = None) -> Dataset:
     """The windows that the engine would cut from each home's first event to its last."""
-    logs = event_logs(recording, layout)
+    logs = _logs(recording, layout, sensors)
     # A carried device's last reading stands for the step that it begins.
     installed = modality_of(layout).is_installed
     last_step_ms = 0 if installed else layout.window.step_ms
     ends = []
-    for name, log in logs.items():
+    for name, (log, _) in logs.items():
         times = log.time_ms[log.time_ms > 0]
         until_ms = int(times.max(initial=0)) + last_step_ms
         ends.append(window_ends(times, 0, until_ms, grid_offset_ms(name, layout.window), layout.window))
     home = np.repeat(np.arange(len(ends)), [len(own) for own in ends])
     end_ms = np.concatenate([np.zeros(0, np.int64), *ends])
-    signals = [cutter_of([log], layout) for log in logs.values()]
+    signals = [cutter_of([log], layout, [kit]) for log, kit in logs.values()]
 
     def cut(rows: Ints) -> Floats:
         windows = np.empty((len(rows), len(layout.channels), layout.steps), np.float32)

@@ -13,18 +13,22 @@ from clan_model.events import (
     Layout,
     ModalityName,
     Readings,
+    SensorTable,
     name_key,
     read_events,
 )
-from clan_model.windows import modality_of
-from clan_training.data.infer_layout import infer_layout
+from clan_model.windows import MODALITIES, modality_of
+from clan_training.data.infer_layout import ambient_sensors
+from clan_training.data.infer_map import survey
+from clan_training.data.map_notes import map_notes, meanings, shared_rows, some
+from clan_training.data.mapped_layout import carried_layout, mapped_layout
 from clan_training.data.modalities import traits_of
 from clan_training.data.recording import Recording
 
 LEAST_WINDOWS = 60
 TRUSTED_DAYS = 14
 
-_NAMED = 5
+_DATES = 6
 
 
 @dataclass(frozen=True)
@@ -67,22 +71,41 @@ class Inspection:
     problems: list[str]
     windows: int
     """About as many as training would cut."""
+    sensor_map: SensorTable
+    """It has no rows for a watch or a kit."""
+    by_rooms: bool
+    """Whether the homes have different kits, so that a bundle would read rooms and types."""
 
     @property
     def days(self) -> float:
         return sum(home.covered_ms for home in self.homes) / DAY_MS
 
 
-def inspect(recording: Recording, timezone: str, modality: ModalityName | None, now_ms: int) -> Inspection:
+def inspect(
+    recording: Recording, timezone: str, modality: ModalityName | None, now_ms: int, sensors: SensorTable | None = None
+) -> Inspection:
     events, modality = recording.events, modality or recording.modality or "ambient"
-    layout = infer_layout(events, timezone, modality, recording.window_ms)
+    given, rows, notes = sensors or SensorTable(), [], []
+    if MODALITIES[modality].is_installed:
+        found = survey(recording, given)
+        # The summary is of each sensor as it is named, whatever training would make of it.
+        typed = {name_key(sensor.name): sensor for sensor, _ in found.sensors}
+        each = [typed.get(name_key(sensor.name), sensor) for sensor, _ in ambient_sensors(events)]
+        trained = mapped_layout(found, timezone) if found.sensors or not each else None
+        layout = Layout(tuple(sorted(each, key=lambda one: name_key(one.name))), timezone, sensor_map=found.rows)
+        rows, notes = shared_rows(meanings(events, layout)), map_notes(events, trained or layout)
+        is_usable, by_rooms = bool(trained), bool(trained and trained.by_rooms)
+    else:
+        layout = carried_layout(events, timezone, modality, recording.window_ms, given)
+        is_usable, by_rooms = True, False
     read, ends = read_events(events, layout), _ends(events)
-    homes = [_home(events, ends, rows, layout) for _, rows in group_rows(events.home.codes)]
+    homes = [_home(events, ends, own, layout) for _, own in group_rows(events.home.codes)]
     missing = np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes]
     problems = [
         *recording.notes,
         *_unused_values(read, missing),
-        *_absent_sensors(events, missing),
+        *notes,
+        *(() if by_rooms else _absent_sensors(events, missing)),
         *_odd_times(events, now_ms),
         *(_empty_days(events, layout) if modality_of(layout).is_installed else _bursts(events)),
     ]
@@ -93,7 +116,7 @@ def inspect(recording: Recording, timezone: str, modality: ModalityName | None, 
     share = _labelled_share(recording)
     if labels and not share:
         problems.append("no label covers any event; check the labels' times and zone")
-    windows = sum(home.covered_ms for home in homes) // layout.window.hop_ms
+    windows = sum(home.covered_ms for home in homes) // layout.window.hop_ms if is_usable else 0
     return Inspection(
         modality,
         traits_of(layout).gap_ms,
@@ -103,6 +126,8 @@ def inspect(recording: Recording, timezone: str, modality: ModalityName | None, 
         share,
         problems,
         len(np.unique(pack(events.home.codes, events.time_ms))) if recording.window_ms else windows,
+        SensorTable(rows),
+        by_rooms,
     )
 
 
@@ -125,7 +150,7 @@ def _home(events: Events, ends: Ints, rows: Ints, layout: Layout) -> HomeSummary
 def _sensors(read: Readings, missing: Flags) -> list[SensorSummary]:
     sensors = read.layout.sensors
     counts = np.bincount(read.sensor[missing & (read.sensor >= 0)], minlength=len(sensors))
-    keys, readings, _ = read.entries(read.usable)
+    keys, readings, _ = read.entries(read.usable[~missing[read.usable]])
     sensor_of = np.searchsorted(pack(np.arange(len(sensors)), np.zeros(len(sensors), np.int64)), keys, "right") - 1
     summaries = []
     for at, rows in group_rows(sensor_of):
@@ -138,19 +163,15 @@ def _sensors(read: Readings, missing: Flags) -> list[SensorSummary]:
     return summaries
 
 
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (", ..." if len(names) > _NAMED else "")
-
-
 def _unused_values(read: Readings, missing: Flags) -> list[str]:
     events, problems = read.events, []
     for code, group in group_rows(events.sensor.codes[refused := np.flatnonzero(read.refused)]):
         values = sorted({repr(event[3]) for event in events.take(refused[group]).tolist()})
-        shown = "blocks" if events.block is not None and events.block[refused[group[0]]] else _some(values)
+        shown = "blocks" if events.block is not None and events.block[refused[group[0]]] else some(values)
         expected = read.expected(refused[group[0]])
         problems.append(f"{events.sensor.names[code]}: {len(group)} values are not {expected}: {shown}")
     if unused := [name for name in events.sensor.names if not read.layout.knows(name)]:
-        problems.append(f"{len(unused)} sensors report nothing that can be used: {_some(unused)}")
+        problems.append(f"{len(unused)} sensors report nothing that can be used: {some(unused)}")
     if missing.any():
         words = Counter(events.word.take(missing).tolist())
         problems.append(f"{missing.sum():,} values are missing ({', '.join(sorted(words))})")
@@ -165,7 +186,7 @@ def _absent_sensors(events: Events, missing: Flags) -> list[str]:
     homes = set(np.unique(events.home.codes).tolist())
     return [
         f"{name}: never reports in {len(lacking)} of {len(homes)} homes: "
-        + _some(sorted(events.home.names[home] for home in lacking))
+        + some(sorted(events.home.names[home] for home in lacking))
         for name, own in sorted(heard.items())
         if (lacking := homes - own)
     ]
@@ -185,8 +206,8 @@ def _odd_times(events: Events, now_ms: int) -> list[str]:
 def _empty_days(events: Events, layout: Layout) -> list[str]:
     days = np.unique(local_ms(events.time_ms, layout.zone) // DAY_MS)
     empty = np.setdiff1d(np.arange(days[0], days[-1]), days).tolist()
-    dates = [f"{to_datetime(day * DAY_MS):%Y-%m-%d}" for day in empty[: _NAMED + 1]]
-    return [f"{len(empty):,} days have no event in any home: {_some(dates)}"] if empty else []
+    dates = [f"{to_datetime(day * DAY_MS):%Y-%m-%d}" for day in empty[:_DATES]]
+    return [f"{len(empty):,} days have no event in any home: {some(dates)}"] if empty else []
 
 
 def _bursts(events: Events) -> list[str]:

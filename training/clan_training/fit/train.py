@@ -6,18 +6,19 @@ from os import PathLike
 from pathlib import Path
 
 import torch
-from msgspec import structs
 
 from clan_model.bundle import Bundle, Manifest, TrainingSummary
 from clan_model.core import DAY_MS, SECOND_MS, AlertRule, InputError, to_datetime
-from clan_model.events import Layout, ModalityName, read_events
+from clan_model.events import Layout, ModalityName, SensorTable, read_events
 from clan_model.networks import Labelled
 from clan_model.scoring import choose_device
 from clan_model.windows import MODALITIES, modality_of
 from clan_training.data.dataset import Dataset, sliding_windows
 from clan_training.data.folds import validation_rows
-from clan_training.data.infer_layout import infer_layout
+from clan_training.data.infer_map import survey
 from clan_training.data.inspection import LEAST_WINDOWS
+from clan_training.data.map_notes import map_notes
+from clan_training.data.mapped_layout import carried_layout, mapped_layout, without_rare_states
 from clan_training.data.naming import activities_matching
 from clan_training.data.recording import Recording
 from clan_training.fit.ambient import fit_ambient
@@ -48,6 +49,9 @@ class TrainOptions:
     labeller: LabellerConfig = field(default_factory=LabellerConfig)
     front_doors: tuple[str, ...] = ()
     """By default, the sensors whose names suggest one."""
+    sensors: SensorTable = field(default_factory=SensorTable)
+    by_rooms: bool | None = None
+    """By default, where the homes have different kits."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +82,12 @@ def layout_for(recording: Recording, options: TrainOptions) -> Layout:
     modality = chosen_modality(recording, options)
     if options.window_ms and MODALITIES[modality].is_installed:
         raise InputError("--window is for wearables and crowdsensing; an ambient window lasts 10 minutes")
-    layout = infer_layout(recording.events, options.timezone, modality, options.window_ms or recording.window_ms)
-    for name in options.front_doors:
-        if layout.find(name) not in layout.moving:
-            raise InputError(f"--front-door: the data has no binary or firing sensor named {name!r}")
-    return structs.replace(layout, named_doors=options.front_doors)
+    if not MODALITIES[modality].is_installed:
+        if options.front_doors or options.by_rooms:
+            raise InputError("--front-door and --by-rooms are for ambient sensors")
+        window_ms = options.window_ms or recording.window_ms
+        return carried_layout(recording.events, options.timezone, modality, window_ms, options.sensors)
+    return mapped_layout(survey(recording, options.sensors, options.front_doors), options.timezone, options.by_rooms)
 
 
 def fit(dataset: Dataset, options: TrainOptions, progress: Progress = quietly, hold_out: bool = True) -> Fitted:
@@ -110,7 +115,8 @@ def train_bundle(recording: Recording, options: TrainOptions, progress: Progress
     if not len(recording.events):
         raise InputError("there are no events to train on")
     excluded = activities_matching(recording, options.exclude)
-    dataset = sliding_windows(recording, layout_for(recording, options)).without(recording, excluded)
+    layout = layout_for(recording, options)
+    dataset = sliding_windows(without_rare_states(recording, layout), layout).without(recording, excluded)
     return train_on(dataset, recording, replace(options, exclude=tuple(excluded)), progress)
 
 
@@ -154,12 +160,12 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
 
 def _notes(recording: Recording, manifest: Manifest) -> list[str]:
     notes, calibration = _refused_values(recording, manifest.layout), manifest.calibration
+    if manifest.layout.is_mapped:
+        notes += map_notes(recording.events, manifest.layout)
     if recording.labels and not manifest.training.labelled_windows:
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
     if manifest.activities and manifest.labeller not in manifest.training.validations:
         notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
-    if modality_of(manifest.layout).is_installed and not manifest.layout.front_doors:
-        notes.append("no sensor is a front door, so a long outing will raise `inactivity`; name it with --front-door")
     if calibration.days * calibration.alerts_per_day < _SETTLING_ALERTS:
         needed = _SETTLING_ALERTS / calibration.alerts_per_day
         notes.append(f"the threshold is rough: {needed:.2g} days of data or more would settle it")

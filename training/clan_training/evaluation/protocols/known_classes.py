@@ -11,6 +11,7 @@ from sklearn.model_selection import train_test_split
 from clan_model.core import InputError
 from clan_training.data.dataset import Dataset
 from clan_training.data.infer_layout import infer_layout
+from clan_training.data.mapped_layout import as_corrected
 from clan_training.data.recording import Recording
 from clan_training.evaluation.episodes import MORE_STEPS_THAN, Episode, cut_episodes, episode_windows
 from clan_training.evaluation.methods import METHODS
@@ -51,6 +52,7 @@ def measure_known(method: str, train: Dataset, test: Dataset, known: Sequence[st
 
 
 def plan_episodes(recording: Recording, study: Study, *, multi: bool) -> list[Plan]:
+    recording = as_corrected(recording, study.options.sensors)
     episodes, options = usable_episodes(recording, study.activities or recording.activities), study.options
     names = sorted({episode.label.activity for episode in episodes})
     split = cache(partial(split_episodes, recording, episodes, options.timezone))
