@@ -207,7 +207,7 @@ components:
           - type: string
           - type: 'null'
         activity:
-          description: The closest known activity; null without labels.
+          description: The closest known activity; without labels, a plain one.
           anyOf:
           - type: string
           - type: 'null'

@@ -14,7 +14,7 @@ from clan_model.core import DAY_MS, EARLIEST_MS, HOUR_MS, LATEST_MS, MINUTE_MS, 
 from clan_model.events import MAX_MAGNITUDE, Events, Speedometer
 from clan_model.scoring import ModelRegistry
 from clan_service.core.errors import NotFound
-from clan_service.http.score_bodies import read_binary_body, read_score_body
+from clan_service.http.score_bodies import decode_score_body, read_binary_body, read_score_body
 from clan_service.inputs import HomeAssistant, JsonEvents, Message, SensorLogger
 from clan_service.inputs.decoding import messages_by_home
 from clan_service.stream.records import Delivery, decode_record, encode_record
@@ -168,7 +168,7 @@ def test_a_score_body_that_has_its_clock_is_scored_as_a_number_or_refused(regist
     )
     one = data.draw(contents) | data.draw(st.fixed_dictionaries({}, optional={"end": TIMES, "home": st.just("a")}))
     body = data.draw(spoilt(st.sampled_from([one, one | {"model": detector.name}, {"windows": [one]}])))
-    score(read_score_body, json.dumps(body).encode(), registry)
+    score(lambda data: read_score_body(decode_score_body(data), registry, {}), json.dumps(body).encode())
 
 
 @given(st.sampled_from(range(len(MODALITIES))), st.lists(st.floats(width=32), min_size=1, max_size=3), st.booleans())

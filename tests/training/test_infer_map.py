@@ -119,6 +119,11 @@ def test_homes_with_one_kit_keep_its_detail_and_homes_with_different_kits_are_re
     assert layout_with(second_home("kitchen.motion")).sensor_channels == ["kitchen.motion"]
     assert layout_with(second_home("Kitchen PIR")).sensor_channels == ["kitchen motion"]
     assert len(layout_with(second_home("Kitchen PIR"), by_rooms=False).sensors) == 2
+    moved = SensorTable([SensorRow("kitchen.motion", "hall", home="b")])
+    assert layout_with(second_home("kitchen.motion"), sensors=moved).sensor_channels == [
+        "hall motion",
+        "kitchen motion",
+    ]
 
 
 def test_a_renamed_sensor_is_trained_as_one():

@@ -1,13 +1,20 @@
 """What sensors' behaviour shows that their names do not: which door leads outside, and what runs on a timer."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 
+import numpy as np
 from msgspec import field
 
 from clan_model.care.presence import Presence, Use
 from clan_model.core.stored import Stored
-from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+from clan_model.core.times import DAY_MS, HOUR_MS, LATEST_MS, MINUTE_MS, SECOND_MS
+from clan_model.events.kit import Kit
+from clan_model.events.layout import SWITCHES
 from clan_model.events.sensor_map import SensorMap
+from clan_model.windows.log import EventLog
+from clan_model.windows.signals import Signals
 
 _OUTING_MS = range(20 * MINUTE_MS, 6 * HOUR_MS)
 """A longer quiet behind a door may be a night in a room that has no sensor."""
@@ -68,7 +75,7 @@ class Behaviour(Stored, omit_defaults=True):
                 info = use.sensor
                 if info.may_be_exit:
                     is_changed |= self._follow_door(use, uses, sensors)
-                elif use.starts and (info.may_be_timer or info.sensor in self.rhythms):
+                elif use.starts and (info.may_be_timer or info.thing == "timer"):
                     is_changed |= self._follow_rhythm(use, sensors)
         if signs := [use for use in uses if use.is_sign]:
             self.presence.take(signs)
@@ -95,3 +102,13 @@ class Behaviour(Stored, omit_defaults=True):
         elif was_timer:
             del learnt[name]
         return is_timer != was_timer
+
+
+def behaviour_in(log: EventLog, kit: Kit, until_ms: int = LATEST_MS) -> Behaviour:
+    """What a home that began with this log would have by then. Its verdicts go into the kit's map."""
+    behaviour, sensors, times = Behaviour(), kit.sensor_map, log.time_ms
+    ends = np.unique(np.minimum((times[times > 0] // MINUTE_MS + 1) * MINUTE_MS, until_ms))
+    used = Signals([log], kit.layout, [kit]).used(np.zeros_like(ends), ends)
+    for _, minute in groupby((use for use in used if kit.sensors[use[1]].kind in SWITCHES), itemgetter(0)):
+        behaviour.take([Use(sensors[kit.sensors[use[1]].name], *use[2:]) for use in minute], sensors)
+    return behaviour

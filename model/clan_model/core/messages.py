@@ -41,7 +41,7 @@ class Result(Struct, frozen=True, gc=False):
     model_version: str
     start: datetime | None
     end: datetime | None
-    activity: Annotated[str | None, Meta(description="The closest known activity; null without labels.")]
+    activity: Annotated[str | None, Meta(description="The closest known activity; without labels, a plain one.")]
     confidence: float | None
     novelty: Annotated[float, Meta(description="Higher is newer, and 1.0 is the threshold.")]
     is_novel: bool

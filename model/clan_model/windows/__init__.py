@@ -4,7 +4,6 @@ from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid, set_zone, window_ends
 from clan_model.windows.log import EventLog, log_of
 from clan_model.windows.modality import MODALITIES, cutter_of, has_data, modality_of
-from clan_model.windows.signals import Signals
 from clan_model.windows.watermark import Timing
 
 __all__ = [
@@ -12,7 +11,6 @@ __all__ = [
     "MODALITIES",
     "AmbientCutter",
     "EventLog",
-    "Signals",
     "Timing",
     "cutter_of",
     "grid_offset_ms",

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.core import SECOND_MS, Floats, InputError
-from clan_model.events import Event, Events, Speedometer, is_heartbeat, read_events
+from clan_model.care import Presence, behaviour_in
+from clan_model.core import SECOND_MS, Floats, InputError, local_ms
+from clan_model.events import Event, Events, OwnSensors, Speedometer, is_heartbeat, read_events
 from clan_model.scoring import Detector, ModelRegistry
 from clan_model.windows import cutter_of, grid_offset_ms, has_data, log_of, modality_of, next_on_grid
 from clan_service.core.clock import now_ms
@@ -62,30 +64,50 @@ class Asked:
     sender: str | None = None
     """The home of the events, if it was cut from events."""
     unknown_sensors: tuple[str, ...] = ()
+    presence: Presence | None = None
+    """What its events show, for a model that names no activities."""
+    zone: ZoneInfo | None = None
+    """The home's own."""
+
+    @property
+    def plain_activity(self) -> tuple[str | None, float] | None:
+        if not self.presence or not self.end_ms:
+            return None
+        local = local_ms(np.array([self.end_ms - 1]), self.zone or self.detector.layout.zone)
+        return self.presence.activity(self.end_ms, local.item())
 
 
 _DECODER = msgspec.json.Decoder(ScoreBody)
 
 
-def read_score_body(data: bytes, registry: ModelRegistry) -> Asked | list[Asked]:
+def decode_score_body(data: bytes) -> ScoreBody:
     check_size(data)
     if b"events" in data:  # All else has a fixed depth, which decoding checks.
         check_nesting(data)
     try:
-        body = _DECODER.decode(data)
+        return _DECODER.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise as_field_error(error) from None
     except RecursionError:
         raise FieldError("body", "JSON is nested too deeply") from None
+
+
+def homes_with_events(body: ScoreBody) -> set[str]:
+    """Those whose own sensor maps are needed to read it."""
+    homes = (each.home or body.home for each in body.windows or [body] if each.events)
+    return {read_name("home", home) for home in homes if home}
+
+
+def read_score_body(body: ScoreBody, registry: ModelRegistry, maps: Mapping[str, OwnSensors]) -> Asked | list[Asked]:
     if body.windows is None:
-        return _read(body, registry)
+        return _read(body, registry, maps)
     if body.window is not None or body.events is not None:
         raise FieldError("windows", "cannot be sent with `window` or `events`")
     asked = []
     for at, each in enumerate(body.windows):
         shared: dict[str, Any] = {name: getattr(each, name) or getattr(body, name) for name in ("model", "home", "end")}
         try:
-            asked.append(_read(msgspec.structs.replace(each, **shared), registry))
+            asked.append(_read(msgspec.structs.replace(each, **shared), registry, maps))
         except InputError as error:
             raise InputError(f"windows[{at}].{error}") from None
     return asked
@@ -103,10 +125,10 @@ def read_binary_body(data: bytes, query: Mapping[str, str], registry: ModelRegis
     return [Asked(detector, windows[at : at + 1], home, None) for at in range(count)]
 
 
-def _read(body: WindowBody, registry: ModelRegistry) -> Asked:
+def _read(body: WindowBody, registry: ModelRegistry, maps: Mapping[str, OwnSensors]) -> Asked:
     home = body.home and read_name("home", body.home)
     if body.events is not None and body.window is None:
-        return _from_events(body, body.events, home, registry)
+        return _from_events(body, body.events, home, registry, maps.get(home or ""))
     if body.window is None or body.events is not None:
         raise FieldError("window", "send exactly one of `window`, `events` and `windows`")
     shape = len(body.window), len(body.window[0]) if body.window else 0
@@ -137,7 +159,9 @@ def _end_ms(body: WindowBody, detector: Detector) -> int | None:
     return None if body.end is None else read_time("end", body.end, lambda: detector.layout.zone, now_ms())
 
 
-def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, registry: ModelRegistry) -> Asked:
+def _from_events(
+    body: WindowBody, sent: list[SensorEvent], home: str | None, registry: ModelRegistry, corrections: OwnSensors | None
+) -> Asked:
     def read(zone_for: ZoneFor) -> list[Event]:
         rows, now = [], now_ms()
         for at, event in enumerate(sent):
@@ -152,7 +176,7 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, re
     if len(events.home.names) > 1:
         raise FieldError("events", "must all be of one home; send several homes as `windows`")
     sender, names = events.home.names[0], events.sensor.tolist()
-    sensors = registry.router.sensor_map(sender)
+    sensors = registry.router.sensor_map(home or sender, corrections)
     routes = registry.router.route(events, lambda _: sensors, lambda _: [named.name] if named else [])
     is_sensor = ~np.array([is_heartbeat(name) for name in events.sensor.names])[events.sensor.codes]
     reading = [registry.detectors[model] for model, own in routes.own.items() if (own & is_sensor).any()]
@@ -179,4 +203,5 @@ def _from_events(body: WindowBody, sent: list[SensorEvent], home: str | None, re
     window = cutter_of([log], layout, [kit]).cut(np.zeros(1, np.int64), np.array([end_ms]))
     if not has_data(window, layout).all():
         raise FieldError("events", f"do not fill a window of {layout.window.length_ms / SECOND_MS:g} s, or are frozen")
-    return Asked(detector, window, home, end_ms, sender, unknown)
+    presence = behaviour_in(log, kit, end_ms).presence if detector.names_plain_activities else None
+    return Asked(detector, window, home, end_ms, sender, unknown, presence)

@@ -1,6 +1,7 @@
 """`/score` and `/models`, which need no store."""
 
 import asyncio
+from functools import partial
 from typing import Annotated
 
 import numpy as np
@@ -18,7 +19,14 @@ from clan_model.windows import set_zone
 from clan_service.http.gate import body_of, may_read_homes
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
-from clan_service.http.score_bodies import Asked, ScoreBody, read_binary_body, read_score_body
+from clan_service.http.score_bodies import (
+    Asked,
+    ScoreBody,
+    decode_score_body,
+    homes_with_events,
+    read_binary_body,
+    read_score_body,
+)
 from clan_service.inputs.decoding import INLINE_BYTES
 from clan_service.storage.queries import find_profile
 from clan_service.stream.context import Context, Stream
@@ -69,7 +77,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         profile = await find_profile(stream.store, home)
         for each in asked:
             if each.home == home and each.sender and each.end_ms:
-                set_zone(each.window, slice(None), np.array([each.end_ms]), profile.zone(detector), detector.layout)
+                each.zone = profile.zone(detector)
+                set_zone(each.window, slice(None), np.array([each.end_ms]), each.zone, detector.layout)
         if bank := profile.banks.get(detector.name):
             await asyncio.to_thread(bank.adopt, detector, context.batcher.score_from_thread)
         return bank or no_bank
@@ -80,7 +89,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         scores, results = await context.batcher.score(detector, windows), []
         for row, each in enumerate(asked):
             bank = banks[each.home] if each.home else no_bank
-            results.append(judge(detector, scores, row, bank, each.home or each.sender, each.end_ms).result)
+            home = each.home or each.sender
+            results.append(judge(detector, scores, row, bank, home, each.end_ms, plain=each.plain_activity).result)
             if each.unknown_sensors:
                 context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
                 results[-1] = replace(results[-1], unknown_sensors=each.unknown_sensors)
@@ -104,10 +114,12 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         asked: Asked | list[Asked]
         if (b"content-type", b"application/octet-stream") in request.scope["headers"]:
             asked = read_binary_body(data, request.query_params, models.registry)
-        elif len(data) <= INLINE_BYTES:
-            asked = read_score_body(data, models.registry)
         else:
-            asked = await asyncio.to_thread(read_score_body, data, models.registry)
+            is_small = len(data) <= INLINE_BYTES
+            body = decode_score_body(data) if is_small else await asyncio.to_thread(decode_score_body, data)
+            maps = {home: (await find_profile(stream.store, home)).sensors for home in homes_with_events(body)}
+            read = partial(read_score_body, body, models.registry, maps)
+            asked = read() if is_small else await asyncio.to_thread(read)
         if not may_read_homes(request) and any(each.home for each in ([asked] if isinstance(asked, Asked) else asked)):
             raise HTTPException(403, "home: what a home has learnt needs a token with the role operate or read")
         if isinstance(asked, Asked):

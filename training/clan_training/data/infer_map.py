@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 from msgspec.structs import replace
 
-from clan_model.care import Behaviour, Use
-from clan_model.core import DAY_MS, MINUTE_MS, Floats, InputError, group_rows
+from clan_model.care import behaviour_in
+from clan_model.core import DAY_MS, Floats, InputError, group_rows
 from clan_model.events import (
     SWITCHES,
     Events,
@@ -25,7 +23,7 @@ from clan_model.events import (
     name_key,
     read_events,
 )
-from clan_model.windows import Signals, log_of
+from clan_model.windows import log_of
 from clan_training.data.device_hints import row_from
 from clan_training.data.infer_layout import ambient_sensors
 from clan_training.data.infer_switch import as_switch
@@ -132,12 +130,8 @@ def _of_behaviour(found: Survey) -> Iterator[SensorRow]:
         if (home := events.home.names[code]) not in homes:
             continue
         recent = events.take(rows[events.time_ms[rows] > events.time_ms[rows[-1]] - _WATCHED_MS])
-        sensors, behaviour = SensorMap(home, [SensorTable(found.rows)]), Behaviour()
-        read = read_events(recent, layout)
-        log, kit = log_of(read, read.usable, sensors)
-        ends = np.unique(log.time_ms[log.time_ms > 0] // MINUTE_MS + 1) * MINUTE_MS
-        for _, minute in groupby(Signals([log], layout, [kit]).used(np.zeros_like(ends), ends), itemgetter(0)):
-            behaviour.take([Use(sensors[switches[used[1]].name], *used[2:]) for used in minute], sensors)
+        sensors, read = SensorMap(home, [SensorTable(found.rows)]), read_events(recent, layout)
+        behaviour_in(*log_of(read, read.usable, sensors))
         for name in sensors.own.learnt:
             info = sensors[name]
             yield SensorRow(name, type=info.type, home=home, source="behaviour", thing=info.thing or None)

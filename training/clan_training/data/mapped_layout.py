@@ -26,7 +26,7 @@ from clan_training.data.infer_rates import numeric_sensor
 from clan_training.data.recording import Recording
 
 _ONE_KIT = 0.7
-"""Homes have one kit if a sensor of one has at least this chance of a namesake in another."""
+"""Homes have one kit if a sensor of one has at least this chance of a namesake in the same room of another."""
 _PLACED = 0.7
 """Rooms are of no use unless this share of the events has one."""
 _COMMON = 1 / 3
@@ -43,8 +43,9 @@ _NEW = 2 / 3
 _BRIEF_MS = HOUR_MS
 
 
-def has_several_kits(events: Events) -> bool:
-    pairs = {(home, name_key(sensor)) for home, sensor in homes_and_sensors(events)[0]}
+def _has_several_kits(found: Survey) -> bool:
+    infos = [(home, found.map_of(home)[sensor]) for home, sensor in homes_and_sensors(found.events)[0]]
+    pairs = {(home, (name_key(info.sensor), info.room)) for home, info in infos}
     homes, counts = len({home for home, _ in pairs}), Counter(sensor for _, sensor in pairs).values()
     return sum(count * (count - 1) for count in counts) < _ONE_KIT * (homes - 1) * len(pairs)
 
@@ -53,7 +54,7 @@ def mapped_layout(found: Survey, timezone: str, by_rooms: bool | None = None) ->
     spans = spans_of(found.events)
     rare = [sensor.name for sensor, own in found.sensors if _is_left_out(sensor, own, spans)]
     kept = [(sensor, own) for sensor, own in found.sensors if sensor.name not in rare]
-    if by_rooms or (by_rooms is None and has_several_kits(found.events)):
+    if by_rooms or (by_rooms is None and _has_several_kits(found)):
         pools, share = _pools(found, kept)
         if by_rooms and not pools:
             raise InputError("--by-rooms: no sensor's room is known; give them with --sensors")

@@ -1,0 +1,145 @@
+"""Repeats the "Flats never seen" section of docs/results.md.
+
+CLAN_DATA=FOLDER python -m benchmarks.rooms [plain] [labelled] [renamed]
+"""
+
+import re
+import sys
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from sklearn.metrics import f1_score
+
+import clan_training
+from benchmarks.measuring import row
+from benchmarks.streaming import of_homes, recording, stream, trained
+from clan_model.care import PLAIN_ACTIVITIES
+from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_ms
+from clan_model.events import Names, guess
+from clan_training.data.dataset import Dataset, sliding_windows
+from clan_training.data.recording import Recording
+from clan_training.evaluation.labellers import LABELLERS
+from clan_training.fit.train import TrainOptions, layout_for
+
+FIRST_FIVE = {f"hh10{number}" for number in range(1, 6)}
+"""The flats on which settings were chosen."""
+PATTERNS = {
+    "Sleep": "^Sleep$",
+    "Living": "Out_Of_Bed|^Eat|Relax|Read|Watch|^Work",
+    "Bathroom": "Bed_Toilet|^Toilet|Bathe|Groom|Hygiene",
+    "Kitchen": "Cook|Wash",
+    "Out": "Leave_Home|Step_Out",
+}
+OTHER_NAMES = {
+    "kitchen": "binary_sensor.kitchen_motion",
+    "hallway": "Landing PIR",
+    "lounge": "LivingRoom.M004",
+    "bedroom": "schlafzimmer_bewegung",
+    "bathroom": "zigbee2mqtt/En suite/occupancy",
+    "fridge-door": "binary_sensor.refrigerator_contact",
+    "front-door": "Main Door",
+    "back-door": "binary_sensor.garden_door",
+}
+_UNSEEN = 16
+
+
+@cache
+def flats() -> Recording:
+    """With each label as a plain activity, and without those that are none."""
+    whole, labels = recording("casas_hh"), []
+    for label in whole.labels:
+        if plain := next((name for name, pattern in PATTERNS.items() if re.search(pattern, label.activity)), None):
+            labels.append(label._replace(activity=plain))
+    return replace(whole, labels=labels)
+
+
+def others() -> list[str]:
+    return sorted(set(flats().events.home.names) - FIRST_FIVE)
+
+
+def f1(minutes: Dataset, named: list[str | None]) -> np.ndarray:
+    truth = [minutes.activities[at] for at in minutes.activity]
+    return 100 * f1_score(truth, [name or "" for name in named], labels=PLAIN_ACTIVITIES, average=None)
+
+
+def show(name: str, figures: list[np.ndarray], *more: object) -> None:
+    means = np.mean(figures, 0)
+    row(name, *(f"{each:.0f}" for each in means), f"{means.mean():.1f}", *more)
+
+
+def three_rules(flat: Recording, minutes: Dataset) -> list[str | None]:
+    """The baseline, which is told the front door: the last room; out after the door; the bedroom is sleep by night."""
+    events = [event for event in flat.events.tolist() if guess(event[1]).room and event[3] != "off"]
+    times = np.array([event[2] for event in events])
+    door = "D005" if events[0][0] == "hh108" else "D002"
+    door_ms = np.maximum.accumulate([event[2] * event[1].endswith(door) for event in events])
+    named: list[str | None] = []
+    for end_ms, at in zip(minutes.end_ms.tolist(), np.searchsorted(times, minutes.end_ms) - 1, strict=True):
+        room = guess(events[at][1]).room or ""
+        if times[at] - door_ms[at] < 15 * SECOND_MS and end_ms - times[at] > MINUTE_MS:
+            named.append("Out")
+        elif room == "bedroom" and not 10 <= end_ms % DAY_MS // HOUR_MS < 20:
+            named.append("Sleep")
+        else:
+            named.append(room.title() if room in ("bathroom", "kitchen") else "Living")
+    return named
+
+
+def plain() -> None:
+    row("flats", *PLAIN_ACTIVITIES, "mean F1", "novelty alerts a day", "front door found")
+    for name, tested in (("the other six", others()), ("hh101 to hh105", sorted(FIRST_FIVE))):
+        learnt = of_homes(flats(), set(flats().events.home.names) - set(tested))
+        detector, ours, rules = trained(replace(learnt, labels=[])), [], []
+        for home in tested:
+            flat = of_homes(flats(), {home})
+            scored, minutes = clan_training.score(detector, flat), sliding_windows(flat, detector.layout)
+            days, minutes = len(minutes) / 1_440, minutes.take(minutes.activity >= 0)
+            named = {to_ms(result.end): result.activity for result in scored.results}
+            ours.append(f1(minutes, [named.get(end_ms) for end_ms in minutes.end_ms.tolist()]))
+            rules.append(f1(minutes, three_rules(flat, minutes)))
+            opened = sum((alert.kind, alert.state) == ("novel_activity", "open") for alert in scored.alerts)
+            doors = [each.sensor for each in layout_for(flat, TrainOptions()).sensor_map if each.type == "exit"]
+            show(home, ours[-1:], f"{opened / days:.2f}", ", ".join(doors))
+        show(name, ours)
+        show(f"{name}, three rules", rules)
+
+
+def labelled() -> None:
+    learnt, options = of_homes(flats(), FIRST_FIVE), TrainOptions(device="cpu")
+    layout = layout_for(learnt, options)
+    tests = [sliding_windows(of_homes(flats(), {home}), layout) for home in others()]
+    row("with labels, the other six", *PLAIN_ACTIVITIES, "mean F1")
+    for method in ("head", "extra-trees"):
+        training = sliding_windows(learnt, layout)
+        answer, figures = LABELLERS[method](training, options), []
+        for minutes in (test.take(test.activity >= 0) for test in tests):
+            named = [training.activities[at] for chunk in minutes.chunks() for at in answer(chunk).argmax(1).tolist()]
+            figures.append(f1(minutes, [*named]))
+        show(method, figures)
+
+
+def renamed() -> None:
+    """The 16 homes of `benchmarks.facility`, through a model of the other 40."""
+    whole = recording("tihm")
+    homes = np.random.default_rng(0).permutation(sorted(whole.events.home.names)).tolist()
+    detector, alerts, same, windows, alike = trained(of_homes(whole, homes[_UNSEEN:])), 0, 0, 0, 0
+    for home in homes[:_UNSEEN]:
+        events = of_homes(whole, {home}).events
+        names = Names([OTHER_NAMES.get(name, name) for name in events.sensor.names], events.sensor.codes)
+        own, other = stream(detector, events), stream(detector, replace(events, sensor=names))
+        first, second = (
+            {(alert.kind, alert.state, alert.severity, alert.start, alert.end) for alert in each.alerts}
+            for each in (own, other)
+        )
+        alerts, same = alerts + len(first | second), same + len(first & second)
+        windows, alike = windows + len(own.novelty), alike + int((own.novelty == other.novelty).sum())
+    row("alert messages", "the same under other names", "windows", "with the same novelty")
+    row(alerts, same, windows, alike)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (plain, labelled, renamed)}
+    for part in sys.argv[1:] or parts:
+        print()
+        parts[part]()
