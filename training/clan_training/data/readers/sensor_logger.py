@@ -112,9 +112,11 @@ def _read_kind(source: Source, kind: str, rows: pl.DataFrame) -> list[Part]:
     if lacking := [name for name in ("time", *fields) if name not in rows.columns]:
         raise source.error(f"Sensor Logger's {kind} needs the columns {', '.join(lacking)}")
     rows = read_times(source, rows.select("line", "time", *fields, home=pl.lit(home)), "time")
-    rows = rows.with_columns(pl.col(fields).str.replace(",", ".", literal=True).str.replace("\u2212", "-"))
     unread = pl.any_horizontal(pl.col(fields).cast(pl.Float64, strict=False).is_null() & pl.col(fields).is_not_null())
-    rows = source.drop(rows, unread, "a reading is not a number").sort("time", maintain_order=True)
+    if rows.select(unread.any()).item():
+        rows = rows.with_columns(pl.col(fields).str.replace(",", ".", literal=True).str.replace("\u2212", "-"))
+        rows = source.drop(rows, unread, "a reading is not a number")
+    rows = rows.sort("time", maintain_order=True)
     parts = []
     for sensor, axes in sensors.items():
         if len(axes) == 1:
