@@ -126,6 +126,12 @@ def test_homes_with_one_kit_keep_its_detail_and_homes_with_different_kits_are_re
     ]
 
 
+def test_what_flats_have_but_hardly_use_gets_no_channel_that_another_flats_use_would_swamp():
+    rows = [("b", "Kitchen PIR", *row[2:]) for row in USUAL]
+    doors = [(home, f"{home}_bathroom_door", START_MS, "off") for home in "ab"]
+    assert layout_with(rows + doors).sensor_channels == ["kitchen motion"]
+
+
 def test_a_renamed_sensor_is_trained_as_one():
     later = [("a", "new", time + HOUR_MS, value) for _, _, time, value in USUAL]
     layout = layout_with(later, sensors=SensorTable([SensorRow("new", was="kitchen.motion")]))

@@ -10,8 +10,8 @@ from clan_training.data.infer_layout import share_on, spans_of
 _RARE_OFF = 0.25
 """With fewer `off`s than this for each `on`, a detector reports detections and not a state."""
 _PAIRED = 0.8
-_OUTLIER = 10
-"""An `on` this many times longer than all but one in a hundred had lost its `off`."""
+_OUTLIER, _OUTLIER_MS = 10, 30 * MINUTE_MS
+"""An `on` had lost its `off` if it is this many times longer than all but one in a hundred, and this long."""
 _LEAST_LENGTHS = 20
 _SHORTEST_HOLD_MS = MINUTE_MS
 _LONGEST_PRESENCE_HOLD_MS = HOUR_MS
@@ -57,5 +57,5 @@ def _hold_ms(own: Events, on: Flags, off: Flags) -> int:
     ]
     if len(length_ms := np.concatenate(lengths)) < _LEAST_LENGTHS:
         return 0
-    usual_ms = length_ms[length_ms <= _OUTLIER * np.quantile(length_ms, 0.99, method="lower")]
+    usual_ms = length_ms[length_ms <= max(_OUTLIER * np.quantile(length_ms, 0.99, method="lower"), _OUTLIER_MS)]
     return max(_SHORTEST_HOLD_MS, 2 * int(usual_ms.max()))

@@ -30,7 +30,7 @@ _ONE_KIT = 0.7
 _PLACED = 0.7
 """Rooms are of no use unless this share of the events has one."""
 _COMMON = 1 / 3
-"""The share of homes that must have a type in a room, unless it is one of `_ALWAYS`."""
+"""The share of homes that must make use of a type in a room, unless it is one of `_ALWAYS`."""
 _ALWAYS: tuple[SensorType, ...] = ("motion", "exit", "alarm")
 
 _TELLING: tuple[SensorType, ...] = ("alarm", "exit", "hob", "water")
@@ -74,9 +74,10 @@ def _pools(found: Survey, sensors: list[tuple[Sensor, Events]]) -> tuple[list[Se
             pool = pooled(found.map_of(own.home.names[code])[sensor.name])
             if pool and sensor.kind != "state" and (pool.kind == "numeric") == (sensor.kind == "numeric"):
                 members[pool].append(own.take(rows))
-    least_homes, pools = _COMMON * len(np.unique(found.events.home.codes)), []
+    least_homes, spans, pools = _COMMON * len(np.unique(found.events.home.codes)), spans_of(found.events), []
     for pool, parts in members.items():
-        if pool.type not in _ALWAYS and len({int(part.home.codes[0]) for part in parts}) < least_homes:
+        homes = {int(part.home.codes[0]) for part in parts if not _is_barely_seen(part, spans)}
+        if pool.type not in _ALWAYS and len(homes) < least_homes:
             continue
         if pool.kind == "numeric":
             numbers = np.concatenate([part.number for part in parts])
