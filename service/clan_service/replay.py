@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import httpx
 import numpy as np
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from clan_model.core import InputError
-from clan_model.events import Event, Events
+from clan_model.events import Event, Events, SensorTable
 from clan_service.backends.kafka.broker import Send, connect
 from clan_service.core.errors import Unavailable
 from clan_service.core.settings import KafkaSettings
@@ -31,10 +31,17 @@ Sender = Callable[[list[Event]], Awaitable[int]]
 """Returns how many of the events are known to have been rejected."""
 
 
+def _base(url: str) -> str:
+    return url.rstrip("/").removesuffix("/events")
+
+
+def _headers(content_type: str, token: str | None) -> dict[str, str]:
+    return {"Content-Type": content_type} | ({"Authorization": f"Bearer {token}"} if token else {})
+
+
 @asynccontextmanager
 async def _http_sender(url: str, token: str | None, zoneless: bool) -> AsyncIterator[Sender]:
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-    address = url.rstrip("/").removesuffix("/events") + "/events"
+    headers, address = _headers("application/json", token), f"{_base(url)}/events"
 
     @_retried
     async def send(events: list[Event]) -> int:
@@ -61,6 +68,20 @@ async def _kafka_sender(address: str, zoneless: bool) -> AsyncIterator[Sender]:
 
     async with connect(KafkaSettings.read(kafka=address)) as broker:
         yield send
+
+
+def put_sensors(table: SensorTable, homes: Iterable[str], url: str, token: str | None) -> None:
+    """Gives each home its rows, in place of its earlier corrections."""
+    if not url.startswith(("http://", "https://")):
+        raise InputError("--sensors needs an HTTP address; with Kafka, give the table to `clan serve --sensors`")
+    with httpx.Client(base_url=_base(url), headers=_headers("text/csv", token), timeout=30) as client:
+        for home in homes:
+            try:
+                response = client.put(f"/homes/{quote(home, safe='')}/sensors", content=table.as_csv())
+            except httpx.TransportError as error:
+                raise Unavailable(f"{client.base_url.host} did not take the sensor map: {error}") from error
+            if not response.is_success:
+                raise InputError(f"the map of {home} was refused: {response.status_code} {response.text[:300]}")
 
 
 async def replay(

@@ -45,7 +45,7 @@ async def running(
     bundles: Sequence[Path], settings: Settings, sources: Sequence[Source] = (), sinks: Sequence[Sink] = ()
 ) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
-    models, metrics = Reloader(bundles, settings.device), Metrics()
+    models, metrics = Reloader(bundles, settings.device, settings.sensors), Metrics()
     health = Health(metrics)
     sources = [*filter(None, (kind.from_settings(settings) for kind in SOURCES)), *sources]
     sinks = [*filter(None, (kind.from_settings(settings) for kind in SINKS)), *sinks]

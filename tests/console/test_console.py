@@ -171,3 +171,17 @@ def test_a_lost_connection_is_shown_and_so_is_its_return(page):
 def test_the_page_allows_only_its_own_files(service):
     assert "default-src 'none'" in service.http.get("/").headers["Content-Security-Policy"]
     assert service.http.get("/console/..%2Fsettings.py").status_code == 404
+
+
+def test_a_carer_corrects_a_sensor_and_its_name_stays_text(page, service, watched):
+    wander(service, watched, "mapped")
+    page.goto("/#/home/mapped")
+    sign_in(page)
+    page.get_by_role("link", name="Sensors").click()
+    page.locator("li", has_text="lounge.tv").get_by_role("button", name="Correct").click()
+    page.get_by_label("Name", exact=True).fill(HTML)
+    page.get_by_label("Room").select_option("bedroom")
+    press(page, "Save")
+    expect(page.locator("section", has_text="lounge.tv")).to_contain_text(HTML)
+    rows = {row["sensor"]: row for row in service.http.get("/homes/mapped/sensors").json()["sensors"]}
+    assert (rows["lounge.tv"]["room"], rows["lounge.tv"]["name"]) == ("bedroom", HTML) and fits(page)

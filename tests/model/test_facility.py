@@ -144,7 +144,7 @@ def test_stillness_under_a_heartbeat_does_not_blame_the_hub(detector):
 
 
 def test_a_heartbeat_that_is_switched_off_stops_excusing_stillness(detector):
-    busy = [row for step in range(150) for row in use("hall.motion", at(0, 12) + step * 4 * MINUTE_MS)]
+    busy = [row for step in range(100) for row in use("hall.motion", at(0, 12) + step * 6 * MINUTE_MS)]
     found = run(detector, without(days(2), at(1, 10.1), at(1, 18)) + busy + beats(at(0, 12)))
     assert changes(found) == [("inactivity", "open"), ("inactivity", "resolved")]
 

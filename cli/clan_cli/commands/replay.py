@@ -1,5 +1,6 @@
 """`clan replay`."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -13,6 +14,7 @@ def replay(
     to: Annotated[str, Option(metavar="URL", help="http://HOST:PORT or kafka://HOST:PORT.")],
     speed: Annotated[float | None, Option(min=1e-3, help="Times real time. [default: as fast as it is taken]")] = None,
     token: Annotated[str | None, Option(envvar="CLAN_TOKEN", help="A secret with the ingest role.")] = None,
+    sensors: Annotated[Path | None, Option(metavar="FILE", help="A sensor map. Needs the operate role.")] = None,
 ) -> None:
     """Send a recording to a running service."""
     import asyncio
@@ -22,6 +24,7 @@ def replay(
 
     from clan_cli.terminal import console
     from clan_model import InputError
+    from clan_model.events import SensorTable
     from clan_service import replay as sender
 
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -30,6 +33,9 @@ def replay(
     events, zoneless = recording.events, not data.timezone and False in recording.zones_named
     if zoneless and True in recording.zones_named:
         raise InputError("some times name their zone and some do not; give --timezone for the rest")
+
+    if sensors:
+        sender.put_sensors(SensorTable.read(sensors), events.home.names, to, token)
 
     async def send() -> int:
         rejected = 0

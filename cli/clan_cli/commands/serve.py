@@ -15,6 +15,7 @@ def serve(
     redis: Annotated[str | None, Option(metavar="URL")] = None,
     clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,
+    sensors: Annotated[Path | None, Option(metavar="FILE", help="A sensor map, which overrides the guesses.")] = None,
 ) -> None:
     """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
     import gc
@@ -25,7 +26,9 @@ def serve(
     from clan_service import server
     from clan_service.core import Settings, configure_logs
 
-    settings = Settings.read(host=host, port=port, state=state, kafka=kafka, redis=redis, clock=clock, device=device)
+    settings = Settings.read(
+        host=host, port=port, state=state, kafka=kafka, redis=redis, clock=clock, device=device, sensors=sensors
+    )
     configure_logs(settings.log_level)
     # The event loop needs a core of its own, and torch's idle threads would spin on it.
     torch.set_num_threads(max(1, min(4, torch.get_num_threads() - 1)))

@@ -15,6 +15,7 @@ from clan_model.core.messages import Alert, Cause, Result, Silence
 from clan_model.core.times import DAY_MS, HOUR_MS, Span, to_ms
 from clan_model.events.events import Names
 from clan_model.events.sensor_map import SensorMap
+from clan_model.events.sensor_names import Room
 from clan_model.windows.modality import Modality
 
 
@@ -50,6 +51,10 @@ class Activity(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     is_movement: bool
     """Whether any of them shows that someone is about."""
     is_front_door: bool
+    rooms: tuple[Room, ...] = ()
+    """Where someone moved."""
+    switches: dict[str, bool] = {}
+    """Those of the sensors that switch, and whether each was left away from its resting state."""
 
     @property
     def hour(self) -> int:

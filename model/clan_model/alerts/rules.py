@@ -12,6 +12,7 @@ REGISTERED = (
     "clan_model.alerts.outage:Outage",
     "clan_model.alerts.unheard:Unheard",
     "clan_model.alerts.sensor_silent:SensorSilent",
+    "clan_model.alerts.sensor_fault:SensorFault",
     "clan_model.alerts.routine_change:RoutineChange",
 )
 

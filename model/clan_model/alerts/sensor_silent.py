@@ -7,7 +7,7 @@ import numpy as np
 
 from clan_model.alerts.context import Activity, DayEnd, HomeContext
 from clan_model.alerts.rule import Rule
-from clan_model.alerts.wording import counted
+from clan_model.alerts.wording import counted, the_sensor
 from clan_model.care.daily_stats import LEAST_DAYS
 
 _UNLIKELY = 0.003
@@ -27,19 +27,23 @@ class SensorSilent(Rule):
     kind: ClassVar[str] = "sensor_silent"
 
     def on_activity(self, home: HomeContext, activity: Activity) -> None:
-        if home.alerts.ongoing:
+        if home.alerts.ongoing or home.hearing.faults:
             for sensor in activity.sensors:
+                if home.hearing.faults.get(sensor) == "silent":
+                    del home.hearing.faults[sensor]
                 self.resolve(home, activity.time_ms, sensor)
 
     def on_day(self, home: HomeContext, day: DayEnd) -> None:
         for sensor in day.sensors:
-            if day.days[-1].minutes(sensor) or self.is_open(home, sensor):
+            if day.days[-1].minutes(sensor) or sensor in home.hearing.faults or self.is_open(home, sensor):
                 continue
             in_use = np.trim_zeros([each.minutes(sensor) for each in day.days], "b")
             missed = len(day.days) - len(in_use)
             if len(in_use) >= LEAST_DAYS and missed == _days_to_miss(in_use):
+                home.hearing.faults[sensor] = "silent"
                 summary = (
-                    f"{sensor} in {home.name} has shown no change for {counted(missed, 'day')}, though the home's "
-                    "other sensors have. Its battery may be flat, or the resident may have stopped using it."
+                    f"In {home.name}, {the_sensor(home.sensors[sensor])} has shown no change for "
+                    f"{counted(missed, 'day')}, though the other sensors have. Its battery may be flat, it may have "
+                    "been renamed, or the resident may have stopped using it."
                 )
                 self.open(home, day.time_ms, summary, sensor=sensor)

@@ -56,6 +56,14 @@ def called(sensor: SensorInfo) -> str:
     return f"the {sensor.name}" if sensor.has_type else sensor.name
 
 
+def the_sensor(sensor: SensorInfo) -> str:
+    """The device itself, for someone who must go and look at it."""
+    name = called(sensor)
+    if name in _PLACES.values():
+        return f"the {sensor.type} sensor in {name} ({sensor.sensor})"
+    return name if name == sensor.sensor else f"{name} ({sensor.sensor})"
+
+
 def departures(sensors: Iterable[tuple[SensorInfo, bool]]) -> list[str]:
     """Clauses that say how these sensors differ from what is usual. Each comes with whether it shows more."""
     places: dict[str, list[str]] = {}

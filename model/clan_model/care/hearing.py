@@ -14,6 +14,7 @@ _KEPT_GAPS = 16
 _EDGE_MS = MINUTE_MS
 """An event this near either end of a downtime may have been sent outside it."""
 
+Fault = Literal["silent", "stuck", "chattering"]
 GapCause = Literal["hub", "clock", "downtime"]
 
 
@@ -34,6 +35,8 @@ class Hearing(Stored):
     """How long the hub may say nothing; 0 without a heartbeat."""
     usable_ms: int = 0
     """The wall time at which an event that says something last arrived."""
+    faults: dict[str, Fault] = {}
+    """The sensors that are out of service. Carers have been told, so what these show raises nothing more."""
 
     @property
     def is_lost(self) -> bool:

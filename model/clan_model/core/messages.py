@@ -102,7 +102,9 @@ class Action(Struct, frozen=True):
 
     id: str
     home: str
-    kind: Literal["acknowledge", "dismiss", "teach", "silence", "undo", "configure", "reset", "take_back"]
+    kind: Literal[
+        "acknowledge", "dismiss", "teach", "silence", "undo", "configure", "map_sensors", "reset", "take_back"
+    ]
     time: datetime
     by: Annotated[str | None, Meta(description="The token's name.")]
     alert: str | None = None

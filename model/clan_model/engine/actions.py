@@ -134,4 +134,5 @@ def reset(home: Home, action: Action, timing: Timing) -> Home:
     if timing.live and clocks:
         since_ms = max(since_ms, to_ms(action.time) - max(clock.delay.offset_ms for clock in clocks))
     profile = Profile(home.profile.ward, home.profile.timezone, is_reset=True, sensors=home.profile.sensors)
+    profile.other_sensors = home.profile.other_sensors
     return Home(home.name, profile, hearing=Hearing(usable_ms=home.hearing.usable_ms), since_ms=since_ms)

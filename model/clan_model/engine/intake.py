@@ -1,5 +1,6 @@
 """Gives one home its share of a delivery: logs the events, rejects what it must, and tells the home's rules."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,6 +19,7 @@ from clan_model.events.events import Event, Events, Names
 from clan_model.events.kit import MAX_OWN_SENSORS
 from clan_model.events.readings import OWN, Readings, read_events
 from clan_model.events.rejections import reject
+from clan_model.events.sensor_map import MAX_OWN_ROWS
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.modality import modality_of
@@ -69,14 +71,24 @@ class Intake:
         self.scheduler.note(home, stream, detector)
 
     def _number_own(self, home: Home, stream: HomeStream, read: Readings, rows: Ints) -> Ints:
+        known = len(stream.kit.own)
         stream.number_own(read, rows)
+        self._list_sensors(home, (signature[0] for signature in stream.kit.own[known:]))
         is_surplus = read.sensor[rows] == OWN
         for event in read.events.take(rows[is_surplus]).tolist():
             self.reject(home, "unknown_sensor", event, _TOO_MANY_SENSORS)
         return np.compress(~is_surplus, rows)
 
+    def _list_sensors(self, home: Home, names: Iterable[str]) -> None:
+        listed = home.profile.other_sensors
+        for name in names:
+            if name not in listed and len(listed) < MAX_OWN_ROWS:
+                listed.append(name)
+                self.output.profiles.add(home.name)
+
     def ignore(self, home: Home, events: Events) -> None:
         """They are not rejected, but the rules must know of a home that has sent nothing else."""
+        self._list_sensors(home, dict.fromkeys(events.sensor.tolist()))
         context = self._context(home)
         for rule in home.rules.having("on_ignored"):
             rule.on_ignored(context, events)
@@ -144,6 +156,8 @@ class Intake:
             counts, sensor = home.unknown_sensors, event[1]
             name = sensor if sensor in counts or len(counts) < MAX_UNKNOWN_SENSORS else "(others)"
             counts[name] = counts.get(name, 0) + 1
+            if name == sensor:
+                self._list_sensors(home, [sensor])
 
     def _context(self, home: Home) -> HomeContext:
         return home.context(home.main_model(self.registry), self.facility, self.output.alerts)

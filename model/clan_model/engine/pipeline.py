@@ -12,7 +12,7 @@ from clan_model.core.times import DAY_MS, LATEST_MS, to_ms
 from clan_model.engine.batches import Run, Scored
 from clan_model.engine.facility import Facility
 from clan_model.engine.output import Output
-from clan_model.engine.results import judge
+from clan_model.engine.results import doubtful_channels, judge, without_channels
 from clan_model.engine.timeline import Timeline
 from clan_model.events.layout import SWITCHES
 from clan_model.scoring.registry import ModelRegistry
@@ -68,7 +68,7 @@ class Pipeline:
             if not stream.first_ms:
                 self._start(ends[0], first_row)
             self._observe_windows(ends, first_row)
-            stream.seen_ms, stream.latest = ends[-1], self.result
+            stream.seen_ms, stream.latest = ends[-1], self._output.results[-1]
 
         stream.told_ms, stream.has_timers = run.closed_ms, rules.pass_time(context, "windows", run.closed_ms)
         if not stream.has_timers:
@@ -118,6 +118,8 @@ class Pipeline:
             self.result, self.end_ms, self._row = result, end_ms, row
             if is_unheard or row in batch.motionless:
                 continue
+            if result.novelty >= self.release and not self._discount_faults(row):
+                continue
             for rule in listeners:
                 rule.on_result(context, self)
 
@@ -143,20 +145,21 @@ class Pipeline:
     def _note_use(self, used: list[Used], end_ms: int, local_ms: int) -> None:
         assert self._timeline
         kit, sensors = self._stream.kit, self._home.sensors
-        names, uses, is_movement, is_front_door = [], [], False, False
+        names, uses, switches, faults = [], [], {}, self._home.hearing.faults
         for _, at, starts, first_ms, last_ms, is_on in used:
             sensor = kit.sensors[at]
             names.append(sensor.name)
             if kit.own and not kit.layout.by_rooms:
                 self._note_stand_in(at)
             if sensor.kind in SWITCHES:
-                info = sensors[sensor.name]
-                uses.append(Use(info, starts, first_ms, last_ms, is_on))
-                is_movement = is_movement or info.shows_life
-                is_front_door = is_front_door or info.is_front_door
+                switches[sensor.name] = sensor.kind == "binary" and is_on != bool(sensor.rest)
+                if faults.get(sensor.name) != "chattering":
+                    uses.append(Use(sensors[sensor.name], starts, first_ms, last_ms, is_on))
+        alive = [use.sensor for use in uses if use.sensor.shows_life]
+        is_front_door, rooms = any(info.is_front_door for info in alive), tuple(sorted({info.room for info in alive}))
         if uses and self._stream.behaviour.take(uses, sensors):
             self._output.profiles.add(self._home.name)
-        self._timeline.add(Activity(end_ms, local_ms, names, is_movement, is_front_door))
+        self._timeline.add(Activity(end_ms, local_ms, names, bool(alive), is_front_door, rooms, switches))
 
     def _note_stand_in(self, at: int) -> None:
         kit, stand_ins = self._stream.kit, self._stream.stand_ins
@@ -164,6 +167,15 @@ class Pipeline:
             stand_ins.pop(kit.sensors[at].name, None)
         elif match >= 0:
             stand_ins[kit.sensors[match].name] = kit.sensors[at].name
+
+    def _discount_faults(self, row: int) -> bool:
+        """Takes out of the result that the rules see what faulty sensors add. Says whether it is still unusual."""
+        if not self.modality.is_installed or not (self._home.hearing.faults or self._home.sensors.redirects):
+            return True
+        blame = self._scored.scores.blame[row]
+        dropped = doubtful_channels(self._stream.kit, self._home.hearing.faults, blame)
+        self.result = without_channels(self.result, self._detector, blame, dropped, self._stream.stand_ins)
+        return self.result.novelty >= self.release
 
     def _is_unheard(self, end_ms: int) -> bool:
         """Such a window shows our own deafness, or sensors that the home has left for those of another model."""

@@ -5,17 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import UNSET
+from msgspec.structs import replace
 
 from clan_model.adaptation.home_bank import HomeBank
-from clan_model.core.arrays import Floats
+from clan_model.care.hearing import Fault
+from clan_model.core.arrays import Flags, Floats
 from clan_model.core.messages import Result, SensorShare, content_id
 from clan_model.core.times import to_datetime
 from clan_model.engine.smoothing import Ongoing
+from clan_model.events.kit import Kit
 from clan_model.scoring.detector import Detector, Scores
 
 _DIGITS = 5
 _MOST_SENSORS = 3
 _LEAST_SHARE = 0.05
+_PLACES_TO_STAY = ("motion", "presence", "bed", "seat")
 
 
 class Judged(NamedTuple):
@@ -71,6 +75,29 @@ def judge(
         ongoing_since=ongoing.since if ongoing else UNSET,
     )
     return Judged(result, score, lesson is not None)
+
+
+def doubtful_channels(kit: Kit, faults: Mapping[str, Fault], blame: Floats) -> Flags:
+    """Those whose blame may come from a sensor that is out of service, or that the home's map ignores."""
+    feeds = {sensor.name: kit.matches.item(kit.sensors.index(sensor)) for sensor in kit.in_use}
+    working = {at for name, at in feeds.items() if name not in faults}
+    # Where sensors share a channel, one that works stands in for a silent one, but not for a stuck one.
+    lost = [name for name, at in feeds.items() if name in faults and (faults[name] != "silent" or at not in working)]
+    ignored = set() if kit.layout.by_rooms else set(range(len(kit.layout.sensors))).difference(feeds.values())
+    doubtful = np.isin(kit.layout.sensor_of_channel, [*ignored, *(feeds[name] for name in lost)])
+    if any(kit.sensor_map[name].type in _PLACES_TO_STAY for name in lost):
+        doubtful |= blame < 0  # The resident may be just where nothing can see them.
+    return doubtful
+
+
+def without_channels(
+    result: Result, detector: Detector, blame: Floats, dropped: Flags, stand_ins: Mapping[str, str]
+) -> Result:
+    """With only the share of its novelty for which the other channels are to blame."""
+    kept = np.where(dropped, 0, blame)
+    novelty = round(result.novelty * float(np.abs(kept).sum() / (np.abs(blame).sum() or 1)), _DIGITS)
+    sensors = _drivers(detector, kept, stand_ins) if novelty >= 1 else ()
+    return replace(result, novelty=novelty, is_novel=novelty >= 1, sensors=sensors)
 
 
 def _drivers(detector: Detector, blame: Floats, stand_ins: Mapping[str, str]) -> tuple[SensorShare, ...]:

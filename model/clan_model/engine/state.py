@@ -35,6 +35,8 @@ class Profile(Stored):
     """By the name of the model."""
     habits: Habits = field(default_factory=Habits)
     sensors: OwnSensors = field(default_factory=OwnSensors)
+    other_sensors: list[str] = []
+    """Those that the home has sent and no bundle names, so that people can find them in its map."""
 
     def zone(self, detector: Detector) -> ZoneInfo:
         return zone_named(self.timezone) if self.timezone else detector.layout.zone

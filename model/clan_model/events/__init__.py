@@ -34,7 +34,16 @@ from clan_model.events.readings import Readings, homes_and_sensors, read_events
 from clan_model.events.rejections import reject
 from clan_model.events.routing import Reader, Router
 from clan_model.events.sensor_logger import sensors_of
-from clan_model.events.sensor_map import IGNORED, OwnSensors, SensorInfo, SensorMap, SensorRow, SensorTable, Source
+from clan_model.events.sensor_map import (
+    IGNORED,
+    MAX_OWN_ROWS,
+    OwnSensors,
+    SensorInfo,
+    SensorMap,
+    SensorRow,
+    SensorTable,
+    Source,
+)
 from clan_model.events.sensor_names import Room, SensorType, guess, readable
 from clan_model.events.states import is_on
 
@@ -45,6 +54,7 @@ __all__ = [
     "MAX_CHANNELS",
     "MAX_MAGNITUDE",
     "MAX_NAME_LENGTH",
+    "MAX_OWN_ROWS",
     "MIN_RATE_HZ",
     "MISSING_WORDS",
     "OFF_WORDS",

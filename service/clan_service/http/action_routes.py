@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from clan_model.core import DAY_MS, Action, Alert, InputError, SilenceKind, to_datetime, zone_named
+from clan_model.events import SensorRow
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
 from clan_service.http.gate import caller_of
@@ -26,7 +27,7 @@ from clan_service.stream.records import Act, Forget
 MAX_SILENCE_DAYS = 90
 _POLLS = 100
 _POLL_S = 0.05
-_QUEUED = "The action is durable, and will be carried out when its shard has caught up."
+QUEUED = "The action is durable, and will be carried out when its shard has caught up."
 
 
 class TeachBody(Struct, forbid_unknown_fields=True):
@@ -67,23 +68,36 @@ async def _answer(done: Callable[[], Awaitable[bool]], answer: Callable[[], Awai
         if await done():
             return reply(await answer())
         await asyncio.sleep(_POLL_S)
-    return reply(Problem(_QUEUED), 202)
+    return reply(Problem(QUEUED), 202)
+
+
+async def act(
+    stream: Stream,
+    request: Request,
+    answer: Callable[[str], Awaitable[object]],
+    sensors: Sequence[SensorRow] = (),
+    **fields: Any,
+) -> Response:
+    """`fields` are the action's. `answer` takes its id, once it has been carried out."""
+    action = Action(secrets.token_hex(12), time=to_datetime(now_ms()), by=caller_of(request), **fields)
+    await stream.command(Act(now_ms(), action, list(sensors)))
+    return await _answer(lambda: queries.is_carried_out(stream.store, action.id), lambda: answer(action.id))
 
 
 def add_action_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     store = stream.store
 
     def route(meaning: str, kind: type, body: type | None = None) -> dict[str, Any]:
-        return docs.route({200: (meaning, kind), 202: (_QUEUED, Problem)}, body)
-
-    async def act(request: Request, answer: Callable[[str], Awaitable[object]], **fields: Any) -> Response:
-        action = Action(secrets.token_hex(12), time=to_datetime(now_ms()), by=caller_of(request), **fields)
-        await stream.command(Act(now_ms(), action))
-        return await _answer(lambda: queries.is_carried_out(store, action.id), lambda: answer(action.id))
+        return docs.route({200: (meaning, kind), 202: (QUEUED, Problem)}, body)
 
     async def act_on(request: Request, alert: Alert, **fields: Any) -> Response:
         return await act(
-            request, lambda _: queries.find_alert(store, alert.alert), home=alert.home, alert=alert.alert, **fields
+            stream,
+            request,
+            lambda _: queries.find_alert(store, alert.alert),
+            home=alert.home,
+            alert=alert.alert,
+            **fields,
         )
 
     def recorded(action: str) -> Awaitable[Action]:
@@ -121,8 +135,8 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
         until_ms = read_time("until", body.until, lambda: zone_named(view.timezone) if view.timezone else bundles, now)
         if not now < until_ms <= now + MAX_SILENCE_DAYS * DAY_MS:
             raise FieldError("until", f"must be in the next {MAX_SILENCE_DAYS} days")
-        details = {"silence": body.kind, "until": to_datetime(until_ms), "reason": body.reason}
-        return await act(request, recorded, home=view.home, kind="silence", **details)
+        details: dict[str, Any] = {"silence": body.kind, "until": to_datetime(until_ms), "reason": body.reason}
+        return await act(stream, request, recorded, home=view.home, kind="silence", **details)
 
     @app.post("/actions/{action}/undo", **route("The action that was undone.", Action))
     async def undo(action: Name, request: Request) -> Response:
@@ -132,7 +146,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
             raise FieldError("action", f"only teach, dismiss and silence can be undone, and this is {found.kind}")
         if found.undone:
             return reply(found)
-        return await act(request, lambda _: recorded(action), home=found.home, kind="undo", undoes=action)
+        return await act(stream, request, lambda _: recorded(action), home=found.home, kind="undo", undoes=action)
 
     @app.patch("/homes/{home:path}", **route("The home.", HomeView, HomeBody))
     async def configure_home(home: Name, request: Request) -> Response:
@@ -145,20 +159,20 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
             except InputError as error:
                 raise FieldError("timezone", str(error)) from None
         return await act(
-            request, lambda _: queries.find_view(store, home), home=home, kind="configure", settings=settings
+            stream, request, lambda _: queries.find_view(store, home), home=home, kind="configure", settings=settings
         )
 
     @app.post("/homes/{home:path}/reset", **route("The home, which is learning again.", HomeView))
     async def reset_home(home: Name, request: Request) -> Response:
         """For a new resident: deletes all that is known of the last one, and keeps the ward and time zone."""
         await queries.check_home(store, home)
-        return await act(request, lambda _: queries.find_view(store, home), home=home, kind="reset")
+        return await act(stream, request, lambda _: queries.find_view(store, home), home=home, kind="reset")
 
     @app.post("/homes/{home:path}/take-back", **route("The home, which is watched again.", HomeView))
     async def take_back_home(home: Name, request: Request) -> Response:
         """Tries again a home, or events of it, that raised an error and were set aside."""
         await queries.check_home(store, home)
-        return await act(request, lambda _: queries.find_view(store, home), home=home, kind="take_back")
+        return await act(stream, request, lambda _: queries.find_view(store, home), home=home, kind="take_back")
 
     @app.delete("/homes/{home:path}", **route("The home's data is gone.", Deleted))
     async def delete_home(home: Name) -> Response:

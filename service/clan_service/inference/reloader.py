@@ -10,6 +10,7 @@ import structlog
 from watchdog.utils.dirsnapshot import DirectorySnapshot, EmptyDirectorySnapshot
 
 from clan_model.core import BundleError
+from clan_model.events import SensorTable
 from clan_model.scoring import Detector, ModelRegistry
 from clan_service.core.errors import Unavailable
 from clan_service.core.health import Health, cause_of
@@ -42,11 +43,11 @@ def _snapshot(path: Path) -> DirectorySnapshot:
 
 
 class Reloader:
-    def __init__(self, paths: Sequence[Path], device: str) -> None:
-        self._device = device
+    def __init__(self, paths: Sequence[Path], device: str, sensors: Path | None = None) -> None:
+        self._device, self._sensors = device, SensorTable.of(sensors)
         self._snapshots = {path: _snapshot(path) for path in paths}
         self._loaded = {path: _load(path, device) for path in paths}
-        self.registry = ModelRegistry(self._loaded.values())
+        self.registry = ModelRegistry(self._loaded.values(), self._sensors)
         self.refusals: dict[str, str] = {}
         """By model: why the bundle now on disk is not the one in use."""
 
@@ -85,7 +86,7 @@ class Reloader:
         self.refusals.pop(old.name, None)
         if new.version != old.version:
             self._loaded[path] = new
-            self.registry = ModelRegistry(self._loaded.values())
+            self.registry = ModelRegistry(self._loaded.values(), self._sensors)
             self._announce(metrics)
             metrics.reloads.labels("loaded").inc()
             log.info("bundle reloaded", model=new.name, version=new.version)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from clan_model.core import Action
-from clan_model.events import Event
+from clan_model.events import Event, SensorRow
 
 Source = tuple[int, int, int]
 """A partition of the events topic, a position that only grows along it, and the record's time stamp."""
@@ -39,6 +39,8 @@ class Headcount(Struct, tag="headcount.1", array_like=True):
 class Act(Struct, tag="act.1", array_like=True):
     now_ms: int
     action: Action
+    sensors: list[SensorRow] = []
+    """For `map_sensors`."""
 
     @property
     def home(self) -> str:

@@ -17,7 +17,7 @@ import msgspec
 
 from clan_model.core import FACILITY, MINUTE_MS, Action, Alert, Rejection, Result, to_datetime
 from clan_model.engine import Engine, Facility, Home, Output, close_all, load_facility, load_home, reset
-from clan_model.events import Event, Events
+from clan_model.events import Event, Events, SensorRow
 from clan_service.core.errors import Fenced, NotFound, Unavailable
 from clan_service.core.health import cause_of
 from clan_service.inputs.decoding import messages_by_home
@@ -143,7 +143,7 @@ class Shard:
         if isinstance(record, Delivery):
             return await asyncio.to_thread(self._deliver, record)
         if isinstance(record, Act):
-            await self._act(record.action)
+            await self._act(record)
         elif isinstance(record, Forget):
             self._positions.forget([record.home])
             await self._forget({record.home})
@@ -166,11 +166,12 @@ class Shard:
             self._delivered += events
         return refused
 
-    async def _act(self, action: Action) -> None:
+    async def _act(self, act: Act) -> None:
+        action = act.action
         if any(await self._store.get([key("action", action.id), key("refusal", action.id)])):
             return  # Kafka may hold a record twice.
         try:
-            refusal = await self._try_action(action)
+            refusal = await self._try_action(action, act.sensors)
         except NotFound as error:  # Its alert has expired, or its home has been reset, since it was asked for.
             refusal = str(error)
         except Exception as error:
@@ -183,13 +184,13 @@ class Shard:
             self._writer.add_refusal(action, refusal, self._now_ms)
         await self._checkpoint()
 
-    async def _try_action(self, action: Action) -> str | None:
+    async def _try_action(self, action: Action, sensors: list[SensorRow]) -> str | None:
         """Gives the reason, if it is refused."""
         engine, name = self.engine, action.home
         if name == FACILITY:
             engine.output.facility_changed = True
             await self._carry_out(action, engine.facility)
-        elif name not in self._homes and action.kind != "configure":
+        elif name not in self._homes and action.kind not in ("configure", "map_sensors"):
             return f"home: no home is named {name!r}"
         elif action.kind == "take_back":
             if cause := await self._take_back(name, may_drop_logs=True):
@@ -203,6 +204,8 @@ class Shard:
             await self._carry_out(action, self._homes[name])
             self._aside.save(name)
         elif home := engine.home(name):
+            if action.kind == "map_sensors":
+                home.correct_sensors(sensors)
             await self._change(home, action)
         else:
             return f"home: there is no room for another; the limit is {self._context.settings.max_homes}"

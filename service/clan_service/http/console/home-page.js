@@ -83,6 +83,7 @@ export async function homePage(attention, name, before) {
         h(
           "div.buttons.end",
           formButton("button", "Silence", silenceForm(home)),
+          h("a.button", { href: link("sensors", home.home) }, "Sensors"),
           formButton("button", "Settings", settingsForm(home)),
           formButton("button", "New resident", resetForm(home)),
         ),

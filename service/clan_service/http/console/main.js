@@ -7,6 +7,7 @@ import { h, morph } from "./dom.js";
 import { facilityPage } from "./facility-page.js";
 import { homePage } from "./home-page.js";
 import { back } from "./parts.js";
+import { sensorsPage } from "./sensors-page.js";
 import { signInPage } from "./sign-in-page.js";
 import { clock, counted, isWaiting } from "./words.js";
 
@@ -14,6 +15,7 @@ const POLL_MS = 2_000;
 const PAGES = new Map([
   ["home", homePage],
   ["alert", alertPage],
+  ["sensors", sensorsPage],
 ]);
 const [main, pulse, trouble, signOut] = ["page", "pulse", "trouble", "sign-out"].map((id) => document.getElementById(id));
 

@@ -49,6 +49,7 @@ const DEEDS = {
   silence: "Silenced",
   undo: "Undid an action",
   configure: "Changed the settings",
+  map_sensors: "Sensors corrected",
   take_back: "Taken back after a fault",
   reset: "Reset for a new resident",
 };

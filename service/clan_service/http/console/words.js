@@ -9,6 +9,7 @@ export const KINDS = {
   novel_activity: "Unusual activity",
   inactivity: "No movement",
   sensor_silent: "Sensor silent",
+  sensor_fault: "Sensor fault",
   outage: "Outage",
   unheard: "Cannot be heard",
   set_aside: "Fault in the service",

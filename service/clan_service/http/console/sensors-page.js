@@ -1,0 +1,82 @@
+// A home's sensor map, and the form that corrects one row of it.
+
+import { get, path, send } from "./api.js";
+import { field, formButton, suggesting } from "./dialogs.js";
+import { h } from "./dom.js";
+import { back, panel } from "./parts.js";
+import { link } from "./words.js";
+
+const ROOMS = {
+  bedroom: "Bedroom",
+  bathroom: "Bathroom",
+  kitchen: "Kitchen",
+  living: "Living room",
+  hall: "Hall",
+  outside: "Outside",
+  other: "Elsewhere, or not known",
+};
+const TYPES = {
+  motion: "Movement",
+  presence: "Presence",
+  exit: "Door to the outside",
+  door: "Other door or drawer",
+  bed: "Bed",
+  seat: "Seat",
+  appliance: "Appliance",
+  water: "Water",
+  hob: "Hob or oven",
+  alarm: "Alarm or call button",
+  climate: "Temperature or air",
+  meter: "Meter",
+  ignore: "Ignored",
+};
+
+const choices = (name, labels, chosen) =>
+  h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
+function correctionForm(home, row, rows) {
+  const url = path("homes", home, "sensors");
+  const others = rows.map(({ sensor }) => sensor).filter((sensor) => sensor !== row.sensor);
+  async function command({ room, type, name, was }) {
+    // Read afresh, so that someone else's correction of another row is kept.
+    const { sensors } = await get(url);
+    const corrected = { ...row, room, type, name: name.trim() || null, was: was.trim() || null };
+    if (type !== row.type) corrected.source = "person";
+    const kept = sensors.filter(({ sensor }) => sensor !== row.sensor);
+    return send("PUT", url, { sensors: [...kept, corrected] });
+  }
+  return {
+    title: `Correct ${row.sensor}`,
+    about: "It holds from the next minute, and no history is lost.",
+    fields: () => [
+      field("Name", h("input", { name: "name", value: row.name, maxlength: 200 })),
+      field("Room", choices("room", ROOMS, row.room)),
+      field("Type", choices("type", TYPES, row.type)),
+      field("If it was renamed, its former name", suggesting({ name: "was", value: row.was, maxlength: 200 }, others)),
+    ],
+    confirm: "Save",
+    command,
+    done: "Saved.",
+  };
+}
+
+export async function sensorsPage(_, home) {
+  const { sensors } = await get(path("homes", home, "sensors"));
+  const item = (row) =>
+    h(
+      "li.row",
+      { "data-key": row.sensor },
+      h("div", h("strong", h("bdi", row.name)), h("p.muted", TYPES[row.type], row.source === "person" ? "" : " (guessed)", " · ", h("bdi", row.sensor))),
+      h("div.buttons.end", formButton("button", "Correct", correctionForm(home, row, sensors))),
+    );
+  const rooms = Object.entries(ROOMS).map(([room, label]) => [label, sensors.filter((row) => row.room === room)]);
+  return {
+    title: "Sensors",
+    content: [
+      back(link("home", home), home),
+      h("h1", "Sensors"),
+      h("p.muted", sensors.length ? "Rooms and types decide what counts as movement, and as going out." : "None has been heard yet."),
+      h("div.stack", rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.stack", own.map(item))))),
+    ],
+  };
+}
