@@ -337,6 +337,12 @@ components:
           - type: string
           - type: 'null'
           default: null
+        room:
+          description: Where it is, if that is known.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         summary:
           type: string
         delayed:

@@ -73,6 +73,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     closest_activity: str | None = None
     sensors: tuple[SensorShare, ...] = ()
     sensor: Annotated[str | None, Meta(description="The one that it is about, if it is about one.")] = None
+    room: Annotated[str | None, Meta(description="Where it is, if that is known.")] = None
     summary: str
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
     group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
