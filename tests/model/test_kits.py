@@ -242,6 +242,13 @@ def test_someone_who_passes_the_front_door_is_neither_the_resident_nor_their_lea
     assert first_inactivity_hour(detector, motion("a", START_MS + 9 * HOUR_MS, 1, sensor)) == 13
 
 
+def test_a_relay_that_has_been_found_to_cycle_hides_no_stillness(detector):
+    cycles = range(START_MS - 20 * HOUR_MS, START_MS + 16 * HOUR_MS, 40 * MINUTE_MS)
+    rows = [("a", "kitchen_relay", at + by, value) for at in cycles for by, value in ((0, "on"), (600_000, "off"))]
+    awake = [row for hour in range(-20, 8, 4) for row in motion("a", START_MS + hour * HOUR_MS, 1)]
+    assert first_inactivity_hour(detector, rows + awake) == 13
+
+
 def test_each_on_is_movement_once_a_sensor_has_stopped_sending_off(detector):
     ons = [("a", "hall.motion", START_MS + hour * HOUR_MS, "on") for hour in (9, 12, 15)]
     assert first_inactivity_hour(detector, ons) is None

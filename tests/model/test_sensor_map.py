@@ -17,9 +17,9 @@ NAMES = {
     ("hall", "motion"): "hallway|OutsideDoor.Entry",
     ("hall", None): "hall_x7",
     ("hall", "exit"): "binary_sensor.front_door|frontdoor|Main-Door-Contact|Haustür|Co1.house_door|back door|"
-    "OutsideDoor.FrontDoor|door.entrance",
+    "OutsideDoor.FrontDoor|door.entrance|front_door_access_control_window_door_is_open",
     ("outside", "motion"): "front_door_motion|front_door_person|doorbell|Front Door Ding|porch_camera_motion|"
-    "front_door_occupancy|frontdoor_cam",
+    "front_door_occupancy|frontdoor_cam|front_door_button|main_door_knock",
     ("kitchen", "door"): "fridge-door|Kitchen.D005|kitchen_window",
     ("living", "door"): "front_room_door",
     (None, "door"): "front_door_lock",

@@ -70,6 +70,7 @@ def test_an_off_that_was_lost_in_training_does_not_stretch_the_hold():
         (lambda hour: 500 + hour * 0.3, "only rises"),
         (lambda hour: hour % 24 * 0.3, "only rises"),
         (lambda hour: 100.0 - hour // 40, "a battery"),
+        (lambda hour: 3_000.0 - hour // 9, "a battery"),
         (lambda hour: 20 + np.sin(hour / 4), None),
     ],
 )

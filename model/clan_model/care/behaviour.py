@@ -1,5 +1,6 @@
 """What sensors' behaviour shows that their names do not: which door leads outside, and what runs on a timer."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -49,7 +50,8 @@ class Rhythm(Stored, array_like=True):
         else:
             self.even_ms = max(0, min(self.even_ms // 2, self.even_ms - 2 * cycle_ms))
         self.period_ms = (3 * self.period_ms + min(cycle_ms, 4 * self.period_ms)) // 4 if self.even_ms else cycle_ms
-        if not any(abs(start_ms - DAY_MS - earlier_ms) <= _PUNCTUAL_MS for earlier_ms in self.starts_ms):
+        at = bisect_left(self.starts_ms, start_ms - DAY_MS - _PUNCTUAL_MS)
+        if at == len(self.starts_ms) or self.starts_ms[at] > start_ms - DAY_MS + _PUNCTUAL_MS:
             self.punctual_ms = start_ms
         self.starts_ms = [*self.starts_ms[1 - _MOST_A_DAY :], start_ms]
         needed_ms = _ROUND_THE_CLOCK_MS // 4 if was_timer else _ROUND_THE_CLOCK_MS

@@ -40,7 +40,7 @@ _ROOMS: dict[Room, str] = {
 _TYPES: tuple[tuple[SensorType, str], ...] = (
     (
         "ignore",
-        "battery:battery,batt,lowbat,batterie,batterij,bateria link:linkquality,lqi,rssi,signal,wifi,connectivity,"
+        "battery:battery,bat,batt,lowbat,batterie,batterij,bateria link:linkquality,lqi,rssi,signal,wifi,connectivity,"
         "online,ping,lastseen voltage tamper uptime firmware update sensitivity timeout identify "
         "temperature:devicetemperature sun weather",
     ),
@@ -97,6 +97,8 @@ _WATCHERS = _words(
     "doorbell bell person package vehicle visitor chime ding ring camera cam intercom "
     " klingel turklingel deurbel sonnette"
 )
+_CALLERS = _words("button press knock vibration face animal pet car recording snapshot stream")
+"""Beside a front door's name, these watch who comes to it."""
 _SWITCHES = _words("motion pir movement presence occupancy contact door window")
 _APPARATUS = _words("fridge freezer oven hob stove water boiler radiator cpu")
 """A thermometer in one of these does not measure the room."""
@@ -195,7 +197,7 @@ def _from_words(words: list[str]) -> Guess:
         is_power = kind == "meter" and thing == "meter" and "power" in words and "total" not in words
         return Guess(room, "appliance", "") if is_power else Guess(room, kind, thing)
     if kind in (None, "motion", "presence", "door"):
-        is_at_door = kind != "door" and way and "door" in words
+        is_at_door = way and "door" in words and (kind != "door" or _CALLERS.intersection(words))
         if _WATCHERS.intersection(words) or is_at_door:
             is_inside = room not in (None, "outside") and not {"entrance", "entry"}.intersection(words)
             return Guess(room if is_inside else "outside", "motion", "")
@@ -203,7 +205,7 @@ def _from_words(words: list[str]) -> Guess:
         return Guess(room, kind, "")
     if room and not kind and all(word in _ROOM_OF or word in _FILLERS or word.isdigit() for word in words):
         return Guess(room, "motion", "")
-    if kind == "door" and not thing and way:
+    if kind == "door" and way and (not thing or {"door", "window"} <= set(words)):  # Z-Wave says "window/door".
         return Guess("hall" if room in (None, "outside") else room, "exit", way)
     return Guess(room or _ROOM_OF_THING.get(thing), kind, thing)
 

@@ -32,6 +32,8 @@ from clan_training.data.recording import Recording
 _WATCHED_MS = 14 * DAY_MS
 """Of each home's last days, for doors and timers."""
 _LEAST_RISES, _LEAST_FALLS = 12, 3
+_FALLS_TO_A_CHANGE = 20
+"""A battery runs down by at least so many steps before it is changed."""
 _MOSTLY = 0.8
 _RESET = 0.1
 """A meter that starts again each day or month falls to this share of its reading, or less."""
@@ -91,17 +93,17 @@ def _front_doors(events: Events, rows: list[SensorRow], named: Sequence[str]) ->
 
 
 def _of_values(sensor: Sensor, own: Events, info: SensorInfo) -> SensorRow | None:
-    """What a run of numbers is, where no person and no device has said."""
-    if sensor.kind != "numeric" or info.source != "name" or info.type == "ignore":
+    """What a run of numbers is, where no person has said."""
+    if sensor.kind != "numeric" or info.source == "person" or info.type == "ignore":
         return None
     runs = [own.number[rows][~np.isnan(own.number[rows])] for _, rows in group_rows(own.home.codes)]
     before, after = np.concatenate([run[:-1] for run in runs]), np.concatenate([run[1:] for run in runs])
     rises, falls = int((after > before).sum()), int((after < before).sum())
     if info.type != "climate" and _is_meter(before, after, rises, falls):
         return SensorRow(sensor.name, type="meter", source="behaviour", thing="meter")
-    if not info.has_type and _is_battery(before, after, rises, falls):
+    if info.type != "climate" and falls >= max(_LEAST_FALLS, _FALLS_TO_A_CHANGE * rises):
         return SensorRow(sensor.name, type="ignore", source="behaviour", thing="battery")
-    if info.type == "meter" and falls >= max(rises / 2, _LEAST_RISES):  # Watts, under a name for their sum.
+    if (info.type, info.source) == ("meter", "name") and falls >= max(rises / 2, _LEAST_RISES):  # It is watts.
         return SensorRow(sensor.name, type="appliance", source="behaviour")
     if not info.has_type or info.type in ("motion", "presence", "door", "exit"):
         return SensorRow(sensor.name, type="climate", source="behaviour")
@@ -111,11 +113,6 @@ def _of_values(sensor: Sensor, own: Events, info: SensorInfo) -> SensorRow | Non
 def _is_meter(before: Floats, after: Floats, rises: int, falls: int) -> bool:
     drops = ((after < before) & (after > _RESET * before)).sum()
     return bool(rises >= max(_LEAST_RISES, _MOSTLY * (rises + falls)) and drops <= rises / 100)
-
-
-def _is_battery(before: Floats, after: Floats, rises: int, falls: int) -> bool:
-    """It runs down, but for being changed."""
-    return bool(falls >= max(_LEAST_FALLS, 20 * rises) and after.min() >= 0 and before.max() <= 100)
 
 
 def _of_behaviour(found: Survey) -> Iterator[SensorRow]:
