@@ -77,10 +77,9 @@ class Behaviour(Stored, omit_defaults=True):
                 info = use.sensor
                 if info.may_be_exit:
                     is_changed |= self._follow_door(use, uses, sensors)
-                elif use.starts and (info.may_be_timer or info.thing == "timer"):
+                elif (info.may_be_timer or info.thing == "timer") and use.starts:
                     is_changed |= self._follow_rhythm(use, sensors)
-        if signs := [use for use in uses if use.is_sign]:
-            self.presence.take(signs)
+        self.presence.take(uses)
         return is_changed
 
     def _follow_door(self, use: Use, uses: Sequence[Use], sensors: SensorMap) -> bool:

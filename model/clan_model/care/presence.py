@@ -5,7 +5,9 @@ pet or the sun, so it casts doubt and moves nobody.
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct
 
 from clan_model.core.stored import Stored
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
@@ -21,7 +23,6 @@ _ACTIVITY_IN: dict[Room | None, str] = {
     "kitchen": "Kitchen",
     "living": "Living",
     "hall": "Living",
-    "bedroom": "Living",
 }
 
 _TRAIL_MS = MINUTE_MS
@@ -33,16 +34,19 @@ _LEAVING_MS = 20 * SECOND_MS
 _GONE_MS = 30 * SECOND_MS
 """After the door and so long a quiet, the resident has more likely left than not."""
 _SURELY_GONE_MS = 10 * MINUTE_MS
-_DAYTIME = range(9, 21)
+_DAYTIME_MS = range(9 * HOUR_MS, 21 * HOUR_MS)
 """In these hours, quiet in the bedroom is rest, unless the night's sleep goes on."""
-_LONGEST_STAY_MS: dict[Room | None, int] = dict.fromkeys(("bathroom", "kitchen", "hall"), 30 * MINUTE_MS)
-_LONGEST_QUIET_MS = 14 * HOUR_MS
-"""After a longer quiet at home, or `_LONGEST_STAY_MS` where nobody rests, what the resident is doing cannot be told."""
+_LONGEST_QUIET_MS: dict[Room | None, int] = {
+    room: 30 * MINUTE_MS if room in ("bathroom", "kitchen", "hall") else 14 * HOUR_MS
+    for room in (None, *get_args(Room))
+}
+"""After a longer quiet at home, what the resident is doing cannot be told."""
+_WORKED_BY_HAND = ("exit", "door", "bed", "seat")
 
 _SURE, _LIKELY, _DOUBTFUL = 0.9, 0.7, 0.5
 
 
-class Use(NamedTuple):
+class Use(Struct, gc=False):
     """What one sensor did in one minute."""
 
     sensor: SensorInfo
@@ -52,11 +56,6 @@ class Use(NamedTuple):
     last_ms: int
     """Of its last start, or for what is opened or sat on, of its last change."""
     is_on: bool
-
-    @property
-    def is_sign(self) -> bool:
-        """Whether it shows where someone is. Much goes off by itself, after they have left."""
-        return self.sensor.shows_life and bool(self.starts or self.sensor.type in ("exit", "door", "bed", "seat"))
 
 
 class Whereabouts(NamedTuple):
@@ -85,62 +84,59 @@ class Presence(Stored, omit_defaults=True):
     """None where no bed has a sensor."""
 
     def take(self, uses: Sequence[Use]) -> None:
-        """Takes one minute's signs of life, in the order of their `last_ms`."""
-        first, last = uses[0], uses[-1]
-        is_alone = len(uses) == 1 and first.starts <= 1 and first.sensor.type in ("motion", "presence", "appliance")
-        is_elsewhere = self.door_ms or (self.room and first.sensor.room != self.room)
-        if is_alone and is_elsewhere and not self._follows_another(first):
-            self.stray_ms, self.stray_room = last.last_ms, first.sensor.room
+        """Takes one minute's uses, in the order of their `last_ms`."""
+        # Much goes off by itself, after the resident has left.
+        signs = [use for use in uses if use.sensor.shows_life and (use.starts or use.sensor.type in _WORKED_BY_HAND)]
+        if not signs:
             return
-        was_out = bool(self.door_ms) and min(use.first_ms for use in uses) - self.seen_ms > _SURELY_GONE_MS
-        for use in uses:
-            self._follow(use, was_out)
-        self.seen_ms, self.stray_ms, self.stray_room = last.last_ms, 0, None
+        if len(signs) == 1 and self._is_stray(signs[0]):
+            self.stray_ms, self.stray_room = signs[0].last_ms, signs[0].sensor.room
+            return
+        was_out = self.door_ms > 0 and min(use.first_ms for use in signs) - self.seen_ms > _SURELY_GONE_MS
+        for use in signs:
+            sensor = use.sensor
+            if sensor.type == "exit" or sensor.may_be_exit:
+                self.door_ms, self.is_door_sure = use.last_ms, sensor.is_front_door and not was_out
+            elif self.door_ms and use.last_ms - self.door_ms > _LEAVING_MS:
+                self.door_ms = 0
+            if sensor.type == "bed":
+                self.is_in_bed = use.is_on
+            if (sensor.room != self.room or was_out) and sensor.has_room:
+                self.room, self.entered_ms = sensor.room, use.first_ms
+        self.seen_ms, self.stray_ms, self.stray_room = signs[-1].last_ms, 0, None
 
-    def _follows_another(self, use: Use) -> bool:
-        if use.sensor.room == self.stray_room and use.first_ms - self.stray_ms <= _AGAIN_MS:
-            return True
-        return use.first_ms - max(self.seen_ms, self.stray_ms) <= _TRAIL_MS
-
-    def _follow(self, use: Use, was_out: bool) -> None:
+    def _is_stray(self, use: Use) -> bool:
         sensor = use.sensor
-        if sensor.type == "exit" or sensor.may_be_exit:
-            self.door_ms, self.is_door_sure = use.last_ms, sensor.is_front_door and not was_out
-        elif use.last_ms - self.door_ms > _LEAVING_MS:
-            self.door_ms = 0
-        if sensor.type == "bed":
-            self.is_in_bed = use.is_on
-        if sensor.has_room and (sensor.room != self.room or was_out):
-            self.room, self.entered_ms = sensor.room, use.first_ms
+        is_elsewhere = self.door_ms or (self.room and sensor.room != self.room)
+        if not is_elsewhere or use.starts > 1 or sensor.type not in ("motion", "presence", "appliance"):
+            return False
+        if sensor.room == self.stray_room and use.first_ms - self.stray_ms <= _AGAIN_MS:
+            return False
+        return use.first_ms - max(self.seen_ms, self.stray_ms) > _TRAIL_MS
 
     def at(self, time_ms: int) -> Whereabouts:
-        quiet_ms = time_ms - self.seen_ms
-        if not self.seen_ms or quiet_ms < 0:
+        activity, confidence = self.activity(time_ms, time_ms)
+        if not 0 < self.seen_ms <= time_ms:
             return Whereabouts("unknown", None, 0, 0.0)
-        if self.door_ms and quiet_ms >= _GONE_MS:
-            if not self.is_door_sure or self.stray_ms:
-                return Whereabouts("out", None, self.door_ms, _DOUBTFUL)
-            return Whereabouts("out", None, self.door_ms, _SURE if quiet_ms >= _SURELY_GONE_MS else _LIKELY)
-        if self.stray_ms or self.door_ms or self._has_overstayed(quiet_ms):
-            return Whereabouts("in", self.room, self.entered_ms, _DOUBTFUL)
-        return Whereabouts("in", self.room, self.entered_ms, _SURE)
-
-    def _has_overstayed(self, quiet_ms: int) -> bool:
-        return quiet_ms > _LONGEST_STAY_MS.get(self.room, _LONGEST_QUIET_MS)
+        if activity == "Out":
+            return Whereabouts("out", None, self.door_ms, confidence)
+        is_doubtful = self.stray_ms or self.door_ms or time_ms - self.seen_ms > _LONGEST_QUIET_MS[self.room]
+        return Whereabouts("in", self.room, self.entered_ms, _DOUBTFUL if is_doubtful else _SURE)
 
     def activity(self, time_ms: int, local_ms: int) -> tuple[str | None, float]:
         """One of `PLAIN_ACTIVITIES`, or None where that cannot be told; and the confidence."""
-        place, room, _, confidence = self.at(time_ms)
-        if place == "out":
-            return "Out", confidence
-        if self._has_overstayed(time_ms - self.seen_ms):
+        room, quiet_ms = self.room, time_ms - self.seen_ms
+        if self.door_ms and quiet_ms >= _GONE_MS:
+            if not self.is_door_sure or self.stray_ms:
+                return "Out", _DOUBTFUL
+            return "Out", _SURE if quiet_ms >= _SURELY_GONE_MS else _LIKELY
+        if not 0 <= quiet_ms <= _LONGEST_QUIET_MS[room]:
             return None, 0.0
-        if room == "bedroom" and self.is_in_bed:
-            return "Sleep", confidence
-        if room == "bedroom" and self.is_in_bed is None and self._is_bedtime(time_ms, local_ms):
-            return "Sleep", min(confidence, _LIKELY)
-        return _ACTIVITY_IN.get(room), confidence
-
-    def _is_bedtime(self, time_ms: int, local_ms: int) -> bool:
-        hour, stay_ms = local_ms % DAY_MS // HOUR_MS, time_ms - self.entered_ms
-        return hour not in _DAYTIME or (local_ms - stay_ms) % DAY_MS // HOUR_MS not in _DAYTIME
+        confidence = _DOUBTFUL if self.stray_ms or self.door_ms else _SURE
+        if room != "bedroom":
+            return _ACTIVITY_IN.get(room), confidence
+        if self.is_in_bed is not None:
+            return "Sleep" if self.is_in_bed else "Living", confidence
+        if local_ms % DAY_MS in _DAYTIME_MS and (local_ms - time_ms + self.entered_ms) % DAY_MS in _DAYTIME_MS:
+            return "Living", confidence
+        return "Sleep", min(confidence, _LIKELY)

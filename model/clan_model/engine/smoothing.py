@@ -1,6 +1,7 @@
 """Smooths one home's labels into episodes that do not flicker."""
 
 from datetime import datetime
+from functools import lru_cache
 
 from clan_model.core.stored import Stored
 from clan_model.core.times import MINUTE_MS, to_datetime
@@ -8,6 +9,9 @@ from clan_model.core.times import MINUTE_MS, to_datetime
 _EVIDENCE = 1.2
 """Summed confidence, so no single window can change the label."""
 _BREAK_MS = 5 * MINUTE_MS
+
+_as_datetime = lru_cache(maxsize=64)(to_datetime)
+"""An episode's start is asked for with each of its windows."""
 
 
 class Ongoing(Stored):
@@ -20,7 +24,7 @@ class Ongoing(Stored):
 
     @property
     def since(self) -> datetime | None:
-        return to_datetime(self.since_ms) if self.activity else None
+        return _as_datetime(self.since_ms) if self.activity else None
 
     def take(self, activity: str | None, confidence: float, end_ms: int, taught: bool) -> None:
         """Another activity takes over once it has led for long enough. A taught one does at once."""

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
@@ -45,7 +45,7 @@ class SensorRow(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=T
     thing: str | None = None
 
 
-class SensorInfo(Struct, frozen=True):
+class SensorInfo(Struct, frozen=True, dict=True):
     """All that is known of one sensor in one home."""
 
     sensor: str
@@ -62,23 +62,23 @@ class SensorInfo(Struct, frozen=True):
     has_type: bool = True
     """Otherwise `type` is `motion` for want of one."""
 
-    @property
+    @cached_property
     def shows_life(self) -> bool:
         """Whether its switching on or off shows that someone is about in the home."""
         return self.type == "exit" or (self.type not in _NO_SIGN_OF_LIFE and self.room != "outside")
 
-    @property
+    @cached_property
     def is_front_door(self) -> bool:
         """An exit to leave by. One to a garden or a balcony is not, unless a person has called it an exit."""
         return self.type == "exit" and (self.thing != "back" or self.source == "person")
 
-    @property
+    @cached_property
     def may_be_exit(self) -> bool:
         """A door of which nobody has said where it leads."""
         is_plain = self.type == "door" and not self.thing and self.source != "person"
         return is_plain and self.room not in ("bathroom", "bedroom", "kitchen")
 
-    @property
+    @cached_property
     def may_be_timer(self) -> bool:
         return self.source != "person" and (self.type == "appliance" or not self.has_type)
 
@@ -108,6 +108,11 @@ def _guessed(sensor: str) -> SensorInfo:
         has_room=bool(room),
         has_type=bool(kind),
     )
+
+
+@lru_cache(maxsize=_CACHED)
+def _as_learnt(info: SensorInfo, kind: SensorType) -> SensorInfo:
+    return replace(info, type=kind, source="behaviour", thing=_LEARNT_THINGS[kind], has_type=True)
 
 
 class SensorTable:
@@ -228,10 +233,9 @@ class SensorMap:
         self._stated: dict[str, SensorInfo] = {}
 
     def __getitem__(self, sensor: str) -> SensorInfo:
-        info = self.stated(sensor)
-        learnt = self.own.learnt.get(sensor)
+        info, learnt = self._stated.get(sensor) or self.stated(sensor), self.own.learnt.get(sensor)
         if learnt and (info.may_be_exit if learnt == "exit" else info.may_be_timer):
-            return replace(info, type=learnt, source="behaviour", thing=_LEARNT_THINGS[learnt], has_type=True)
+            return _as_learnt(info, learnt)
         return info
 
     def corrected(self, rows: Sequence[SensorRow]) -> "SensorMap":

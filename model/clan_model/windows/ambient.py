@@ -41,8 +41,6 @@ class AmbientCutter:
         sensors, self._channels = len(layout.sensors), len(layout.sensor_channels)
         self.signals = Signals(logs, layout, kits)
         key, reading = self.signals.of_layout()
-        sensor = (key >> TIME_BITS) % sensors
-        low, high, _ = layout.scales[sensor].T
 
         # A sensor with named states has a channel for each, so its entries are used several times.
         source = (np.arange(len(logs))[:, None] * sensors + layout.sensor_of_channel).ravel()
@@ -50,12 +48,14 @@ class AmbientCutter:
         lengths = np.searchsorted(key, pack(source + 1, 0)) - starts
         rows = concatenated_ranges(starts, lengths)
         series = np.repeat(np.arange(len(source)), lengths)
-        state = layout.state_of_channel[series % self._channels]
+        sensor, reading = source % sensors, reading[rows]
+        state = np.tile(layout.state_of_channel, len(logs)).repeat(lengths)
+        low, high = (layout.scales[sensor, at].repeat(lengths) for at in (0, 1))
         scaled = ((reading - low) / (high - low)).clip(-MAX_LEVEL, MAX_LEVEL)
-        level = np.rint(np.where(state < 0, scaled[rows], reading[rows] == state) * _UNIT).astype(np.int64)
+        level = np.rint(np.where(state < 0, scaled, reading == state) * _UNIT).astype(np.int64)
 
         times = key[rows] & TIME_MASK
-        firing, numeric = layout.of_kind["firing"][sensor[rows]], layout.of_kind["numeric"][sensor[rows]]
+        firing, numeric = (layout.of_kind[kind][sensor].repeat(lengths) for kind in ("firing", "numeric"))
         changed: Flags = (times > 0) & ~numeric & (firing | (level != preceding(level)))
         self.key = pack(series, times)
         self.level = np.where(firing, 0, level)

@@ -34,46 +34,46 @@ class Signals:
         self._firsts = np.cumsum(sizes) - sizes
         self._log_of = np.repeat(np.arange(len(logs)), sizes)
         key, reading = joined(logs, sizes)
-        series = key >> TIME_BITS
-        if self._has_own:
-            self._traits = np.concatenate([kit.traits for kit in kits])
-            traits = self._traits[series].T
-        else:
-            traits = layout.traits[series % len(layout.sensors)].T
-        self._mend(key, reading, traits)
+        self._traits = (
+            np.concatenate([kit.traits for kit in kits]) if self._has_own else np.tile(layout.traits, (len(logs), 1))
+        )
+        self._mend(key, reading)
 
-    def _mend(self, key: Ints, reading: Floats, traits: Floats) -> None:
-        rest, hold_ms = traits[:2]
-        binary, firing, door = traits[2:] > 0
+    def _mend(self, key: Ints, reading: Floats) -> None:
         timed = key & TIME_MASK > 0
-        reading = np.where(np.isnan(reading), rest, reading)
+        openings = np.flatnonzero(~timed)
+        lengths, traits = np.diff(openings, append=len(key)), self._traits.T
+        rest, hold_ms = traits[0].repeat(lengths), traits[1].astype(np.int64).repeat(lengths)
+        binary, firing, held = ((traits[at] > 0).repeat(lengths) for at in (2, 3, 1))
+        reading = reading.astype(np.float64)
+        reading[openings] = np.where(np.isnan(reading[openings]), traits[0], reading[openings])
         if not self._layout.is_mapped:
             reading = settle_ties(key, reading, binary)
-        held, fired, lost = hold_ms > 0, binary & (reading == FIRED), binary & (reading == UNAVAILABLE)
-        reading = np.where(fired, 1 - rest, reading)
-        limit_ms = np.zeros(len(key), np.int64)
-        if lost.any():
+
+        fired, lost = binary & (reading == FIRED), binary & (reading == UNAVAILABLE)
+        is_odd = (fired | lost).any()
+        if is_odd:
             if (again := lost & preceding(lost) & timed).any():
-                self._mend(key[~again], np.where(fired, FIRED, reading)[~again], traits[:, ~again])
+                self._mend(key[~again], reading[~again])
                 return
+            reading = np.where(fired, 1 - rest, reading)
             reading = np.where(lost, np.where(timed & ~held & ~preceding(fired), preceding(reading), rest), reading)
-            limit_ms[lost & (reading != rest)] = _UNAVAILABLE_MS
+        heard, differs, active = timed & ~lost, reading != preceding(reading), reading != rest
+        started = heard & (firing | fired | (binary & active & (differs | held)))
+        changed = started | (heard & differs)
+        rows = np.flatnonzero(changed)
+        self._uses = key[rows], started[rows], (started | ~held)[rows], reading[rows] == 1
 
-        differs, active = reading != preceding(reading), reading != rest
-        started = timed & ~lost & (firing | fired | (binary & active & (differs | held)))
-        changed = started | (timed & ~lost & differs)
-        limit_ms[started & held] = np.where(differs, hold_ms, np.minimum(hold_ms, PULSE_MS))[started & held]
-        limit_ms[fired] = PULSE_MS
-        reported = timed & ~lost & active
-        self._uses = key[changed], started[changed], (started | ~held)[changed], reading[changed] == 1
-
-        # Columns that `of_layout` needs: what shows a firing, and what a pulse.
-        self._reported, self._swung = reported, changed & door
+        limit_ms = hold_ms * started
+        np.minimum(limit_ms, PULSE_MS, out=limit_ms, where=~differs)
+        if is_odd:
+            limit_ms[fired], limit_ms[lost & active] = PULSE_MS, _UNAVAILABLE_MS
         out = np.flatnonzero((limit_ms > 0) & (key + limit_ms < np.append(key[1:], _NEVER)))
+        self._key, self._reading, self._reported, self._changed = key, reading, heard & active, changed
         if len(out):
-            key, reading = np.insert(key, out + 1, key[out] + limit_ms[out]), np.insert(reading, out + 1, rest[out])
-            self._reported, self._swung = (np.insert(flags, out + 1, False) for flags in (reported, self._swung))
-        self._key, self._reading = key, reading
+            self._key = np.insert(key, out + 1, key[out] + limit_ms[out])
+            self._reading = np.insert(reading, out + 1, rest[out])
+            self._reported, self._changed = (np.insert(flags, out + 1, False) for flags in (self._reported, changed))
 
     def of_layout(self) -> tuple[Ints, Floats]:
         """Keys and readings, with each log's sensors numbered on from the last's as if it had the layout's alone."""
@@ -105,7 +105,7 @@ class Signals:
         if self._layout.by_rooms:
             # Hubs disagree on whether true is open or shut, so a door counts whenever it moves.
             is_door = self._traits[series, 4] > 0
-            active = np.where(is_door, self._swung, active)
+            active = np.where(is_door, self._changed, active)
             length_ms = np.where(is_door, PULSE_MS, np.maximum(length_ms, PULSE_MS))
         starts = moved[shares & active]
         edges = np.concatenate([pack(targets, 0), starts, starts + length_ms[shares & active]])
