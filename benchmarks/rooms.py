@@ -5,6 +5,7 @@ CLAN_DATA=FOLDER python -m benchmarks.rooms [plain] [labelled] [renamed]
 
 import re
 import sys
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
@@ -87,7 +88,7 @@ def three_rules(flat: Recording, minutes: Dataset) -> list[str | None]:
 
 
 def plain() -> None:
-    row("flats", *PLAIN_ACTIVITIES, "mean F1", "novelty alerts a day", "front door found")
+    row("flats", *PLAIN_ACTIVITIES, "mean F1", "novelty alerts a day", "sensor faults a week", "front door found")
     for name, tested in (("the other six", others()), ("hh101 to hh105", sorted(FIRST_FIVE))):
         learnt = of_homes(flats(), set(flats().events.home.names) - set(tested))
         detector, ours, rules = trained(replace(learnt, labels=[])), [], []
@@ -98,9 +99,10 @@ def plain() -> None:
             named = {to_ms(result.end): result.activity for result in scored.results}
             ours.append(f1(minutes, [named.get(end_ms) for end_ms in minutes.end_ms.tolist()]))
             rules.append(f1(minutes, three_rules(flat, minutes)))
-            opened = sum((alert.kind, alert.state) == ("novel_activity", "open") for alert in scored.alerts)
+            opened = Counter(alert.kind for alert in scored.alerts if alert.state == "open")
+            rates = f"{opened['novel_activity'] / days:.2f}", f"{7 * opened['sensor_fault'] / days:.2f}"
             doors = [each.sensor for each in layout_for(flat, TrainOptions()).sensor_map if each.type == "exit"]
-            show(home, ours[-1:], f"{opened / days:.2f}", ", ".join(doors))
+            show(home, ours[-1:], *rates, ", ".join(doors))
         show(name, ours)
         show(f"{name}, three rules", rules)
 

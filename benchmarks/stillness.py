@@ -68,7 +68,16 @@ def _plant(detector: Detector, events: Events, chance: np.random.Generator) -> C
 
 
 def stillness() -> None:
-    row("data", "planted", "caught", "with the resident in", "caught", "alerts a home-week", "homes of 14 days over 1")
+    row(
+        "data",
+        "planted",
+        "caught",
+        "with the resident in",
+        "caught",
+        "alerts a home-week",
+        "homes of 14 days over 1",
+        "sensor_fault a home-week",
+    )
     for name in ("tihm", "casas_month", "aras_a"):
         counts, chance = Counter[str](), np.random.default_rng(0)
         for events in each_home(name):
@@ -81,9 +90,12 @@ def stillness() -> None:
                 len(starts) - sum(((starts >= start) & (starts <= end)).sum() for start, end in outages(name))
             )
             weeks.append(len(own.end_ms) / 1_440 / 7)
+        faults = sum(len(own.opened("sensor_fault")) for own in untouched(name))
         over = [count > length for count, length in zip(alerts, weeks, strict=True) if length >= 2]
         shown = (counts[each] for each in ("planted", "caught", "in", "caught in"))
-        row(name, *shown, f"{sum(alerts) / sum(weeks):.2f}", f"{sum(over)} of {len(over)}")
+        row(
+            name, *shown, f"{sum(alerts) / sum(weeks):.2f}", f"{sum(over)} of {len(over)}", f"{faults / sum(weeks):.2f}"
+        )
 
 
 def _more_trips(events: Events, first_day: int, chance: np.random.Generator) -> Events:

@@ -157,6 +157,16 @@ def test_what_a_file_says_of_a_device_corrects_its_name(sensor, hints, meaning):
     assert (info.room, info.type) == meaning
 
 
+@pytest.mark.parametrize(
+    ("names", "problem"),
+    [(["hall_battery"], "no sensor says anything"), ([f"s{number}" for number in range(513)], "the type `ignore`")],
+)
+def test_data_that_training_would_refuse_can_still_be_inspected_and_mapped(names, problem):
+    recording = recorded([row for name in names for row in motion("a", START_MS, 100, name, every_ms=3_000_000)])
+    found = clan_training.data.inspect(recording, "UTC", None, START_MS + DAY_MS)
+    assert (found.windows, len(found.sensor_map.rows)) == (0, len(names)) and problem in found.problems[0]
+
+
 def test_a_map_is_written_corrected_and_then_lets_a_bundle_read_names_that_say_nothing(bundle, tmp_path):
     data, table = tmp_path / "events.csv", tmp_path / "sensors.csv"
     rows = motion("new", START_MS, 90, "s1")

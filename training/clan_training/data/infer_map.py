@@ -48,6 +48,7 @@ class Survey:
     sensors: list[tuple[Sensor, Events]]
     """Of those events, with their rooms and types."""
     map_of: Callable[[str], SensorMap]
+    has_ignored: bool
 
 
 def survey(recording: Recording, given: SensorTable, front_doors: Sequence[str] = ()) -> Survey:
@@ -75,7 +76,7 @@ def _survey(events: Events, rows: list[SensorRow], found: list[tuple[Sensor, Eve
         info = _info(sensor, own, map_of)
         typed = replace(sensor, room=info.room if info.has_room else None, type=info.type, thing=info.thing)
         sensors.append((as_switch(typed, own, info, events), own))
-    return Survey(tuple(rows), events, sensors, map_of)
+    return Survey(tuple(rows), events, sensors, map_of, bool(routes.ignored.any()))
 
 
 def _info(sensor: Sensor, own: Events, map_of: Callable[[str], SensorMap]) -> SensorInfo:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clan_model.core import DAY_MS, Flags, Ints, group_rows, local_ms, pack, to_datetime
+from clan_model.core import DAY_MS, Flags, InputError, Ints, group_rows, local_ms, pack, to_datetime
 from clan_model.events import (
     MISSING_WORDS,
     SHORTEST_GAP_MS,
@@ -85,19 +85,14 @@ def inspect(
     recording: Recording, timezone: str, modality: ModalityName | None, now_ms: int, sensors: SensorTable | None = None
 ) -> Inspection:
     events, modality = recording.events, modality or recording.modality or "ambient"
-    given, rows, notes = sensors or SensorTable(), [], []
+    given = sensors or SensorTable()
     if MODALITIES[modality].is_installed:
-        found = survey(recording, given)
-        # The summary is of each sensor as it is named, whatever training would make of it.
-        typed = {name_key(sensor.name): sensor for sensor, _ in found.sensors}
-        each = [typed.get(name_key(sensor.name), sensor) for sensor, _ in ambient_sensors(events)]
-        trained = mapped_layout(found, timezone) if found.sensors or not each else None
-        layout = Layout(tuple(sorted(each, key=lambda one: name_key(one.name))), timezone, sensor_map=found.rows)
-        rows, notes = shared_rows(meanings(events, layout)), map_notes(events, trained or layout)
-        is_usable, by_rooms = bool(trained), bool(trained and trained.by_rooms)
+        layout, trained, notes = _ambient_layouts(recording, timezone, given)
+        rows = shared_rows(meanings(events, layout))
     else:
-        layout = carried_layout(events, timezone, modality, recording.window_ms, given)
-        is_usable, by_rooms = True, False
+        layout = trained = carried_layout(events, timezone, modality, recording.window_ms, given)
+        rows, notes = [], []
+    by_rooms = bool(trained and trained.by_rooms)
     read, ends = read_events(events, layout), _ends(events)
     homes = [_home(events, ends, own, layout) for _, own in group_rows(events.home.codes)]
     missing = np.array([word in MISSING_WORDS for word in events.word.names])[events.word.codes]
@@ -116,7 +111,7 @@ def inspect(
     share = _labelled_share(recording)
     if labels and not share:
         problems.append("no label covers any event; check the labels' times and zone")
-    windows = sum(home.covered_ms for home in homes) // layout.window.hop_ms if is_usable else 0
+    windows = sum(home.covered_ms for home in homes) // layout.window.hop_ms if trained else 0
     return Inspection(
         modality,
         traits_of(layout).gap_ms,
@@ -129,6 +124,23 @@ def inspect(
         SensorTable(rows),
         by_rooms,
     )
+
+
+def _ambient_layouts(
+    recording: Recording, timezone: str, given: SensorTable
+) -> tuple[Layout, Layout | None, list[str]]:
+    """One of every sensor as it is named; the one that training would choose, unless it would refuse; and notes."""
+    events, found = recording.events, survey(recording, given)
+    typed = {name_key(sensor.name): sensor for sensor, _ in found.sensors}
+    every = {name_key(sensor.name): sensor for sensor, _ in ambient_sensors(events)}
+    layout = Layout(tuple(typed.get(key, every[key]) for key in sorted(every)), timezone, sensor_map=found.rows)
+    try:
+        trained = mapped_layout(found, timezone)
+    except InputError as error:
+        if not every:
+            raise
+        return layout, None, [str(error), *map_notes(events, layout)]
+    return layout, trained, map_notes(events, trained)
 
 
 def _ends(events: Events) -> Ints:

@@ -60,8 +60,8 @@ def mapped_layout(found: Survey, timezone: str, by_rooms: bool | None = None) ->
             raise InputError("--by-rooms: no sensor's room is known; give them with --sensors")
         if by_rooms or share >= _PLACED:
             return structs.replace(ambient_layout(pools, timezone), sensor_map=found.rows, by_rooms=True)
-    if not kept and len(found.events):
-        raise InputError("no sensor says anything about the resident; `clan inspect` shows what each is taken for")
+    if not kept and found.has_ignored:
+        raise InputError("no sensor says anything about the resident; if one does, give its type with --sensors")
     layout = ambient_layout([sensor for sensor, _ in kept], timezone)
     return structs.replace(layout, sensor_map=found.rows, barely_seen=tuple(rare))
 
