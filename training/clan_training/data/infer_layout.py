@@ -47,9 +47,8 @@ def _checked(sensors: Sequence[Sensor]) -> tuple[Sensor, ...]:
     channels = sum(len(sensor.channels) for sensor in sensors)
     if not 0 < channels <= MAX_CHANNELS:
         remedy = ". Write a map with `clan inspect --write-sensors`, and give the others the type `ignore`"
-        raise InputError(
-            f"the data has {channels} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}{remedy if channels else ''}"
-        )
+        problem = f"the data has {channels} usable sensor channels; a bundle takes 1 to {MAX_CHANNELS}"
+        raise InputError(problem + remedy if channels else problem)
     return tuple(sorted(sensors, key=lambda sensor: name_key(sensor.name)))
 
 
