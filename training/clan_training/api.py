@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from clan_model.core import Alert, Floats, InputError, Result, seconds_to_ms, to_datetime
+from clan_model.core import Alert, BundleError, Floats, InputError, Result, seconds_to_ms, to_datetime
 from clan_model.events import Layout, ModalityName, Reader, Router, SensorTable, is_heartbeat
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.loading import Data, Reading, load
@@ -71,6 +71,7 @@ def train(
     modality: ModalityName | None = None,
     window: float | None = None,
     exclude_activity: str | Sequence[str] = (),
+    alert_on: str | Sequence[str] = (),
     front_door: str | Sequence[str] = (),
     sensors: Sensors = None,
     by_rooms: bool | None = None,
@@ -87,17 +88,21 @@ def train(
     progress: Progress = quietly,
     **reading: Unpack[Reading],
 ) -> "Trained":
-    """Learns what is usual, and writes the bundle to the folder `out` if one is given. `window` is in seconds."""
+    """Learns what is usual, and writes the bundle to the folder `out` if one is given. `window` is in seconds.
+
+    Without `alert_on`, a bundle that is already in `out` passes on its activities of concern.
+    """
     from clan_training.fit.config import LabellerConfig, preset_named
     from clan_training.fit.train import TrainOptions, train_bundle, window_to_ms
 
     config = preset_named(preset, ablation)
     borrowed, table = _bundle_of(encoder) if encoder else None, SensorTable.of(sensors)
-    loaded = load(data, reading)
+    loaded, inherited = load(data, reading), () if alert_on else _concerns_in(out)
     options = TrainOptions(
         name=name or (Path(out).resolve().name if out else TrainOptions.name),
         timezone=loaded.timezone,
         exclude=_names(exclude_activity),
+        alert_on=_names(alert_on) or inherited,
         front_doors=_names(front_door),
         sensors=table,
         by_rooms=by_rooms,
@@ -111,6 +116,8 @@ def train(
     )
     trained = train_bundle(loaded.chosen, options, progress)
     trained.notes[:0] = loaded.notes
+    if inherited:
+        trained.notes.append(f"kept --alert-on {', '.join(inherited)} from the bundle that this one replaces")
     if out:
         trained.save(out)
     if report:
@@ -181,6 +188,15 @@ def score_in_batches(
 
 def _names(names: str | Sequence[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _concerns_in(folder: str | PathLike[str] | None) -> tuple[str, ...]:
+    """The patterns of the bundle that is there, if there is a whole one."""
+    try:
+        concerns = _bundle_of(folder).manifest.concerns if folder else ()
+    except BundleError:
+        return ()
+    return tuple(dict.fromkeys(concern.pattern for concern in concerns))
 
 
 def _bundle_of(model: Model) -> "Bundle":

@@ -19,6 +19,10 @@ def train(
     exclude_activity: Annotated[
         list[str] | None, Option(help="Learn nothing that touches this; `*` matches any text. Repeatable.")
     ] = None,
+    alert_on: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Alert when this activity is recognised; `*` matches any text. Repeatable."),
+    ] = None,
     front_door: Annotated[
         list[str] | None,
         Option(metavar="SENSOR", help="Leaving excuses stillness. Repeatable. [default: by name]"),
@@ -60,6 +64,7 @@ def train(
         modality=modality,
         window=window,
         exclude_activity=exclude_activity or (),
+        alert_on=alert_on or (),
         front_door=front_door or (),
         sensors=table,
         by_rooms=by_rooms,

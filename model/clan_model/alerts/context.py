@@ -70,6 +70,18 @@ class DayEnd(NamedTuple):
     """The sensors whose changes show that someone is about."""
 
 
+class Sighting(NamedTuple):
+    """A window that shows an activity of concern."""
+
+    concern: str
+    end_ms: int
+    confidence: float
+    revision: int
+    modality: Modality
+    is_taught: bool = False
+    """By a carer. Then one window is enough."""
+
+
 class Window(Protocol):
     """A scored window. It is good only during the call that it is given to."""
 

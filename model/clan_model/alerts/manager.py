@@ -88,6 +88,12 @@ class AlertManager:
         self.ongoing[alert.alert] = described = replace(alert, **details)
         return described
 
+    def announce(self, alert: Alert, state: AlertState, news: str, time_ms: int, **details: Any) -> Alert:
+        """Changes an open alert, and sends that at once. `news` names the message among the episode's."""
+        self.ongoing[alert.alert] = changed = in_state(alert, state, news, time=to_datetime(time_ms), **details)
+        self.messages.append(changed)
+        return changed
+
     def resolve(self, alert: Alert, end_ms: int, time_ms: int | None = None) -> None:
         """`time_ms` is when it became known that the episode had ended, if that was later."""
         del self.ongoing[alert.alert]

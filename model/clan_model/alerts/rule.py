@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
-from clan_model.alerts.context import Activity, Arrival, DayEnd, HomeContext, Refusal, Window
+from clan_model.alerts.context import Activity, Arrival, DayEnd, HomeContext, Refusal, Sighting, Window
 from clan_model.core.messages import Alert, Severity
 from clan_model.core.stored import Stored
 from clan_model.events.events import Events
@@ -46,6 +46,10 @@ class Rule(Stored):
 
     def on_result(self, home: HomeContext, window: Window) -> None:
         """A model has scored a window that could be heard."""
+
+    def on_sighting(self, home: HomeContext, sighting: Sighting) -> bool:
+        """Comes before `on_result`. True says that an alert tells all about this window, which then goes no further."""
+        return False
 
     def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:
         """A model's windows are about to come again from this one on: events came late, or a clock was set back."""

@@ -8,6 +8,7 @@ from clan_model.alerts.rule import Clock, Rule
 
 REGISTERED = (
     "clan_model.alerts.novel_activity:NovelActivity",
+    "clan_model.alerts.activity_of_concern:ActivityOfConcern",
     "clan_model.alerts.inactivity:Inactivity",
     "clan_model.alerts.outage:Outage",
     "clan_model.alerts.unheard:Unheard",

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from torch import Tensor
 
 from clan_model.bundle.format import digest, read_bundle, stored_name, write_bundle
-from clan_model.bundle.manifest import Calibration, Design, Manifest, Selection, TrainingSummary, Validation
+from clan_model.bundle.manifest import Calibration, Concern, Design, Manifest, Selection, TrainingSummary, Validation
 from clan_model.core.arrays import Floats
 from clan_model.core.errors import BundleError
 from clan_model.networks.ambient import DefaultDesign, DefaultNetwork, Shape
@@ -22,6 +22,7 @@ __all__ = [
     "KNOWN",
     "Bundle",
     "Calibration",
+    "Concern",
     "Design",
     "Manifest",
     "Network",

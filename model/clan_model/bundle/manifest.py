@@ -48,6 +48,15 @@ class Validation(Struct, frozen=True):
     calibration_error: float
 
 
+class Concern(Struct, frozen=True):
+    """Activities that raise one alert, under this name, when any of them is recognised."""
+
+    name: str
+    activities: tuple[str, ...]
+    pattern: str
+    """As it was given to `--alert-on`."""
+
+
 class TrainingSummary(Struct, frozen=True):
     homes: tuple[str, ...]
     start: datetime
@@ -75,6 +84,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     design: Design
     recogniser: RecogniserDesign | None = None
     """What names the activities, where that is not the network's own head."""
+    concerns: tuple[Concern, ...] = ()
     alert_rule: AlertRule
     calibration: Calibration
     training: TrainingSummary

@@ -30,7 +30,12 @@ def _add_sensor_map(stored: StoredBundle) -> None:
     layout.update(sensor_map=rows, by_rooms=False, barely_seen=[])
 
 
-MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {1: _add_sensor_map}
+def _to_format_2(stored: StoredBundle) -> None:
+    _add_sensor_map(stored)
+    stored.manifest["concerns"] = []
+
+
+MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {1: _to_format_2}
 """By format, the step that changes a bundle of that format, in place, into one of the next.
 
 A step leaves the scores as they were. It leaves `version` alone too, since what homes have learnt is kept under it.

@@ -5,7 +5,7 @@ It learns as each window passes, so how windows are batched changes nothing.
 
 from clan_model.adaptation.exemplars import Evidence, Exemplar
 from clan_model.adaptation.groups import join_group
-from clan_model.alerts.context import Activity
+from clan_model.alerts.context import Activity, Sighting
 from clan_model.care.presence import PLAIN_ACTIVITIES, Use
 from clan_model.core.messages import Alert, Result
 from clan_model.core.times import DAY_MS, LATEST_MS, to_ms
@@ -118,6 +118,8 @@ class Pipeline:
             self.result, self.end_ms, self._row = result, end_ms, row
             if is_unheard or row in batch.motionless:
                 continue
+            if (concern := detector.concern_of.get(scores.activity[row])) and self._sight(concern):
+                continue
             if result.novelty >= self.release and not self._discount_faults(row):
                 continue
             for rule in listeners:
@@ -130,6 +132,13 @@ class Pipeline:
             is_fresh = not revision and end_ms > unseen_ms
             if is_fresh and learner.learn(bank, detector, end_ms, score, is_taught, scores, row):
                 self._output.profiles.add(home.name)
+
+    def _sight(self, concern: str, is_taught: bool = False) -> bool:
+        """Tells the rules that the window shows it. Says whether that is all that there is to say of the window."""
+        confidence = self._scored.scores.confidence.item(self._row)
+        sighting = Sighting(concern, self.end_ms, confidence, self.result.revision, self.modality, is_taught)
+        answers = [rule.on_sighting(self._context, sighting) for rule in self._home.rules.having("on_sighting")]
+        return any(answers)
 
     def _turn_day(self, end_ms: int, local_ms: int) -> None:
         stream, home = self._stream, self._home

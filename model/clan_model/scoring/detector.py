@@ -67,6 +67,9 @@ class Detector:
         self.network = bundle.network()
         self.runtime = Runtime.of(self.network, self.device, traced)
         self._activities: tuple[str | None, ...] = manifest.activities or (None,)
+        self.concern_of: dict[str | None, str] = {
+            activity: concern.name for concern in manifest.concerns for activity in concern.activities
+        }
 
     @classmethod
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:

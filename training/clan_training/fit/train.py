@@ -22,6 +22,7 @@ from clan_training.data.mapped_layout import carried_layout, mapped_layout, with
 from clan_training.data.naming import activities_matching
 from clan_training.data.recording import Recording
 from clan_training.fit.ambient import fit_ambient
+from clan_training.fit.concerns import check_learnt, concerns_named
 from clan_training.fit.config import DefaultConfig, Fitted, LabellerConfig, PresetConfig
 from clan_training.fit.labelling import Labelling, check_labeller, learn_labels
 from clan_training.fit.paper import fit_paper
@@ -52,6 +53,8 @@ class TrainOptions:
     sensors: SensorTable = field(default_factory=SensorTable)
     by_rooms: bool | None = None
     """By default, where the homes have different kits."""
+    alert_on: tuple[str, ...] = ()
+    """Patterns of the activities of concern."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,10 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
             f"training needs {LEAST_WINDOWS}, and a threshold to trust needs about 14 days"
         )
     check_labeller(options.labeller, dataset)
+    concerns = concerns_named(recording, options.alert_on)
+    check_learnt(concerns, dataset.activities)
+    if concerns and not isinstance(options.config, DefaultConfig) and options.labeller.name == "head":
+        raise InputError("--alert-on needs activities to be named, and --preset paper names none without a --labeller")
     fitted = fit(dataset, options, progress)
     labelling = fit_labeller(dataset, fitted, options, progress)
     learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
@@ -139,6 +146,7 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
         activities=tuple(dataset.activities) if learnt or fitted.rehearse else (),
         design=fitted.design,
         recogniser=learnt.design if learnt else None,
+        concerns=tuple(concerns),
         alert_rule=rule,
         calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
         training=TrainingSummary(

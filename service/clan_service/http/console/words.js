@@ -7,6 +7,7 @@ export const FACILITY = "(facility)";
 
 export const KINDS = {
   novel_activity: "Unusual activity",
+  activity_of_concern: "Activity of concern",
   inactivity: "No movement",
   sensor_silent: "Sensor silent",
   sensor_fault: "Sensor fault",

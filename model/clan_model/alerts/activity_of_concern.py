@@ -1,0 +1,113 @@
+"""`activity_of_concern`: an activity is recognised that carers must always hear of, such as a fall."""
+
+from typing import ClassVar
+
+from clan_model.alerts.context import HomeContext, Sighting
+from clan_model.alerts.rule import Clock, Rule
+from clan_model.core.messages import Alert, Severity
+from clan_model.core.stored import Stored
+from clan_model.core.times import to_ms
+
+_EVIDENCE = 1.2
+"""Summed confidence. As for a result's `ongoing`, one window that flickers is not enough."""
+_KEPT_EPISODES = 16
+
+
+class Episode(Stored):
+    model: str
+    concern: str
+    first_ms: int
+    last_ms: int
+    evidence: dict[int, float] = {}
+    """By the end of each window, so that one which is examined again counts once."""
+    is_told: bool = False
+    alert: str | None = None
+    """While it is open."""
+
+
+class ActivityOfConcern(Rule):
+    kind: ClassVar[str] = "activity_of_concern"
+    severity: ClassVar[Severity] = "urgent"
+    clock: ClassVar[Clock] = "windows"
+
+    episodes: list[Episode] = []
+    """Those that have ended are kept for a while, so that examining them again raises no second alert."""
+
+    def on_sighting(self, home: HomeContext, sighting: Sighting) -> bool:
+        end_ms, modality = sighting.end_ms, sighting.modality
+        if modality.is_installed and home.is_silenced(end_ms):  # It need not be the resident.
+            return False
+        self.on_due(home, end_ms - 1)
+        episode = self._episode(home, sighting.concern, end_ms)
+        if not episode.is_told:
+            episode.evidence[end_ms] = sighting.confidence
+            if sighting.is_taught or sum(episode.evidence.values()) >= _EVIDENCE:
+                summary = f"{_spoken(sighting.concern)} in {home.name} from {home.alerts.when(episode.first_ms)}."
+                self._tell(home, episode, end_ms, summary, sighting.revision, modality.shows_falls)
+        return episode.is_told and modality.shows_falls
+
+    def _episode(self, home: HomeContext, concern: str, time_ms: int) -> Episode:
+        """The one that this time belongs to, which may be new."""
+        for episode in self._own(home):
+            if (
+                episode.concern == concern
+                and episode.first_ms - home.calm_ms <= time_ms <= episode.last_ms + home.calm_ms
+            ):
+                episode.last_ms = max(episode.last_ms, time_ms)
+                return episode
+        if len(ended := [episode for episode in self.episodes if not episode.alert]) >= _KEPT_EPISODES:
+            self.episodes.remove(ended[0])
+        self.episodes.append(Episode(home.alerts.author.model, concern, time_ms, time_ms))
+        return self.episodes[-1]
+
+    def _own(self, home: HomeContext) -> list[Episode]:
+        return [episode for episode in self.episodes if episode.model == home.alerts.author.model]
+
+    def _tell(
+        self, home: HomeContext, episode: Episode, time_ms: int, summary: str, revision: int, is_sudden: bool
+    ) -> None:
+        """A sudden movement may have been reported as unfamiliar a moment ago. That alert then becomes this one."""
+        since_ms, concern = episode.first_ms - home.calm_ms, episode.concern
+        unfamiliar = [
+            alert
+            for alert in home.alerts.find("novel_activity")
+            if is_sudden and alert.model == episode.model and since_ms <= to_ms(alert.start) <= time_ms
+        ]
+        if unfamiliar:
+            details = {"kind": self.kind, "severity": self.severity, "summary": summary, "closest_activity": concern}
+            unset = dict.fromkeys(("novelty", "group", "acknowledged_by", "acknowledged_at"))
+            alert = home.alerts.announce(unfamiliar[0], "open", self.kind, time_ms, **details, **unset)
+        else:
+            alert = self.open(home, time_ms, summary, revision=revision, closest_activity=concern)
+        episode.alert, episode.is_told, episode.evidence = alert.alert, True, {}
+
+    def on_settle(self, alert: Alert) -> None:
+        """The carer's word holds for this episode alone."""
+        for episode in self.episodes:
+            if episode.alert == alert.alert:
+                episode.alert = None
+
+    def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:
+        if is_clock_step:
+            for episode in self._own(home):
+                self._end(home, episode, episode.last_ms)
+                self.episodes.remove(episode)
+
+    def due_at(self, home: HomeContext) -> int | None:
+        if not self.episodes:
+            return None
+        return min((episode.last_ms + home.calm_ms for episode in self._own(home) if episode.alert), default=None)
+
+    def on_due(self, home: HomeContext, due_ms: int) -> None:
+        for episode in self._own(home):
+            if episode.last_ms + home.calm_ms <= due_ms:
+                self._end(home, episode, episode.last_ms + home.calm_ms)
+
+    def _end(self, home: HomeContext, episode: Episode, time_ms: int) -> None:
+        if alert := home.alerts.ongoing.get(episode.alert or ""):
+            home.alerts.resolve(alert, episode.last_ms, time_ms)
+        episode.alert = None
+
+
+def _spoken(concern: str) -> str:
+    return concern[:1].upper() + concern[1:].replace("_", " ")
