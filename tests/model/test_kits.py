@@ -31,6 +31,7 @@ from tests.support.homes import (
     new_engine,
     restored,
 )
+from tests.support.wall_clock import walking
 
 OTHER_NAMES = {
     "bedroom.bed": "binary_sensor.bed_occupancy",
@@ -239,22 +240,22 @@ def first_inactivity_hour(detector, rows):
 
 @pytest.mark.parametrize("sensor", ["front_door_motion", "doorbell", "Front Door Camera Person"])
 def test_someone_who_passes_the_front_door_is_neither_the_resident_nor_their_leaving(detector, sensor):
-    assert first_inactivity_hour(detector, motion("a", START_MS + 9 * HOUR_MS, 1, sensor)) == 13
+    assert first_inactivity_hour(detector, motion("a", START_MS + 9 * HOUR_MS, 1, sensor)) == 10
 
 
 def test_a_relay_that_has_been_found_to_cycle_hides_no_stillness(detector):
     cycles = range(START_MS - 20 * HOUR_MS, START_MS + 16 * HOUR_MS, 40 * MINUTE_MS)
     rows = [("a", "kitchen_relay", at + by, value) for at in cycles for by, value in ((0, "on"), (600_000, "off"))]
-    awake = [row for hour in range(-20, 8, 4) for row in motion("a", START_MS + hour * HOUR_MS, 1)]
-    assert first_inactivity_hour(detector, rows + awake) == 13
+    awake = walking("a", START_MS - 20 * HOUR_MS, START_MS + 8 * HOUR_MS, HOUR_MS)
+    assert first_inactivity_hour(detector, rows + awake) == 10
 
 
 def test_each_on_is_movement_once_a_sensor_has_stopped_sending_off(detector):
-    ons = [("a", "hall.motion", START_MS + hour * HOUR_MS, "on") for hour in (9, 12, 15)]
-    assert first_inactivity_hour(detector, ons) is None
+    ons = [("a", "hall.motion", START_MS + hour * HOUR_MS, "on") for hour in (9, 10)]
+    assert first_inactivity_hour(detector, ons) == 11
 
 
 def test_a_hub_that_loses_and_finds_its_sensors_shows_no_movement(detector):
     states = [(9, "unavailable"), (10, "off"), (12, "unavailable"), (12.5, "off")]
     rows = [("a", "kitchen.motion", START_MS + int(hour * HOUR_MS), value) for hour, value in states]
-    assert first_inactivity_hour(detector, rows) == 13
+    assert first_inactivity_hour(detector, rows) == 10

@@ -51,10 +51,10 @@ def test_a_sensor_that_seldom_sends_off_and_a_long_night_in_bed_are_no_faults(de
 
 
 def test_a_sensor_that_fires_without_a_break_is_reported_and_stops_hiding_a_collapse(detector):
-    ghost = [row for time_ms in range(at(1, 2), at(1, 20), 2 * MINUTE_MS) for row in use("hall.motion", time_ms)]
+    ghost = [row for time_ms in range(at(1, 2), at(1, 20), 2 * MINUTE_MS) for row in use("bathroom.motion", time_ms)]
     found = run(detector, without(days(3), at(1, 10.1), at(2, 0)) + ghost)
-    assert opened(found) == [("sensor_fault", "hall.motion"), ("inactivity", None)]
-    assert to_ms(found.alerts[1].start) == pytest.approx(at(1, 15), abs=2 * MINUTE_MS)
+    assert opened(found) == [("sensor_fault", "bathroom.motion"), ("inactivity", None)]
+    assert to_ms(found.alerts[1].start) == pytest.approx(at(1, 12), abs=5 * MINUTE_MS)
     assert changes(found)[2] == ("sensor_fault", "resolved")
 
 

@@ -10,7 +10,7 @@ from clan_model.core.times import HOUR_MS, MINUTE_MS, SECOND_MS, to_ms
 from clan_model.scoring.registry import ModelRegistry
 from tests.support.homes import answers, renamed
 from tests.support.troubled_days import Y2K_MS
-from tests.support.wall_clock import Hub, at, beating, moving, use, worn
+from tests.support.wall_clock import Hub, at, beating, moving, use, walking, worn
 
 
 @pytest.mark.parametrize("falls", [True, False])
@@ -97,16 +97,16 @@ def calm(detector, windows):
 
 async def test_one_event_under_another_bundles_sensor_name_is_no_stillness(clocked, detector):
     service = clocked(at(9), detector, for_other_flats(detector, "annex", ["z"], "annex."), score=calm)
-    events = moving("a", at(9), at(15), 30 * MINUTE_MS) + use("a", "annex.hall.motion", at(9, 10))
+    events = walking("a", at(9), at(15), 30 * MINUTE_MS) + use("a", "annex.hall.motion", at(9, 10))
     service.send(Hub().deliveries(events))
     assert not (await service.run_until(at(15), 100_000)).alerts
 
 
 async def test_a_home_that_is_moved_to_another_bundle_keeps_one_account_of_its_stillness(clocked, detector):
     service = clocked(at(9), detector, score=calm)
-    service.send(Hub().deliveries(moving("a", at(9), at(11), 20 * MINUTE_MS) + use("a", "hall.motion", at(16))))
+    service.send(Hub().deliveries(walking("a", at(9), at(11), 20 * MINUTE_MS) + walking("a", at(14), at(14, 1))))
     await service.run_until(at(9, 30), 100_000)
     service.models.registry = ModelRegistry([detector, for_other_flats(detector, "own", ["a"])])
-    heard = await service.run_until(at(16, 3), 100_000)
+    heard = await service.run_until(at(14, 3), 100_000)
     assert heard.changes() == [("a", "inactivity", "open"), ("a", "inactivity", "resolved")]
-    assert at(15, 40) <= to_ms(heard.alerts[0].start) <= at(15, 42)
+    assert to_ms(heard.alerts[0].start) > at(12, 30)

@@ -6,14 +6,18 @@ import time
 
 import pytest
 
+from clan_model.care.movement import Mark
+from clan_model.care.pause_limits import limit_ms
 from clan_model.core.messages import FACILITY
 from clan_model.core.times import HOUR_MS, MINUTE_MS, to_ms
 from clan_service.core.clock import now_ms
 from tests.support.homes import post
 from tests.support.processes import Service, wait_for
-from tests.support.wall_clock import Hub, as_watch, at, beating, moving, use, worn
+from tests.support.wall_clock import Hub, as_watch, at, beating, walking, worn
 
 NOTICE = [(FACILITY, "downtime", "open"), (FACILITY, "downtime", "resolved")]
+KITCHEN_MS = limit_ms([], "quiet", Mark(0, 10, "kitchen"))
+"""How long a new home may be still there, at ten."""
 WITH_CLOCK_AHEAD = """
 import sys, time
 from clan_cli.main import main
@@ -66,31 +70,31 @@ async def test_a_hub_that_died_during_a_downtime_is_still_reported(clocked):
 
 @pytest.mark.parametrize("has_heartbeat", [False, True])
 async def test_stillness_that_began_in_a_downtime_alerts_on_time(clocked, has_heartbeat):
-    service, down = clocked(at(9, 40)), (at(10), at(14))
-    events = moving("a", at(9, 40), at(10, 5)) + beating("a", at(9, 40), at(16), 5 * MINUTE_MS) * has_heartbeat
+    service, down = clocked(at(9, 40)), (at(10), at(11, 30))
+    events = walking("a", at(9, 43), at(10, 5)) + beating("a", at(9, 40), at(13), 5 * MINUTE_MS) * has_heartbeat
     service.send(service.hub(down).deliveries(events))
     await service.go_down(*down)
-    heard = await service.run_until(at(15, 6))
+    heard = await service.run_until(at(10, 6) + KITCHEN_MS)
     (alert,) = heard.opened("inactivity")
-    assert at(15, 4) <= to_ms(alert.start) <= at(15, 5, 3) and not heard.opened("outage")
+    assert at(10, 4) <= to_ms(alert.start) - KITCHEN_MS <= at(10, 5) and not heard.opened("outage")
 
 
 async def test_news_of_a_movement_long_ago_resolves_no_stillness(clocked):
     service = clocked(at(9, 40))
-    service.send([*Hub().deliveries(moving("a", at(9, 40), at(10))), (at(16), use("a", "hall.motion", at(10, 5)))])
+    service.send([*Hub().deliveries(walking("a", at(9, 40), at(10))), (at(14, 30), walking("a", at(10, 5), at(10, 6)))])
     await service.go_down(at(10), at(14))
-    heard = await service.run_until(at(16, 5))
+    heard = await service.run_until(at(14, 35))
     assert [alert.state for alert in heard.alerts if alert.kind == "inactivity"] == ["open"]
     assert not heard.rejections
 
 
 async def test_a_gap_in_the_heartbeat_excuses_only_its_own_length(clocked):
-    service = clocked(at(9, 50))
-    beats = beating("a", at(9, 50), at(14)) + beating("a", at(14, 6), at(16))
-    service.send(Hub().deliveries(moving("a", at(9, 50), at(10)) + beats))
-    heard = await service.run_until(at(15, 10))
+    service = clocked(at(10))
+    beats = beating("a", at(10), at(11)) + beating("a", at(11, 6), at(14))
+    service.send(Hub().deliveries(walking("a", at(10, 1), at(10, 2)) + beats))
+    heard = await service.run_until(at(10, 15) + KITCHEN_MS)
     assert [alert.kind for alert in heard.opened()] == ["outage", "inactivity"]
-    assert to_ms(heard.opened("inactivity")[0].start) == pytest.approx(at(15, 5, 30), abs=MINUTE_MS)
+    assert to_ms(heard.opened("inactivity")[0].start) - KITCHEN_MS == pytest.approx(at(10, 8, 30), abs=MINUTE_MS)
 
 
 async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in_memory(clocked, detector):
@@ -115,7 +119,7 @@ async def test_hours_of_a_watchs_backlog_are_examined_whole_with_little_of_it_in
 
 async def test_one_homes_backfill_holds_up_no_other_homes_fall(clocked):
     service = clocked(at(20))
-    backfill = moving("a", at(0) - 96 * HOUR_MS, at(20), 10 * MINUTE_MS)
+    backfill = walking("a", at(0) - 96 * HOUR_MS, at(20), 20 * MINUTE_MS)
     service.send([(at(20), backfill), (at(20), worn("b", at(19, 59, 50), 9, at(19, 59, 55)))])
     results_before = []
 
@@ -128,3 +132,12 @@ async def test_one_homes_backfill_holds_up_no_other_homes_fall(clocked):
     heard = await service.run_until(at(20, 1))
     assert [alert.home for alert in heard.opened()] == ["b"]
     assert max(results_before, default=0) <= 2_048 and len(heard.results) > 6_900
+
+
+async def test_a_hub_that_shows_it_has_kept_nothing_raises_no_stillness_for_our_downtime(clocked):
+    service = clocked(at(9, 40))
+    before = walking("a", at(9, 40), at(10)) + beating("a", at(9, 40), at(10))
+    service.send(Hub().deliveries(before + beating("a", at(14), at(17), 2 * MINUTE_MS)))
+    await service.go_down(at(10), at(14))
+    assert not (await service.run_until(at(15))).opened("inactivity")
+    assert (await service.run_until(at(14) + KITCHEN_MS + 30 * MINUTE_MS)).opened("inactivity")

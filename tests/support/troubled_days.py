@@ -6,19 +6,21 @@ able to know: its hub's next upload, and the end of a downtime with the hub's ne
 
 import random
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import NamedTuple
 
+from clan_model.care.movement import Mark
+from clan_model.care.pause_limits import limit_ms
 from clan_model.core.messages import FACILITY
 from clan_model.core.times import HOUR_MS, LATEST_MS, MINUTE_MS, SECOND_MS
 from clan_model.windows.grid import grid_offset_ms, next_on_grid
 from tests.support.homes import START_MS
-from tests.support.wall_clock import ClockedShard, Hub, as_watch, beating, moving, use, worn
+from tests.support.wall_clock import ClockedShard, Hub, as_watch, beating, moving, use, walking, worn
 
 BEGIN_MS = START_MS + 9 * HOUR_MS
 END_MS = BEGIN_MS + 8 * HOUR_MS
 CALM_MS = BEGIN_MS + 50 * MINUTE_MS
 """Troubles start after this: a hub's habits cannot be known before its first few uploads."""
-STILLNESS_MS = 5 * HOUR_MS
 Y2K_MS = 946_684_800_000
 
 
@@ -83,12 +85,13 @@ def _plan_home(day, home, spec):
     def on_grid(time_ms):
         return next_on_grid(time_ms + max(0, hub.error_ms(time_ms)), grid_offset_ms(home, spec), spec)
 
-    collapse_ms = day.moment(CALM_MS, END_MS - STILLNESS_MS - HOUR_MS) if chance.random() < 0.6 else END_MS
-    events = moving(home, BEGIN_MS + chance.randrange(0, MINUTE_MS, SECOND_MS), collapse_ms)
+    collapse_ms = day.moment(CALM_MS, END_MS - 4 * HOUR_MS) if chance.random() < 0.6 else END_MS
+    events = walking(home, BEGIN_MS + chance.randrange(0, MINUTE_MS, SECOND_MS), collapse_ms)
     if beat_ms:
         events += beating(home, BEGIN_MS + chance.randrange(0, MINUTE_MS, SECOND_MS), END_MS, beat_ms)
     # The second hub has the bathroom.
-    bathroom = moving(home, BEGIN_MS + 7_000, collapse_ms, 3 * MINUTE_MS, "bathroom.motion") if second != hub else []
+    bathroom = moving(home, BEGIN_MS + 7_000, collapse_ms - 15 * MINUTE_MS, 6 * MINUTE_MS, "bathroom.motion")
+    bathroom = bathroom if second != hub else []
 
     if trouble == "dead":
         unheard.append(span := day.span(25, 45, 70))
@@ -117,19 +120,28 @@ def _plan_home(day, home, spec):
             due_ms += beat_ms  # An upload that has waited says no more than its last heartbeat does.
         return max(day.knowable_ms(due_ms + doubt_ms, hub, second), day.knowable_ms(due_ms) + doubt_ms)
 
-    if chance.random() < 0.6 and collapse_ms > CALM_MS + 10 * MINUTE_MS:
-        tap_ms = day.moment(CALM_MS, min(collapse_ms - 5 * MINUTE_MS, END_MS - HOUR_MS))
+    if chance.random() < 0.6 and collapse_ms > CALM_MS + 20 * MINUTE_MS:
+        tap_ms = day.moment(CALM_MS, min(collapse_ms - 15 * MINUTE_MS, END_MS - HOUR_MS))
         if not _overlaps((tap_ms, tap_ms), unheard, 20 * MINUTE_MS):
             bathroom += moving(home, tap_ms, tap_ms + 2 * MINUTE_MS, 20_000, "bathroom.tap")
             due_ms = on_grid(tap_ms)
             day.expect(home, "novel_activity", tap_ms, knowable_ms(due_ms))
+            if hub.error_ms(tap_ms + 2 * MINUTE_MS) - hub.error_ms(tap_ms) >= HOUR_MS:  # By its dates it is two.
+                day.expect(home, "novel_activity", tap_ms, LATEST_MS)
 
     if collapse_ms < END_MS:
-        moves = [each[2] for each in events + bathroom if each[3] and not _overlaps((each[2], each[2] + 1), unheard)]
-        excused_ms = sum(end - start + 2 * max(beat_ms, 4 * MINUTE_MS) for start, end in unheard)
-        due_ms = on_grid(max(moves)) + STILLNESS_MS + excused_ms
+        last = max((each for each in events + bathroom if each[3] == "on"), key=itemgetter(2))
+        moved_ms, error_ms = last[2], hub.error_ms(last[2])
+        if _overlaps((moved_ms, moved_ms + 1), unheard):
+            moved_ms = max(each[2] for each in events if each[3] == "on" and each[2] < unheard[0][0])
+            error_ms = 0
+        dated_ms = next_on_grid(moved_ms + error_ms, grid_offset_ms(home, spec), spec) - 1
+        mark = Mark(0, (dated_ms - START_MS) // HOUR_MS, "kitchen" if "kitchen" in last[1] else "bathroom")
+        allowed_ms = min(limit_ms([], kind, mark) for kind in ("quiet", "stay"))
+        excused_ms = sum(end - start + 2 * max(beat_ms, 7 * MINUTE_MS) for start, end in unheard if end > moved_ms)
+        due_ms = on_grid(moved_ms) + allowed_ms + excused_ms
         due_ms -= min(0, hub.error_ms(due_ms))  # A slow clock shows that time later.
-        earliest_ms = max(moves) + min(0, hub.error_ms(max(moves))) + STILLNESS_MS - 3 * MINUTE_MS
+        earliest_ms = moved_ms + min(0, error_ms) + allowed_ms - 3 * MINUTE_MS
         day.expect(home, "inactivity", earliest_ms, knowable_ms(due_ms))
 
     if second == hub:

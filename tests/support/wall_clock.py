@@ -57,6 +57,12 @@ def moving(home, start_ms, end_ms, every_ms=4 * MINUTE_MS, sensor="kitchen.motio
     return [event for time_ms in range(start_ms, end_ms, every_ms) for event in use(home, sensor, time_ms)]
 
 
+def walking(home, start_ms, end_ms, every_ms=7 * MINUTE_MS):
+    """Through the hall into the kitchen, which shows someone who is up and about."""
+    times = range(start_ms, end_ms, every_ms)
+    return [event for at in times for event in [*use(home, "hall.motion", at - 1), *use(home, "kitchen.motion", at)]]
+
+
 def beating(home, start_ms, end_ms, every_ms=MINUTE_MS):
     return [(home, "hub.heartbeat", time_ms, None) for time_ms in range(start_ms, end_ms, every_ms)]
 

@@ -30,6 +30,7 @@ PART_ROUNDING = 2e-3
 """Of one sensor's share in a score, or one dimension of an embedding."""
 TIES = 1
 """Of a fixture's windows, this many may lie so evenly between two rows of the bank that rounding picks the nearer."""
+FROM_BUNDLES = ("novel_activity", "activity_of_concern")
 ALERT_FIELDS = ("alert", "state", "start", "end", "time", "novelty", "closest_activity", "model_version")
 
 every_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -52,7 +53,9 @@ def printed_then_and_now(fixture, folder, kind):
     outcome = CliRunner().invoke(app, command, catch_exceptions=False)
     assert outcome.exit_code == 0, outcome.output
     texts = gzip.decompress((fixture / f"{kind}.jsonl.gz").read_bytes()), outcome.stdout_bytes
-    return [[json.loads(line) for line in text.splitlines()] for text in texts]
+    both = [[json.loads(line) for line in text.splitlines()] for text in texts]
+    # The other kinds of alert come from rules that read no score, and go on changing.
+    return [[each for each in own if each.get("kind", "novel_activity") in FROM_BUNDLES] for own in both]
 
 
 def same_fields(message, expected, fields):

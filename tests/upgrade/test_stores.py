@@ -25,6 +25,7 @@ from tests.support.homes import timeline
 from tests.support.processes import Service, wait_for, write_topic
 
 _BY_NAME = ("homes", "episodes", "rejected", "unknown_sensors")
+UNCHANGED_RULES = ("novel_activity", "outage", "sensor_silent", "routine_change")
 DYING_IN_MIGRATION = """
 import os
 from clan_cli.main import main
@@ -55,10 +56,33 @@ def differences(found, expected, path=()):
         yield f"{path}: {found!r:.300}, expected {expected!r:.300}"
 
 
-def assert_becomes(read, expected):
+def of_unchanged_rules(value, stored):
+    """Leaves out the episodes that were not `stored`, where their rule is new or has other limits than in 0.1.0."""
+    dropped = set()
+
+    def find(item):
+        if isinstance(item, dict) and item.get("kind", "outage") not in UNCHANGED_RULES and "severity" in item:
+            dropped.update({item["alert"]} - stored.keys())
+        for each in item.values() if isinstance(item, dict) else item if isinstance(item, list) else ():
+            find(each)
+
+    def is_dropped(item):
+        return item in dropped if isinstance(item, str) else isinstance(item, dict) and is_dropped(item.get("alert"))
+
+    def without(item):
+        if isinstance(item, dict):
+            ignored = {"severity"} if "open_alerts" in item else ()
+            return {name: without(each) for name, each in item.items() if name not in dropped and name not in ignored}
+        return [without(each) for each in item if not is_dropped(each)] if isinstance(item, list) else item
+
+    find(value)
+    return without(value)
+
+
+def assert_becomes(read, expected, stored):
     def compare():
         try:
-            return list(differences(read(), expected))
+            return list(differences(of_unchanged_rules(read(), stored), of_unchanged_rules(expected, stored)))
         except httpx.HTTPStatusError as error:  # A replay has deleted a home between two requests.
             return [str(error)]
 
@@ -69,9 +93,10 @@ def assert_becomes(read, expected):
 
 
 def assert_carries_on(service, expected):
-    assert_becomes(lambda: shown(service.http), expected["before"])
+    stored = expected["before"]["episodes"]
+    assert_becomes(lambda: shown(service.http), expected["before"], stored)
     perform(service.http, unpack(FORMAT_1 / "steps.msgpack.xz"))
-    assert_becomes(lambda: without_chance(shown(service.http)), expected["after"])
+    assert_becomes(lambda: without_chance(shown(service.http)), expected["after"], stored)
 
 
 def test_the_fixtures_hold_an_open_alert_of_each_kind():
@@ -127,7 +152,7 @@ def test_a_cluster_of_format_1_carries_on_with_equal_output(cluster, tmp_path, k
         for shard in range(SHARDS):
             write_topic(address, f"{prefix}.shards", [expected["census"]], "-p", shard)
         later = unpack(FORMAT_1 / "kafka-published.msgpack.xz")
-        assert_becomes(lambda: without_chance(published(address, prefix)), later)
+        assert_becomes(lambda: without_chance(published(address, prefix)), later, expected["before"]["episodes"])
     assert int(redis.Redis.from_url(cluster["redis"]).get(f"{prefix}:format")) == FORMAT_VERSION
 
 

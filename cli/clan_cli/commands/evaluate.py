@@ -12,7 +12,9 @@ from clan_cli.reading import Data, reads_data
 @reads_data
 def evaluate(
     data: Data,
-    protocol: Annotated[Literal["one-class", "multi-class", "stream", "open-set", "falls", "labels"], Option()],
+    protocol: Annotated[
+        Literal["one-class", "multi-class", "stream", "open-set", "falls", "hazards", "labels"], Option()
+    ],
     method: Annotated[list[str] | None, Option(help="A preset, recogniser, ablation or baseline. Repeatable.")] = None,
     preset: Annotated[Literal["default", "paper"] | None, Option(help="The same as --method.")] = None,
     baselines: Annotated[bool, Option("--baselines", help="Add every baseline.")] = False,
@@ -38,15 +40,18 @@ def evaluate(
     device: o.Device = "auto",
     seed: o.Seed = 0,
 ) -> None:
-    """Measure detection or labelling on labelled recordings."""
+    """Measure detection or labelling on labelled recordings, or the rules on planted dangers."""
     import msgspec
 
     from clan_cli.summaries import show_figures
     from clan_cli.terminal import show_progress
+    from clan_model import InputError
     from clan_model.events import SensorTable
     from clan_training import evaluation
     from clan_training.fit import LabellerConfig, TrainOptions, train_bundle, window_to_ms
 
+    if report and protocol == "hazards":
+        raise InputError("`hazards` has no report; --json gives every delay")
     methods = [*filter(None, [preset]), *(method or ())] or ["default"]
     if baselines:
         methods += evaluation.baselines_for(protocol)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from clan_model.alerts.manager import AlertManager
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
+from clan_model.care.movement import Movement
 from clan_model.care.presence import Presence
 from clan_model.core.arrays import Flags, Ints
 from clan_model.core.messages import Alert, Cause, Result, Silence
@@ -53,6 +54,8 @@ class Activity(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     is_front_door: bool
     rooms: tuple[Room, ...] = ()
     """Where someone moved."""
+    signs: tuple[str, ...] = ()
+    """Those of the sensors that showed where someone is, the latest last."""
     switches: dict[str, bool] = {}
     """Those of the sensors that switch, and whether each was left away from its resting state."""
 
@@ -115,6 +118,7 @@ class HomeContext:
     sensors: SensorMap
     presence_of: Callable[[], Presence]
     hearing: Hearing
+    movement: Movement
     habits: Habits
     today: Day
     passed_ms: int

@@ -1,147 +1,93 @@
-"""`inactivity`: no movement for far longer than the home's habit at that hour.
+"""`inactivity`: at home, no sign of life, or none of someone up and about, for far longer than is usual there and then.
 
-It has no budget and nothing can be taught to it. Only leaving, an absence or a gap in hearing excuses stillness, and a
-gap excuses no more than its own length.
+It has no budget, and nothing can be taught to it. It stays open until someone is up and about again.
 """
 
-from collections.abc import Sequence
 from typing import ClassVar
 
-import numpy as np
+from msgspec import field
 
 from clan_model.alerts.context import Activity, HomeContext
+from clan_model.alerts.excuses import doubts, overdue_ms, was_ordinary
 from clan_model.alerts.rule import Rule
-from clan_model.alerts.wording import duration
-from clan_model.care.daily_stats import LEAST_DAYS, Day
-from clan_model.care.hearing import LONG_GAP_MS, long_ones, overlaps
+from clan_model.alerts.wording import duration, whereabouts
+from clan_model.care.daily_stats import LONG_PAUSE_MS, Pauses
+from clan_model.care.movement import Mark
+from clan_model.care.pause_limits import LEAST_MS, Kind, limit_ms
 from clan_model.core.messages import Severity
-from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, Span
-
-SHORTEST_MS, LONGEST_MS = 5 * HOUR_MS, 14 * HOUR_MS
-_SLEEP_MS = 9 * HOUR_MS
-"""The shortest limit at bedtime, since someone who is usually up at night may still sleep through."""
-_NOT_BEDTIME = range(3, 21)
-
-_DAYTIME = range(6, 17)
-_LATE_MORNING = 11
-"""With no habits yet, a stillness that begins outside the daytime may last until this hour."""
-
-_HABIT_QUANTILE = 0.9
-_MARGIN, _MARGIN_MS = 1.25, HOUR_MS
-"""The limit is this many times the habit, and this much more."""
-
-_LEAVING_MS = 2 * MINUTE_MS
-"""Movement this soon after the door is the hall's sensor seeing the resident go."""
-_ABSENCE_MS = 15 * MINUTE_MS
+from clan_model.core.stored import Stored
+from clan_model.core.times import DAY_MS, HOUR_MS
 
 
-def limit_ms(days: Sequence[Day], hour: int) -> int:
-    """How long a stillness that begins in this hour may last."""
-    near = [(hour + by) % 24 for by in (-1, 0, 1)]
-    known = [day for day in days if day.pauses]
-    if len(known) >= LEAST_DAYS:
-        quiet = np.array([max(day.pauses.get(at, 0) for at in near) for day in known])
-        alerted = np.array([max(day.alerted.get(at, 0) for at in near) for day in known])
-        # A stillness that raised an alert becomes a habit only if it comes on most days, as sleep does.
-        minutes = max(np.quantile(quiet, _HABIT_QUANTILE), np.median(np.maximum(quiet, alerted)))
-        usual_ms = int(_MARGIN * minutes) * MINUTE_MS + _MARGIN_MS
-    else:
-        usual_ms = SHORTEST_MS if hour in _DAYTIME else (_LATE_MORNING - hour) % 24 * HOUR_MS
-    return min(max(usual_ms, SHORTEST_MS if hour in _NOT_BEDTIME else _SLEEP_MS), LONGEST_MS)
+class Pause(Stored, gc=False):
+    since: Mark = Mark()
+    allowed_ms: int = 0
+    """Its limit, once it has lasted long enough to matter."""
+
+    def due_ms(self, home: HomeContext, kind: Kind) -> int:
+        if self.allowed_ms:
+            return overdue_ms(home, self.since.time_ms, self.allowed_ms)
+        return self.since.time_ms + LEAST_MS[kind]
+
+    def is_over_limit(self, home: HomeContext, kind: Kind, time_ms: int) -> bool:
+        if not self.allowed_ms and self.due_ms(home, kind) <= time_ms:
+            self.allowed_ms = limit_ms(home.habits.days(), kind, self.since)
+        return self.due_ms(home, kind) <= time_ms
+
+    def end(self, home: HomeContext, mark: Mark, today: Pauses) -> None:
+        since, length_ms = self.since, mark.time_ms - self.since.time_ms
+        is_at_home = since.time_ms and since.place != "out"
+        if is_at_home and (length_ms < LONG_PAUSE_MS or was_ordinary(home, since.time_ms, mark.time_ms)):
+            today.add(since, length_ms, self.allowed_ms if length_ms > self.allowed_ms else 0)
+        self.since, self.allowed_ms = mark, 0
 
 
 class Inactivity(Rule):
     kind: ClassVar[str] = "inactivity"
     severity: ClassVar[Severity] = "urgent"
 
-    moved_ms: int = 0
-    hour: int = 0
-    """The local hour of the last movement."""
-    door_ms: int = 0
-    """When the front door was last used by someone who had been in."""
-    returned_ms: int = 0
-    allowed_ms: int = 0
-    """The limit for the present stillness, once it has lasted long enough to matter."""
+    quiet: Pause = field(default_factory=Pause)
+    stay: Pause = field(default_factory=Pause)
     alerted: bool = False
-
-    @property
-    def has_left(self) -> bool:
-        return self.moved_ms - self.door_ms <= _LEAVING_MS
 
     def on_start(self, home: HomeContext, time_ms: int, local_ms: int) -> None:
         """The resident may never be seen to move."""
-        if not self.moved_ms:
-            self.moved_ms, self.hour = time_ms - 1, local_ms % DAY_MS // HOUR_MS
+        if not self.quiet.since.time_ms:
+            self.quiet.since = self.stay.since = Mark(time_ms - 1, local_ms % DAY_MS // HOUR_MS)
 
     def on_activity(self, home: HomeContext, activity: Activity) -> None:
-        time_ms = activity.time_ms
-        if not activity.is_movement or time_ms <= self.moved_ms:
-            return
-        self._end_pause(home, time_ms)
-        # Someone who falls on coming home has used the door too.
-        if activity.is_front_door and time_ms - self.returned_ms > _LEAVING_MS:
-            self.door_ms = time_ms
-        self.moved_ms, self.hour, self.allowed_ms = time_ms, activity.hour, 0
-        if self.alerted and not self._is_still_overdue(home):
-            self.alerted = False
-            self.resolve(home, time_ms)
+        movement = home.movement
+        if movement.last.time_ms > self.quiet.since.time_ms:
+            self.quiet.end(home, movement.last, home.today.quiet)
+        if movement.up.time_ms > self.stay.since.time_ms:
+            self.stay.end(home, movement.up, home.today.stays)
+            # News of a movement long ago does not say that the resident is well now.
+            if self.alerted and not self._is_overdue(home, home.passed_ms):
+                self.alerted = False
+                self.resolve(home, activity.time_ms)
 
-    def _end_pause(self, home: HomeContext, time_ms: int) -> None:
-        still_ms = time_ms - self.moved_ms
-        if self.has_left:
-            if self.moved_ms and still_ms >= _ABSENCE_MS:
-                self.returned_ms = time_ms
-        elif still_ms < LONG_GAP_MS or not self._went_unheard(home, time_ms):
-            pauses = home.today.alerted if self.alerted else home.today.pauses
-            pauses[self.hour] = max(pauses.get(self.hour, 0), min(still_ms, LONGEST_MS) // MINUTE_MS)
-
-    def _went_unheard(self, home: HomeContext, time_ms: int) -> bool:
-        return overlaps([*long_ones(self._gaps(home)), *home.absences()], self.moved_ms, time_ms)
-
-    def _is_still_overdue(self, home: HomeContext) -> bool:
-        """News of a movement long ago does not say that the resident is well now."""
-        if self.has_left or home.passed_ms < self.moved_ms + SHORTEST_MS:
+    def _is_overdue(self, home: HomeContext, time_ms: int) -> bool:
+        if self.stay.since.place == "out":
             return False
-        self.allowed_ms = limit_ms(home.habits.days(), self.hour)
-        return self._limit_reached_ms(home) <= home.passed_ms
-
-    def _gaps(self, home: HomeContext) -> list[Span]:
-        """An outage of many homes excuses only those that it silenced."""
-        shared = [span for span in home.outages if self.moved_ms <= span[0]]
-        return [*shared, *((gap.start_ms, gap.end_ms) for gap in home.hearing.gaps if gap.excuses)]
-
-    def _limit_reached_ms(self, home: HomeContext) -> int:
-        due_ms, counted_ms = self.moved_ms + self.allowed_ms, self.moved_ms
-        absences = home.absences()
-        for span in sorted([*self._gaps(home), *absences]):
-            start_ms, end_ms = span
-            if start_ms >= due_ms or end_ms <= self.moved_ms:
-                continue
-            if span in absences:  # The resident may be back a little later than was said.
-                due_ms = max(due_ms, end_ms + SHORTEST_MS)
-            else:
-                due_ms += max(0, end_ms - max(start_ms, counted_ms))
-            counted_ms = max(counted_ms, end_ms)
-        return due_ms
+        return self.quiet.is_over_limit(home, "quiet", time_ms) or self.stay.is_over_limit(home, "stay", time_ms)
 
     def due_at(self, home: HomeContext) -> int | None:
-        if not self.moved_ms or self.alerted or self.has_left:
+        if self.alerted or not self.quiet.since.time_ms or self.stay.since.place == "out":
             return None
-        return self._limit_reached_ms(home) if self.allowed_ms else self.moved_ms + SHORTEST_MS
+        return min(self.quiet.due_ms(home, "quiet"), self.stay.due_ms(home, "stay"))
 
     def on_due(self, home: HomeContext, due_ms: int) -> None:
-        self.allowed_ms = self.allowed_ms or limit_ms(home.habits.days(), self.hour)
-        if due_ms >= self._limit_reached_ms(home):
-            self.alerted = True
-            self.open(home, due_ms, self._summary(home, due_ms))
+        if self._is_overdue(home, due_ms):
+            self.alerted, place = True, self.stay.since.place
+            self.open(home, due_ms, self._summary(home, due_ms), room=None if place in ("door", "other") else place)
 
     def _summary(self, home: HomeContext, due_ms: int) -> str:
-        summary = (
-            f"No movement in {home.name} for {(due_ms - self.moved_ms) / HOUR_MS:.0f} hours, since "
-            f"{home.alerts.when(self.moved_ms)}, and no sign of leaving by the front door."
-        )
-        down = [gap for gap in home.hearing.gaps if gap.cause == "downtime"]
-        missed_ms = sum(max(0, min(gap.end_ms, due_ms) - max(gap.start_ms, self.moved_ms)) for gap in down)
-        if missed_ms:
-            return f"{summary} The service was down for {duration(missed_ms)} of that time."
-        return summary if home.hearing.patience_ms else f"{summary} The hub may be offline."
+        is_quiet = self.quiet.due_ms(home, "quiet") <= due_ms
+        since = (self.quiet if is_quiet else self.stay).since
+        span = f"for {duration(due_ms - since.time_ms)}, since {home.alerts.when(since.time_ms)}"
+        if is_quiet:
+            summary = f"No movement in {home.name} {span}."
+        else:
+            summary = f"Nobody has been up and about in {home.name} {span}. The few movements since may be a pet's."
+        summary += whereabouts(since.place)
+        return summary + (doubts(home, since.time_ms, due_ms) if is_quiet else "")

@@ -10,6 +10,8 @@ REGISTERED = (
     "clan_model.alerts.novel_activity:NovelActivity",
     "clan_model.alerts.activity_of_concern:ActivityOfConcern",
     "clan_model.alerts.inactivity:Inactivity",
+    "clan_model.alerts.night_exit:NightExit",
+    "clan_model.alerts.not_returned:NotReturned",
     "clan_model.alerts.outage:Outage",
     "clan_model.alerts.unheard:Unheard",
     "clan_model.alerts.sensor_silent:SensorSilent",

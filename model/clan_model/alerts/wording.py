@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 
+from clan_model.care.movement import Place
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 from clan_model.events.sensor_map import SensorInfo
-from clan_model.events.sensor_names import Room, SensorType, guess, readable
+from clan_model.events.sensor_names import SensorType, guess, readable
 
 _UNITS = ((365 * DAY_MS, "year"), (DAY_MS, "day"), (HOUR_MS, "hour"), (MINUTE_MS, "minute"))
 
-_PLACES: dict[Room, str] = {
+_PLACES: dict[Place, str] = {
     "bedroom": "the bedroom",
     "bathroom": "the bathroom",
     "kitchen": "the kitchen",
@@ -54,6 +55,13 @@ def called(sensor: SensorInfo) -> str:
         is_implied = sensor.room not in _PLACES or guess(sensor.thing).room == sensor.room
         return f"{'the' if is_implied else _PLACES[sensor.room]} {'TV' if sensor.thing == 'tv' else sensor.thing}"
     return f"the {sensor.name}" if sensor.has_type else sensor.name
+
+
+def whereabouts(place: Place) -> str:
+    """A sentence on where someone who has not gone out by the front door was last seen."""
+    if place == "door":
+        return " The last sign was at a door that may lead outside."
+    return f" The resident was last seen in {_PLACES[place]}." if place in _PLACES else ""
 
 
 def the_sensor(sensor: SensorInfo) -> str:

@@ -3,25 +3,43 @@
 from statistics import median
 
 import msgspec
+from msgspec import field
 
+from clan_model.care.movement import Mark
 from clan_model.core.stored import Stored
-from clan_model.core.times import DAY_MS
+from clan_model.core.times import DAY_MS, MINUTE_MS
 
 KEPT_DAYS = 28
 LEAST_DAYS = 7
 """Before there are this many, habits are assumed rather than learnt."""
+LONG_PAUSE_MS = 40 * MINUTE_MS
 QUARTERS = ("night", "morning", "afternoon", "evening")
 
 _QUARTER_MS = DAY_MS // len(QUARTERS)
 
 
+class Pauses(Stored):
+    counts: dict[str, dict[int, int]] = {}
+    """By the place and the hour in which they began."""
+    long: list[tuple[str, int, int, int]] = []
+    """The place, hour and minutes of each long one, and the limit in minutes if it went beyond that."""
+
+    def add(self, since: Mark, length_ms: int, limit_ms: int) -> None:
+        own = self.counts.setdefault(since.place, {})
+        own[since.hour] = own.get(since.hour, 0) + 1
+        if length_ms >= LONG_PAUSE_MS:
+            self.long.append((since.place, since.hour, min(length_ms, DAY_MS) // MINUTE_MS, limit_ms // MINUTE_MS))
+
+
 class Day(Stored):
     number: int = 0
     """In local time, counted from 1970."""
-    pauses: dict[int, int] = {}
-    """By the hour in which it began, the longest stillness at home, in minutes."""
-    alerted: dict[int, int] = {}
-    """The same, of those that raised an alert."""
+    quiet: Pauses = field(default_factory=Pauses)
+    """Between signs of life at home."""
+    stays: Pauses = field(default_factory=Pauses)
+    """Between signs of someone who is up and about."""
+    outings: list[tuple[int, int]] = []
+    """The hour in which each began, and its minutes."""
     use: dict[str, list[int]] = {}
     """By sensor, the minutes of each quarter of the day in which it was used."""
     ordinary: bool = True
@@ -29,6 +47,10 @@ class Day(Stored):
 
     def minutes(self, sensor: str) -> int:
         return sum(self.use.get(sensor, ()))
+
+    def outings_near(self, hour: int, hours: int) -> list[int]:
+        """The minutes of those that began within `hours` of this hour."""
+        return [minutes for at, minutes in self.outings if min((at - hour) % 24, (hour - at) % 24) <= hours]
 
     def count_use(self, sensors: list[str], local_ms: int) -> None:
         quarter = local_ms % DAY_MS // _QUARTER_MS

@@ -49,8 +49,8 @@ class Hearing(Stored):
         self.gaps.append(gap)
 
     def add_downtime(self, start_ms: int, end_ms: int) -> None:
-        """It excuses nothing while the stillness goes on, since our own absence must delay no alert."""
-        self.add(Gap(start_ms, end_ms, "downtime", excuses=False))
+        """Our own absence must delay no alert, so it excuses stillness only if the heartbeats from it never come."""
+        self.add(Gap(start_ms, end_ms, "downtime", excuses=0 < self.patience_ms < end_ms - start_ms))
 
     def fill(self, time_ms: Ints, moved_ms: int) -> None:
         """Takes events that have arrived, and the time of the last movement among them."""

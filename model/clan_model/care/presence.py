@@ -57,6 +57,10 @@ class Use(Struct, gc=False):
     """Of its last start, or for what is opened or sat on, of its last change."""
     is_on: bool
 
+    def is_sign(self) -> bool:
+        """Whether it shows where someone is. Much goes off by itself, after they have left."""
+        return self.sensor.shows_life and (self.starts > 0 or self.sensor.type in _WORKED_BY_HAND)
+
 
 class Whereabouts(NamedTuple):
     place: Place
@@ -85,8 +89,7 @@ class Presence(Stored, omit_defaults=True):
 
     def take(self, uses: Sequence[Use]) -> None:
         """Takes one minute's uses, in the order of their `last_ms`."""
-        # Much goes off by itself, after the resident has left.
-        signs = [use for use in uses if use.sensor.shows_life and (use.starts or use.sensor.type in _WORKED_BY_HAND)]
+        signs = [use for use in uses if use.is_sign()]
         if not signs:
             return
         if len(signs) == 1 and self._is_stray(signs[0]):

@@ -186,6 +186,8 @@ class HomeStream(Stored, dict=True):
             clock.await_buffer(first_ms, now_ms)
         if len(buffered) and len(self.log.key) > modality.max_logged // _BUFFER_SHARE:
             clock.give_up_before(int(time_ms[buffered].max()), timing)
+        elif not modality.is_dense and len(self.log.key) > modality.max_logged // 2:
+            clock.buffers = []
         return source
 
     def _follow_delay(
@@ -203,7 +205,7 @@ class HomeStream(Stored, dict=True):
             if not downtime[0] <= newest_ms + delay.offset_ms <= downtime[1]:
                 delay.follow_clock(newest_ms, now_ms, is_first)
             if time_ms.min() + delay.offset_ms <= downtime[1]:
-                delay.follow_backlog(time_ms, read.events.sensor.take(rows))
+                delay.follow_backlog(time_ms, read.events.sensor.take(rows), now_ms)
             elif not modality_of(read.layout).is_dense:
                 delay.follow_uploads(time_ms, read.events.sensor.take(rows), now_ms, timing.grace_ms)
         self.clock.await_slow_source(now_ms, timing)

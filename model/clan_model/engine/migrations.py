@@ -66,7 +66,13 @@ def _home_day(models_days: list[Fields]) -> Fields:
     # Where they differ, the model that saw most knows best when the resident was still.
     for own in sorted(models_days, key=lambda each: sum(map(sum, each["use"].values()))):
         day |= _pick(own, "pauses", "alerted", "ordinary") | {"use": day["use"] | own["use"]}
-    return day
+    # No room was kept with a pause, so it counts for each in which people rest.
+    pauses = [
+        *((*each, 0) for each in day.pop("pauses").items()),
+        *((*each, 300) for each in day.pop("alerted").items()),
+    ]
+    long = [[room, *pause] for room in ("bedroom", "living", "other") for pause in pauses if pause[1] >= 40]
+    return day | {"quiet": {"long": long}, "stays": {"long": long}}
 
 
 def _profile(old: Fields) -> Fields:
@@ -92,18 +98,23 @@ def _bank(memory: Fields, diary: list[Fields]) -> Fields:
 
 def _state(old: Fields, memories: Fields) -> Fields:
     tracks = old["tracks"]
-    stillest = {"moved_ms": 0}
+    stillest = {"moved_ms": 0, "hour": 0, "door_ms": 0, "returned_ms": 0, "allowed_ms": 0}
     stillness = max((track["stillness"] for track in tracks.values()), key=_moved_ms, default=stillest)
     ambient = [track for track in tracks.values() if _moved_ms(track["stillness"]) or _day(track["today"])["use"]]
     todays = [_day(track["today"]) for track in ambient]
     today = [day for day in todays if day["number"] == max(each["number"] for each in todays)]
     pulses = [track["pulse"] for track in tracks.values() if track["pulse"]]
     pulse = max(pulses, key=lambda each: each["alive_ms"], default={"spans": [], "beats_ms": [], "alive_ms": 0})
+    has_left = stillness["door_ms"] and stillness["moved_ms"] - stillness["door_ms"] <= 2 * _MINUTE_MS
+    mark = {"time_ms": stillness["moved_ms"], "hour": stillness["hour"], "place": "out" if has_left else "other"}
+    pause = {"since": mark, "allowed_ms": stillness["allowed_ms"]}
+    alerted = any(track["stillness"]["alerted"] for track in tracks.values())
     rules = {
         "novel_activity": {
             "models": {model: {"tracker": track["watch"]["tracker"]} for model, track in tracks.items()}
         },
-        "inactivity": stillness | {"alerted": any(track["stillness"]["alerted"] for track in tracks.values())},
+        "inactivity": {"quiet": pause, "stay": pause, "alerted": alerted},
+        "not_returned": {"left": mark if has_left else None},
         "outage": _pick(pulse, "beats_ms", "alive_ms") | {"arrived_ms": old["heard_ms"], "allowance_ms": 30_000},
         "routine_change": {"is_changed": any(memory["routine_changed"] for memory in memories.values())},
     }
@@ -112,6 +123,7 @@ def _state(old: Fields, memories: Fields) -> Fields:
         "rules": {kind: [1, state] for kind, state in rules.items()},
         "open": _by_episode(old),
         "hearing": _hearing(pulse) | {"usable_ms": old["heard_ms"] if tracks else 0},
+        "movement": {"last": mark, "up": mark, **_pick(stillness, "door_ms", "returned_ms")},
         "today": _home_day(today) if today else {},
         "passed_ms": max((track["clock"]["closed_ms"] for track in ambient), default=0),
         "counted_ms": stillness["moved_ms"],

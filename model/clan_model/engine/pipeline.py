@@ -168,7 +168,8 @@ class Pipeline:
         is_front_door, rooms = any(info.is_front_door for info in alive), tuple(sorted({info.room for info in alive}))
         if uses and self._stream.behaviour.take(uses, sensors):
             self._output.profiles.add(self._home.name)
-        self._timeline.add(Activity(end_ms, local_ms, names, bool(alive), is_front_door, rooms, switches))
+        signs = tuple(use.sensor.sensor for use in uses if use.is_sign())
+        self._timeline.add(Activity(end_ms, local_ms, names, bool(alive), is_front_door, rooms, signs, switches))
 
     def _note_stand_in(self, at: int) -> None:
         kit, stand_ins = self._stream.kit, self._stream.stand_ins

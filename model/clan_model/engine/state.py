@@ -12,6 +12,7 @@ from clan_model.alerts.manager import AlertManager, Author, OpenAlerts
 from clan_model.alerts.rules import RuleSet
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
+from clan_model.care.movement import Movement
 from clan_model.care.presence import Presence
 from clan_model.core.messages import Alert, Silence
 from clan_model.core.stored import Stored
@@ -52,6 +53,7 @@ class Home(Stored, dict=True):
     open: OpenAlerts = {}
     silences: list[Silence] = []
     hearing: Hearing = field(default_factory=Hearing)
+    movement: Movement = field(default_factory=Movement)
     today: Day = field(default_factory=Day)
     passed_ms: int = 0
     """The latest event time that the rules have been taken to."""
@@ -107,6 +109,7 @@ class Home(Stored, dict=True):
             sensors=self.sensors,
             presence_of=lambda: self.presence,
             hearing=self.hearing,
+            movement=self.movement,
             habits=profile.habits,
             today=self.today,
             passed_ms=self.passed_ms,

@@ -47,6 +47,7 @@ class Timeline:
             if activity.time_ms > home.counted_ms or len(self._kits) > 1:
                 home.today.count_use(activity.sensors, activity.local_ms)
             home.counted_ms = max(home.counted_ms, activity.time_ms)
+            home.movement.take(activity.time_ms, activity.hour, [home.sensors[name] for name in activity.signs])
             for rule in self._listeners:
                 rule.on_activity(context, activity)
 

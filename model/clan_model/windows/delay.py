@@ -130,10 +130,13 @@ class Delay(Stored):
         self.delivered_ms = sent_ms - (0 if is_direct else self.transit_ms + grace_ms)
         self.whole_ms = now_ms + _UPLOAD_MS
 
-    def follow_backlog(self, time_ms: Ints, sensor: Names) -> None:
-        """Takes events that waited for the service. They say how far the source has got, and nothing of its delay."""
+    def follow_backlog(self, time_ms: Ints, sensor: Names, now_ms: int) -> None:
+        """Takes events that waited for the service. They say how far the source has got, and little of its delay."""
         if self.slow_sensors:
             self.delivered_ms = int(time_ms[self._are_slow(sensor)].max(initial=self.delivered_ms))
+        if self.usual_ms and now_ms - self.offset_ms - self.delivered_ms < self.transit_ms - _STEADY_MS:
+            self.usual_ms -= self.transit_ms  # Its clock has been set right meanwhile.
+            self.uploads = [Upload(self.usual_ms, 0)]
 
     def _are_slow(self, sensor: Names) -> Flags:
         return np.array([name in self.slow_sensors for name in sensor.tolist()])

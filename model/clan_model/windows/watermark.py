@@ -106,6 +106,10 @@ class Watermark(Stored):
             skipped = [gap for gap in gaps if self._is_clock_step(gap, now_ms, timing)]
             if timing.live and not self.newest_ms:  # A device's very first events may come newest first too.
                 self.buffers = [(newest_ms - JUMP_MS, newest_ms + RECONNECTION_MS)]
+            elif timing.live and tolerance_ms and now_ms - self.heard_ms >= least_ms:
+                # One hub's buffer may leave no gap in event time, and another's is still to come.
+                until_ms = now_ms - self.delay.offset_ms + RECONNECTION_MS + self.delay.interval_ms
+                self.buffers.append((self.floor_ms, until_ms))
             self.newest_ms, self.heard_ms = newest_ms, now_ms
             self.watermark_ms = newest_ms - timing.grace_ms
             if timing.live:

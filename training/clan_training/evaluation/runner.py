@@ -1,7 +1,7 @@
 """Runs a protocol, and sums its trials up into a table."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,6 +9,7 @@ from importlib.metadata import version
 from statistics import fmean, median, pstdev
 from typing import TypeVar
 
+import numpy as np
 from msgspec import Struct
 from scipy.stats import binomtest
 
@@ -19,6 +20,7 @@ from clan_training.data.recording import Recording
 from clan_training.evaluation.labellers import LABELLERS
 from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS
 from clan_training.evaluation.protocols.falls import plan_falls
+from clan_training.evaluation.protocols.hazards import MISSED, plan_hazards
 from clan_training.evaluation.protocols.known_classes import plan_episodes
 from clan_training.evaluation.protocols.labels import plan_labels
 from clan_training.evaluation.protocols.open_set import plan_open_set
@@ -37,6 +39,7 @@ _PLANNERS: dict[Protocol, tuple[Callable[[Recording, Study], list[Plan]], tuple[
     "stream": (plan_stream, ("ambient",)),
     "open-set": (plan_open_set, ("wearable", "crowdsensing")),
     "falls": (plan_falls, ("wearable",)),
+    "hazards": (plan_hazards, ("ambient",)),
     "labels": (plan_labels, ("ambient", "wearable", "crowdsensing")),
 }
 _COUNTS = (
@@ -48,7 +51,7 @@ _COUNTS = (
 def methods_for(protocol: Protocol) -> list[str]:
     if protocol == "open-set":
         return [method for method in METHODS if method not in AMBIENT_ONLY]
-    return {"labels": list(LABELLERS), "falls": ["default"]}.get(protocol, list(METHODS))
+    return {"labels": list(LABELLERS), "falls": ["default"], "hazards": ["default"]}.get(protocol, list(METHODS))
 
 
 def baselines_for(protocol: Protocol) -> list[str]:
@@ -71,7 +74,7 @@ class Evaluation(Struct):
 
 
 def evaluate(recording: Recording, study: Study, progress: Progress = quietly) -> Evaluation:
-    if not recording.labels:
+    if not recording.labels and study.protocol != "hazards":
         raise InputError("evaluation needs labels: an activity column, or --labels FILE")
     offered, modality = methods_for(study.protocol), chosen_modality(recording, study.options)
     if unknown := [method for method in study.methods if method not in offered]:
@@ -83,7 +86,25 @@ def evaluate(recording: Recording, study: Study, progress: Progress = quietly) -
     activities = activities_matching(recording, study.activities)
     study = replace(study, activities=activities, options=replace(study.options, modality=modality))
     trials = run_trials(plan(recording, study), study.resume, _fingerprint(recording, study), progress)
-    return Evaluation(study.protocol, recording.activities, summarise(trials), trials)
+    rows = _summarise_hazards(trials) if study.protocol == "hazards" else summarise(trials)
+    return Evaluation(study.protocol, recording.activities, rows, trials)
+
+
+def _summarise_hazards(trials: Sequence[Trial]) -> list[Row]:
+    """A row for each danger, and for each kind of alert on the untouched days."""
+    rows, totals = [], Counter[str]()
+    for danger in sorted({name for trial in trials for name in trial.curves}):
+        delays = np.concatenate([trial.curves.get(danger, []) for trial in trials])
+        middle, high = np.quantile(delays, (0.5, 0.9)).tolist()
+        figures = {"planted": len(delays), "delay_minutes": middle, "delay_90": high}
+        rows.append(Row(danger, "", figures | {"missed": 100 * float(np.mean(delays >= MISSED))}, {}))
+    for trial in trials:
+        totals.update(trial.figures)
+    weeks = totals.pop("weeks")
+    urgent = sum(count for kind, count in totals.items() if kind.startswith("urgent"))
+    for kind, count in [("all urgent", urgent), *sorted(totals.items())]:
+        rows.append(Row("untouched:", kind, {"alerts_per_week": count / weeks}, {}))
+    return rows
 
 
 def _fingerprint(recording: Recording, study: Study) -> str:

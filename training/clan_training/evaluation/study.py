@@ -8,10 +8,18 @@ from typing import Literal
 from clan_training.fit.config import PaperConfig
 from clan_training.fit.train import TrainOptions
 
-Protocol = Literal["one-class", "multi-class", "stream", "open-set", "falls", "labels"]
+Protocol = Literal["one-class", "multi-class", "stream", "open-set", "falls", "hazards", "labels"]
 Split = Literal["days", "people", "random"]
 
-_DRAWS: dict[Protocol, int] = {"one-class": 3, "multi-class": 5, "stream": 1, "open-set": 6, "falls": 3, "labels": 3}
+_DRAWS: dict[Protocol, int] = {
+    "one-class": 3,
+    "multi-class": 5,
+    "stream": 1,
+    "open-set": 6,
+    "falls": 3,
+    "hazards": 12,
+    "labels": 3,
+}
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,11 @@ _HEADINGS = {
     "balanced_accuracy": "Balanced accuracy",
     "fpr_at_95_tpr": "FPR at 95% TPR",
     "recall": "Recall at 1 false alert a day",
+    "planted": "Planted",
     "delay_minutes": "Median delay (min)",
+    "delay_90": "90th percentile",
+    "missed": "Missed after 24 h (%)",
+    "alerts_per_week": "Alerts a week",
     "recall_calibrated": "Recall, calibrated",
     "false_per_day_calibrated": "False alerts a day, calibrated",
     "alerts_per_day": "Alerts a day, nothing held out",
@@ -29,8 +33,8 @@ _HEADINGS = {
 def _cell(row: Row, name: str) -> str:
     if name not in row.mean:
         return ""
-    mean, digits = row.mean, 2 if "per_day" in name else 1
-    if "second" in name:
+    mean, digits = row.mean, 2 if "per_day" in name or "per_week" in name else 1
+    if "second" in name or name == "planted":
         return f"{mean[name]:,.0f}"
     text = f"{mean[name]:.{digits}f}" + (f" ± {row.spread[name]:.{digits}f}" if name in row.spread else "")
     if name == "recall":
