@@ -131,6 +131,7 @@ def show_manifest(manifest: "Manifest") -> None:
     span = f"{data.start.astimezone(zone):%Y-%m-%d %H:%M} to {data.end.astimezone(zone):%Y-%m-%d %H:%M} {zone}"
     labelled = f"{data.labelled_windows / data.windows:.0%} of the windows are labelled"
     unlabelled = "none learnt, so results name the five plain ones" if manifest.layout.is_mapped else "none learnt"
+    sudden = manifest.impacts.concerns if manifest.impacts else ()
     homes = "homes" if len(data.homes) > 1 else "home"
     rows = {
         "Model": f"{manifest.name}, {manifest.modality}, version {manifest.version}",
@@ -142,7 +143,7 @@ def show_manifest(manifest: "Manifest") -> None:
         "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
         "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else unlabelled,
         "Labeller": "\n".join(_labellers(manifest)),
-        "Alerts on": ", ".join(concern.name for concern in manifest.concerns),
+        "Alerts on": ", ".join(own.name + (" (by its impact)" if own.name in sudden else "") for own in manifest.concerns),
         "Excluded": ", ".join(data.excluded_activities),
         "Negatives": "; ".join(f"{tower}: {', '.join(chosen.negatives)}" for tower, chosen in data.selections.items()),
         "Threshold": f"set for {calibration.alerts_per_day:g} a day; {_duration(calibration.days)} "

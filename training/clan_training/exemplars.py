@@ -31,4 +31,4 @@ def with_exemplars(bundle: Bundle, windows: ArrayLike, activities: Sequence[str]
         recogniser=replace(manifest.recogniser, exemplars=len(network.recogniser.exemplars)),
         training=replace(manifest.training, added_activities=manifest.training.added_activities + added),
     )
-    return Bundle.of(manifest, network, bundle.weights[KNOWN].float().numpy())
+    return Bundle.of(manifest, network, bundle.weights[KNOWN].float().numpy(), bundle.impact_forest())

@@ -6,6 +6,7 @@ from clan_model.alerts.context import Activity, Arrival, DayEnd, HomeContext, Re
 from clan_model.core.messages import Alert, Severity
 from clan_model.core.stored import Stored
 from clan_model.events.events import Events
+from clan_model.scoring.impacts import Motion
 
 Clock = Literal["home", "windows", "wall"]
 """The home's event time; the event time of one model's windows; or the wall clock, which only a live service has."""
@@ -49,6 +50,10 @@ class Rule(Stored):
 
     def on_sighting(self, home: HomeContext, sighting: Sighting) -> bool:
         """Comes before `on_result`. True says that an alert tells all about this window, which then goes no further."""
+        return False
+
+    def on_motion(self, home: HomeContext, motion: Motion) -> bool:
+        """Like `on_sighting`, for each second of a watch whose impacts are judged, even one that gives no result."""
         return False
 
     def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:

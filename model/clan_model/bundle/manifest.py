@@ -9,6 +9,7 @@ from clan_model.core.hysteresis import AlertRule
 from clan_model.events.events import ModalityName
 from clan_model.events.layout import Layout
 from clan_model.networks.ambient import DefaultDesign
+from clan_model.networks.impacts import ImpactDesign
 from clan_model.networks.paper import PaperDesign
 from clan_model.networks.recognisers import RecogniserDesign
 from clan_model.networks.sampled import SampledDesign
@@ -85,6 +86,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     recogniser: RecogniserDesign | None = None
     """What names the activities, where that is not the network's own head."""
     concerns: tuple[Concern, ...] = ()
+    impacts: ImpactDesign | None = None
+    """For those concerns that are judged by their impact, and not by the label."""
     alert_rule: AlertRule
     calibration: Calibration
     training: TrainingSummary

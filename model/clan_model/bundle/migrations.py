@@ -32,7 +32,7 @@ def _add_sensor_map(stored: StoredBundle) -> None:
 
 def _to_format_2(stored: StoredBundle) -> None:
     _add_sensor_map(stored)
-    stored.manifest["concerns"] = []
+    stored.manifest.update(concerns=[], impacts=None)
 
 
 MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {1: _to_format_2}

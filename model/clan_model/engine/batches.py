@@ -1,6 +1,8 @@
 """Cuts the windows that streams have closed, and keeps them until they are scored together."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -12,11 +14,12 @@ from clan_model.core.times import MINUTE_MS, local_ms
 from clan_model.engine.home_stream import HomeStream
 from clan_model.engine.state import Home
 from clan_model.scoring.detector import Detector, Scores
+from clan_model.scoring.impacts import Motion
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import set_zone
 from clan_model.windows.modality import modality_of
 from clan_model.windows.signals import Used
-from clan_model.windows.wearable import motionless
+from clan_model.windows.wearable import WearableCutter, motionless
 
 OFF_AFTER_MS = 2 * MINUTE_MS
 """A watch that has not moved for this long is taken to be off."""
@@ -33,6 +36,7 @@ class Run(NamedTuple):
     revisions: list[int]
     closed_ms: int
     has_stepped_back: bool
+    motions: Sequence[Motion] = ()
 
     def only(self, shown: Flags) -> "Run":
         return self._replace(ends=self.ends[shown], revisions=np.array(self.revisions, int)[shown].tolist())
@@ -62,6 +66,10 @@ class Batch:
         cutter = modality.cutter([run.stream.log for run in runs], layout, [run.stream.kit for run in runs])
         windows = cutter.cut(run_of, end_ms)
         used = cutter.signals.used(run_of, end_ms) if isinstance(cutter, AmbientCutter) else ()
+        if (spotter := self.detector.impacts) and isinstance(cutter, WearableCutter):
+            revisions = [revision for run in runs for revision in run.revisions]
+            motions = iter(spotter.motions(cutter.spans(run_of, end_ms), end_ms, revisions))
+            runs = [run._replace(motions=list(islice(motions, len(run.ends)))) for run in runs]
 
         shown, still = modality.has_data(windows, layout), np.zeros(len(windows), bool)
         if modality.is_dense:

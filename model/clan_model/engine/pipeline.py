@@ -3,6 +3,8 @@
 It learns as each window passes, so how windows are batched changes nothing.
 """
 
+from collections import deque
+
 from clan_model.adaptation.exemplars import Evidence, Exemplar
 from clan_model.adaptation.groups import join_group
 from clan_model.alerts.context import Activity, Sighting
@@ -40,6 +42,7 @@ class Pipeline:
         self._context = run.home.context(detector, facility, output.alerts)
         self.modality = modality_of(detector.layout)
         self.release = detector.manifest.alert_rule.release
+        self._motions = deque(run.motions)
         self._last_unusual: int | None = None
         self._overtaken_ms = LATEST_MS
         self._timeline = self._open_timeline(registry) if self.modality.is_installed else None
@@ -69,6 +72,7 @@ class Pipeline:
                 self._start(ends[0], first_row)
             self._observe_windows(ends, first_row)
             stream.seen_ms, stream.latest = ends[-1], self._output.results[-1]
+        self._pass_motions(LATEST_MS)
 
         stream.told_ms, stream.has_timers = run.closed_ms, rules.pass_time(context, "windows", run.closed_ms)
         if not stream.has_timers:
@@ -116,6 +120,8 @@ class Pipeline:
             )
             results.append(result)
             self.result, self.end_ms, self._row = result, end_ms, row
+            if self._motions and self._pass_motions(end_ms):
+                continue
             if is_unheard or row in batch.motionless:
                 continue
             if (concern := detector.concern_of.get(scores.activity[row])) and self._sight(concern):
@@ -138,6 +144,14 @@ class Pipeline:
         confidence = self._scored.scores.confidence.item(self._row)
         sighting = Sighting(concern, self.end_ms, confidence, self.result.revision, self.modality, is_taught)
         answers = [rule.on_sighting(self._context, sighting) for rule in self._home.rules.having("on_sighting")]
+        return any(answers)
+
+    def _pass_motions(self, until_ms: int) -> bool:
+        """Like `_sight`, for a watch's seconds up to then. The answer is that for the last."""
+        answers = []
+        while self._motions and self._motions[0].end_ms <= until_ms:
+            motion = self._motions.popleft()
+            answers = [rule.on_motion(self._context, motion) for rule in self._home.rules.having("on_motion")]
         return any(answers)
 
     def _turn_day(self, end_ms: int, local_ms: int) -> None:

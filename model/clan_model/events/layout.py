@@ -75,6 +75,8 @@ class Sensor(Struct, frozen=True, omit_defaults=True):
     """For a detector of movement: its `on` lasts no longer, since the `off` may be lost."""
     words: tuple[str, ...] = ()
     """A binary sensor's own for off and on, where they are not among the usual ones."""
+    gravity: float = 0.0
+    """For the axes of the accelerometer whose impacts are judged: what 1 g reads."""
 
     @property
     def channels(self) -> list[str]:

@@ -6,6 +6,7 @@ from clan_model.networks.bank import GROUP, Bank
 from clan_model.networks.features import Parts, day_harmonics
 from clan_model.networks.head import ActivityHead
 from clan_model.networks.hourly_ceiling import SLOTS, slot_position
+from clan_model.networks.impacts import ImpactDesign, concern_votes, find_impacts
 from clan_model.networks.inputs import input_for
 from clan_model.networks.inputs.base import InputLayer, ScaledInput, deviation
 from clan_model.networks.inputs.crowdsensing import CrowdsensingInput
@@ -40,6 +41,7 @@ __all__ = [
     "ForestSize",
     "FreshChance",
     "HeadedTower",
+    "ImpactDesign",
     "InputLayer",
     "Labelled",
     "LstmDesign",
@@ -65,9 +67,11 @@ __all__ = [
     "Triplet",
     "TripletDesign",
     "WearableInput",
+    "concern_votes",
     "crop",
     "day_harmonics",
     "deviation",
+    "find_impacts",
     "input_for",
     "lengths_of",
     "neighbour_votes",

@@ -15,6 +15,7 @@ from clan_model.core.arrays import Floats, Ints
 from clan_model.core.errors import InputError
 from clan_model.events.layout import CLOCK_CHANNELS, MAX_WINDOW_VALUE
 from clan_model.networks.paper import PaperDesign
+from clan_model.scoring.impacts import ImpactSpotter
 from clan_model.scoring.runtimes import LEADING_COLUMNS, Runtime
 from clan_model.windows.modality import modality_of
 
@@ -67,9 +68,10 @@ class Detector:
         self.network = bundle.network()
         self.runtime = Runtime.of(self.network, self.device, traced)
         self._activities: tuple[str | None, ...] = manifest.activities or (None,)
-        self.concern_of: dict[str | None, str] = {
-            activity: concern.name for concern in manifest.concerns for activity in concern.activities
-        }
+        design, forest = manifest.impacts, bundle.impact_forest()
+        self.impacts = ImpactSpotter(design, forest) if design and forest else None
+        by_label = [concern for concern in manifest.concerns if not design or concern.name not in design.concerns]
+        self.concern_of: dict[str | None, str] = {name: each.name for each in by_label for name in each.activities}
 
     @classmethod
     def load(cls, path: str | PathLike[str], device: str = "auto") -> Self:

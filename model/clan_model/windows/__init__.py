@@ -5,13 +5,17 @@ from clan_model.windows.grid import MAX_SILENCE_MS, grid_offset_ms, next_on_grid
 from clan_model.windows.log import EventLog, log_of
 from clan_model.windows.modality import MODALITIES, cutter_of, has_data, modality_of
 from clan_model.windows.watermark import Timing
+from clan_model.windows.wearable import SPAN, UNITS_OF_G, WearableCutter
 
 __all__ = [
     "MAX_SILENCE_MS",
     "MODALITIES",
+    "SPAN",
+    "UNITS_OF_G",
     "AmbientCutter",
     "EventLog",
     "Timing",
+    "WearableCutter",
     "cutter_of",
     "grid_offset_ms",
     "has_data",

@@ -1,7 +1,7 @@
 """Wearable windows: each channel's samples, whatever their rate and spacing, on one even grid.
 
-Values keep the sensor's units. A channel with a gap in the window is all NaN. Times are compared as
-integers, so a window has the same bits whatever is cut beside it.
+Values keep the sensor's units, unless impacts are judged. A channel with a gap in the window is all NaN. Times are
+compared as integers, so a window has the same bits whatever is cut beside it.
 """
 
 from collections.abc import Sequence
@@ -9,7 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from clan_model.core.arrays import TIME_BITS, TIME_MASK, Flags, Floats, Ints, concatenated_ranges, group_rows, pack
-from clan_model.events.layout import MAX_WINDOW_VALUE, Layout
+from clan_model.core.times import SECOND_MS
+from clan_model.events.layout import MAX_WINDOW_VALUE, Layout, WindowSpec
 from clan_model.windows.log import EventLog, joined
 
 _TICKS = 1_000
@@ -21,25 +22,49 @@ _CHUNK = 64
 _MOTIONLESS = 0.02
 """Of a channel's usual range. A watch on a table stays within this."""
 
+SPAN = WindowSpec(step_ms=40, fine_steps=125)
+"""The acceleration that an impact is judged on. Its grid is coarse, so that slow and fast devices show the same."""
+UNITS_OF_G = (1.0, 9.80665, 1_000.0)
+"""What 1 g reads in g, in m/s² and in thousandths of g."""
+
 
 class WearableCutter:
     def __init__(self, logs: Sequence[EventLog], layout: Layout) -> None:
-        self._layout = layout
+        self._layout, self._axes = layout, [at for at, sensor in enumerate(layout.sensors) if sensor.gravity]
         self._key, reading = joined(logs, len(layout.sensors))
         self._reading = reading.clip(-MAX_WINDOW_VALUE, MAX_WINDOW_VALUE)
 
     def cut(self, log: Ints, end_ms: Ints) -> Floats:
         """The window of `logs[log[i]]` that ends just before `end_ms[i]`, for each `i`."""
-        channels = len(self._layout.sensors)
-        windows = np.full((len(end_ms), channels, self._layout.steps), np.nan, np.float32)
-        for start in range(0, len(end_ms), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            series = (log[rows, None] * channels + np.arange(channels)).ravel()
-            self._fill(windows[rows].reshape(len(series), -1), series, np.repeat(end_ms[rows], channels))
+        windows = self._cut(log, end_ms, np.arange(len(self._layout.sensors)), self._layout.window, bridge=False)
+        if self._axes:
+            windows[:, self._axes] = self._in_known_units(windows[:, self._axes])
         return windows
 
-    def _fill(self, rows: Floats, series: Ints, end_ms: Ints) -> None:
-        spec = self._layout.window
+    def spans(self, log: Ints, end_ms: Ints) -> Floats:
+        """Like `cut`, but a `SPAN` of acceleration in g. It bridges gaps, and is NaN before and after its samples."""
+        spans = self._cut(log, end_ms, np.array(self._axes), SPAN, bridge=True)
+        return self._in_known_units(spans) / np.float32(self._layout.sensors[self._axes[0]].gravity)
+
+    def _in_known_units(self, felt: Floats) -> Floats:
+        """A body feels about 1 g on average whatever it does, which tells a device's units."""
+        known = self._layout.sensors[self._axes[0]].gravity
+        units = np.array([known, *(unit for unit in UNITS_OF_G if not 0.5 < unit / known < 2)])
+        size = np.linalg.norm(felt, axis=1)
+        mean = np.nansum(size, 1) / np.isfinite(size).sum(1).clip(1)
+        nearest = np.abs(np.log(np.where(mean > 0, mean, known)[:, None] / units)).argmin(1)
+        scaled: Floats = felt * (known / units).astype(np.float32)[nearest, None, None]
+        return scaled.clip(-MAX_WINDOW_VALUE, MAX_WINDOW_VALUE)
+
+    def _cut(self, log: Ints, end_ms: Ints, channels: Ints, spec: WindowSpec, bridge: bool) -> Floats:
+        windows = np.full((len(end_ms), len(channels), spec.fine_steps), np.nan, np.float32)
+        for start in range(0, len(end_ms), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            series = (log[rows, None] * len(self._layout.sensors) + channels).ravel()
+            self._fill(windows[rows].reshape(len(series), -1), series, np.repeat(end_ms[rows], len(channels)), spec, bridge)
+        return windows
+
+    def _fill(self, rows: Floats, series: Ints, end_ms: Ints, spec: WindowSpec, bridge: bool) -> None:
         gap_ms = self._layout.longest_gaps_ms[series % len(self._layout.sensors)]
         origin = pack(series, end_ms - spec.length_ms - gap_ms)
         first = np.searchsorted(self._key, origin)
@@ -55,8 +80,12 @@ class WearableCutter:
         waits = np.diff(time_ms, prepend=0)
         waits[first] = time_ms[first] - gap_ms
         whole = (np.maximum.reduceat(waits, first) <= gap_ms) & (time_ms[last] >= spec.length_ms)
+        covered_ms = time_ms[last] - time_ms[first]
+        if bridge:
+            waits[first], whole[:] = 0, True
+            covered_ms = np.add.reduceat(waits.clip(0, SECOND_MS), first)  # No burst is later than this.
 
-        period = (time_ms[last] - time_ms[first]) * _TICKS // np.maximum(counts - 1, 1)
+        period = covered_ms * _TICKS // np.maximum(counts - 1, 1)
         base = np.arange(len(heard)) * _SERIES_TICKS
         ticks = time_ms * _TICKS + np.repeat(base, counts)
         least = np.cumsum(np.repeat((period * _CLOSEST_SPACING).astype(np.int64), counts))
@@ -69,6 +98,10 @@ class WearableCutter:
             grid = (base + gap_ms * _TICKS)[own, None] + np.arange(spec.fine_steps * factor) * step // factor
             dense = _interpolated(ticks, values, grid.clip(ticks[first[own], None], ticks[last[own], None]))
             rows[heard[own]] = _decimated(dense, factor) if factor > 1 else dense
+            if bridge:
+                steps = grid[:, ::factor]
+                outside = (steps < ticks[first[own], None]) | (steps > ticks[last[own], None] + gap_ms[own, None] * _TICKS)
+                rows[heard[own]] = np.where(outside, np.nan, rows[heard[own]])
 
 
 def _interpolated(ticks: Ints, values: Floats, grid: Ints) -> Floats:

@@ -51,7 +51,8 @@ _COUNTS = (
 def methods_for(protocol: Protocol) -> list[str]:
     if protocol == "open-set":
         return [method for method in METHODS if method not in AMBIENT_ONLY]
-    return {"labels": list(LABELLERS), "falls": ["default"], "hazards": ["default"]}.get(protocol, list(METHODS))
+    offered = {"labels": list(LABELLERS), "falls": ["default", "alert-on"], "hazards": ["default"]}
+    return offered.get(protocol, list(METHODS))
 
 
 def baselines_for(protocol: Protocol) -> list[str]:

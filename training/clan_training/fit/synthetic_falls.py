@@ -23,7 +23,7 @@ from clan_training.progress import quietly
 _SHORTEST_MS = 2 * SECOND_MS
 _STEADY = 0.7
 """An accelerometer that feels gravity has a mean of at least this share of its magnitude in most windows."""
-_TOPPLE, _NEAR_MISS = (0.7, 2.4), (0.0, 0.4)
+_TOPPLE, NEAR_MISS = (0.7, 2.4), (0.0, 0.4)
 """Radians by which gravity turns."""
 _WINDOWS_A_STEP = 4
 
@@ -99,7 +99,7 @@ class SpotterTrainer:
     def of(cls, device: Device, front: ScaledInput, windows: Tensor, weights: Tensor, steps: int) -> Self:
         origin = torch.multinomial(weights, _WINDOWS_A_STEP * steps, replacement=True)
         known, few = windows[origin], origin[: len(origin) // 3 + 1]
-        misses, falls = device.fall(windows[few], front.unit, _NEAR_MISS), device.fall(known, front.unit, _TOPPLE)
+        misses, falls = device.fall(windows[few], front.unit, NEAR_MISS), device.fall(known, front.unit, _TOPPLE)
         plain = torch.cat([front(vary(front, own)).plain for own in torch.cat([known, misses, falls]).split(CHUNK)])
         toppled = (torch.arange(len(plain), device=plain.device) >= len(known) + len(misses)).long()
         trainer = HeadTrainer(plain.flatten(1).__getitem__, toppled, plain.new_ones(len(plain)), steps // 4 + 1)

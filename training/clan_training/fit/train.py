@@ -24,6 +24,7 @@ from clan_training.data.recording import Recording
 from clan_training.fit.ambient import fit_ambient
 from clan_training.fit.concerns import check_learnt, concerns_named
 from clan_training.fit.config import DefaultConfig, Fitted, LabellerConfig, PresetConfig
+from clan_training.fit.impacts import learn_impacts
 from clan_training.fit.labelling import Labelling, check_labeller, learn_labels
 from clan_training.fit.paper import fit_paper
 from clan_training.fit.sampled import fit_sampled
@@ -138,15 +139,17 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
         raise InputError("--alert-on needs activities to be named, and --preset paper names none without a --labeller")
     fitted = fit(dataset, options, progress)
     labelling = fit_labeller(dataset, fitted, options, progress)
+    judge = learn_impacts(dataset, recording, concerns, options.seed)
     learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
     manifest = Manifest(
         name=options.name,
         modality=layout.modality,
-        layout=layout,
+        layout=judge.layout if judge else layout,
         activities=tuple(dataset.activities) if learnt or fitted.rehearse else (),
         design=fitted.design,
         recogniser=learnt.design if learnt else None,
         concerns=tuple(concerns),
+        impacts=judge.design if judge else None,
         alert_rule=rule,
         calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
         training=TrainingSummary(
@@ -163,7 +166,8 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
         ),
     )
     network = Labelled(fitted.network, learnt.recogniser) if learnt else fitted.network
-    return Trained(Bundle.of(manifest, network, fitted.bank_windows), fitted, _notes(recording, manifest))
+    bundle = Bundle.of(manifest, network, fitted.bank_windows, judge.forest if judge else None)
+    return Trained(bundle, fitted, _notes(recording, manifest))
 
 
 def _notes(recording: Recording, manifest: Manifest) -> list[str]:
@@ -174,6 +178,8 @@ def _notes(recording: Recording, manifest: Manifest) -> list[str]:
         notes.append("no label covers any window, so no activities were learnt; check the labels' times and zone")
     if manifest.activities and manifest.labeller not in manifest.training.validations:
         notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
+    if manifest.concerns and modality_of(manifest.layout).shows_falls and not manifest.impacts:
+        notes.append("no concern is judged by its impact: that needs a blow in most episodes, and an `acc` with gravity")
     if calibration.days * calibration.alerts_per_day < _SETTLING_ALERTS:
         needed = _SETTLING_ALERTS / calibration.alerts_per_day
         notes.append(f"the threshold is rough: {needed:.2g} days of data or more would settle it")

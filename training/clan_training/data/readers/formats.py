@@ -8,6 +8,7 @@ from clan_training.data.readers.aras import looks_like_aras, read_aras
 from clan_training.data.readers.bare_rows import looks_like_bare_rows, read_bare_rows
 from clan_training.data.readers.casas import looks_like_casas, read_casas
 from clan_training.data.readers.dsads import looks_like_dsads, read_dsads
+from clan_training.data.readers.empatica import looks_like_empatica, read_empatica
 from clan_training.data.readers.event_tables import read_event_table
 from clan_training.data.readers.flats import in_their_flats
 from clan_training.data.readers.hapt import looks_like_hapt, read_hapt
@@ -16,6 +17,7 @@ from clan_training.data.readers.home_assistant import is_database, read_recorder
 from clan_training.data.readers.npz import read_npz
 from clan_training.data.readers.openhab import looks_like_openhab, read_openhab
 from clan_training.data.readers.sensor_logger import looks_like_sensor_logger, read_sensor_logger
+from clan_training.data.readers.smartfall import looks_like_smartfall, read_smartfall
 from clan_training.data.readers.source import Format, Part, Source
 from clan_training.data.readers.weda import looks_like_weda, read_weda
 from clan_training.data.readers.workbooks import tables_in
@@ -36,6 +38,8 @@ _READERS: dict[_Kind, _Reader] = {
     "hapt": read_hapt,
     "dsads": _each(read_dsads),
     "weda": read_weda,
+    "smartfall": _each(read_smartfall),
+    "empatica": _each(read_empatica),
     "npz": _each(read_npz),
     "rows": read_bare_rows,
     "sensor-logger": read_sensor_logger,
@@ -70,10 +74,14 @@ def _format_of(source: Source) -> _Kind:
         return "dsads"
     if looks_like_weda(source):
         return "weda"
+    if looks_like_smartfall(source):
+        return "smartfall"
     if looks_like_sensor_logger(source):
         return "sensor-logger"
     if source.is_typed or find_header(source, "time", "start"):
         return "long"
+    if looks_like_empatica(source):
+        return "empatica"
     if looks_like_aras(source):
         return "aras"
     if looks_like_openhab(source):
