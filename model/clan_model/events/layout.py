@@ -251,6 +251,11 @@ class Layout(Struct, frozen=True, dict=True):
         return np.array([longest_gap_ms(sensor) for sensor in self.sensors])
 
     @cached_property
+    def accelerometer(self) -> list[int]:
+        """Its three axes, if impacts are judged."""
+        return [at for at, sensor in enumerate(self.sensors) if sensor.gravity]
+
+    @cached_property
     def fast(self) -> Flags:
         """The sensors that show movement, unlike a pulse or a temperature."""
         return np.asarray(self.longest_gaps_ms == self.longest_gaps_ms.min())

@@ -45,6 +45,8 @@ class Coverage(Stored):
         overdue_ms = clock.newest_ms - timing.grace_ms
         # Just after it has come on, a sensor that has sent nothing yet is still waited for.
         sending: Flags = layout.fast & ((log.newest_ms() > overdue_ms) | (self.began_ms > overdue_ms))
+        if layout.accelerometer and clock.newest_ms >= self.began_ms + _GAP_PATIENCE_MS:
+            sending &= log.has_heard()  # A fall must not wait for a sensor that this device does not have.
         self.whole_ms = max(self.whole_ms, overdue_ms)
         from_ms = max(self.whole_ms, self.began_ms)
         if sending.any() and (reached := int(reached_ms(log, from_ms, layout)[sending].min())) > from_ms:

@@ -83,6 +83,10 @@ class EventLog(Stored):
         times = self.time_ms
         return times.compress(np.roll(times == 0, -1))
 
+    def has_heard(self) -> Flags:
+        """For each sensor, whether it has ever reported."""
+        return ~np.isnan(self.reading.compress(np.roll(self.time_ms == 0, -1)))
+
     def forget_before(self, time_ms: int, kit: Kit) -> int:
         """Drops older entries, carrying each sensor's last reading into its opening entry. Gives the latest's time.
 

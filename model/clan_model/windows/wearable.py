@@ -30,7 +30,7 @@ UNITS_OF_G = (1.0, 9.80665, 1_000.0)
 
 class WearableCutter:
     def __init__(self, logs: Sequence[EventLog], layout: Layout) -> None:
-        self._layout, self._axes = layout, [at for at, sensor in enumerate(layout.sensors) if sensor.gravity]
+        self._layout, self._axes = layout, layout.accelerometer
         self._key, reading = joined(logs, len(layout.sensors))
         self._reading = reading.clip(-MAX_WINDOW_VALUE, MAX_WINDOW_VALUE)
 
