@@ -11,7 +11,7 @@ from hypothesis import settings
 from clan_model.scoring.detector import Detector
 from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.simulation.flats import simulate
-from tests.support.homes import QUICK, START_MS, WATCHED_MS
+from tests.support.homes import QUICK, START_MS, WATCHED_MS, falling_wearers
 from tests.support.processes import Redis
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -75,6 +75,15 @@ def bundle(facility, tmp_path_factory):
 @pytest.fixture(scope="session")
 def detector(bundle):
     return Detector.load(bundle, "cpu")
+
+
+@pytest.fixture(scope="session")
+def fall_bundle(tmp_path_factory):
+    """A simulated watch's, which alerts on falls."""
+    folder = tmp_path_factory.mktemp("bundles") / "watch"
+    options = TrainOptions("watch", config=QUICK, device="cpu", alert_on=("fall*",))
+    train_bundle(falling_wearers(), options).bundle.save(folder)
+    return folder
 
 
 @pytest.fixture(scope="session")

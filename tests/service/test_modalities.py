@@ -75,6 +75,24 @@ def test_score_builds_the_streams_window_from_events_and_takes_missing_cells(dev
         assert early.status_code == 422 and "fill a window" in early.json()["detail"]
 
 
+@pytest.mark.parametrize("door", ["http", "kafka"])
+def test_a_learnt_fall_gives_the_engines_alert_through_each_door(fall_bundle, door, tmp_path, request):
+    worn = simulate_watch(HOME, [START_MS], 3, seed=9, fall=True)
+    rows = worn.recording.between(worn.planted[0].start_ms - 8_000, worn.planted[0].end_ms).events.tolist()
+    expected = answers(Detector.load(fall_bundle), rows).alerts
+    cluster = request.getfixturevalue("cluster") if door == "kafka" else {}
+    with Service([fall_bundle], tmp_path, clock="event", **cluster) as service:
+        service.ready()
+        if cluster:
+            send(cluster, [encode_events([row]) for row in rows], "-k", HOME)
+            assert_same(published(cluster, "alerts", len(expected)), by_id(expected))
+        else:
+            service.http.post("/events", content=encode_events(rows)).raise_for_status()
+            listed = service.http.get("/alerts", params={"attention": True}).json()["alerts"]
+            assert_same(by_id(listed), by_id(expected[-1:]))
+    assert expected[-1].kind == "activity_of_concern"
+
+
 def test_an_unseen_persons_clearest_real_fall_is_alerted_live_within_three_seconds_of_its_peak(data, cluster, tmp_path):
     whole = read_recording([data / "weda_fall"], ReadOptions())
     falls = [label for label in whole.labels if label.activity.startswith("Fall")]

@@ -10,12 +10,21 @@ from clan_model.events.events import Events
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.watermark import Timing
 from clan_service.inputs.decoding import encode_events
+from clan_training.data.recording import Recording
 from clan_training.fit.config import DefaultConfig
+from clan_training.simulation.devices import simulate_watch
 
 START_MS = 1_736_121_600_000  # 2025-01-06, midnight in London.
 WATCHED_MS = START_MS + 5 * DAY_MS
 NOW_MS = START_MS + 300 * DAY_MS
 QUICK = DefaultConfig(tower_steps=20, selector_steps=5, head_steps=150, bank_rows=1_024, sample=6_000)
+
+
+def falling_wearers():
+    """Four people, each of whom falls once."""
+    each = [simulate_watch(f"wearer-{seed}", [START_MS], 3, seed, fall=True).recording for seed in range(4)]
+    rows = sorted((row for own in each for row in own.events.tolist()), key=lambda row: row[2])
+    return Recording(Events.of(rows), [label for own in each for label in own.labels], modality="wearable")
 
 
 def drain(engine, output=None):

@@ -37,6 +37,24 @@ def samples(recording, sensor):
     ]
 
 
+def test_smartfall_trials_are_read_at_the_watchs_rate_wherever_their_times_are(tmp_path):
+    files = {
+        "S28A10T01.csv": "2022-08-04 16:11:02.281,1,2,3\n2022-08-04 16:10:02,4,5,6\n",
+        "S29A01T01.csv": "-7.5,13.50.22.969,8,9\n",
+    }
+    recording = read(write(tmp_path, files))
+    assert sorted(samples(recording, "acc")) == [(T, -7.5, 8, 9), (T, 1, 2, 3), (T + 31, 4, 5, 6)]
+    assert recording.labels == [Label("S28", T, T + 62, "Fall_Backward"), Label("S29", T, T + 31, "Drink")]
+
+
+def test_an_empatica_file_keeps_its_times_and_is_read_in_metres_a_second_squared(tmp_path):
+    text = "1594298975.0, 1594298975.0, 1594298975.0\n32.0, 32.0, 32.0\n64,0,0\n0,-128,0\n"
+    recording = read(write(tmp_path, {"5C_1594298975.csv": text}))
+    expected = [(1_594_298_975_000, 9.807, 0, 0), (1_594_298_975_031, 0, -19.613, 0)]
+    assert np.allclose(samples(recording, "acc"), expected, rtol=0, atol=1e-3)
+    assert recording.events.home.names == ["5C"]
+
+
 def test_hapt_experiments_follow_each_other_with_a_label_for_each_segment(tmp_path):
     rows = "".join(f"{at} 0 1\n" for at in range(120))
     files = {f"{sensor}_exp0{number}_user01.txt": rows for sensor in ("acc", "gyro") for number in (1, 2)}
