@@ -20,7 +20,20 @@ class Data:
 
     paths: Annotated[list[Path], Argument(metavar="DATA...", help="Files or folders.")]
     format: Literal[
-        "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger", "openhab", "smartfall", "empatica"
+        "auto",
+        "casas",
+        "aras",
+        "long",
+        "wide",
+        "hapt",
+        "dsads",
+        "weda",
+        "npz",
+        "rows",
+        "sensor-logger",
+        "openhab",
+        "smartfall",
+        "empatica",
     ] = "auto"
     labels: Annotated[Path | None, Option(help="A table with start, end, activity and perhaps home.")] = None
     timezone: Annotated[

@@ -143,7 +143,9 @@ def show_manifest(manifest: "Manifest") -> None:
         "Windows": f"{data.windows:,}, of which the bank keeps {manifest.design.bank_rows:,}",
         "Activities": f"{', '.join(manifest.activities)} ({labelled})" if manifest.activities else unlabelled,
         "Labeller": "\n".join(_labellers(manifest)),
-        "Alerts on": ", ".join(own.name + (" (by its impact)" if own.name in sudden else "") for own in manifest.concerns),
+        "Alerts on": ", ".join(
+            own.name + (" (by its impact)" if own.name in sudden else "") for own in manifest.concerns
+        ),
         "Excluded": ", ".join(data.excluded_activities),
         "Negatives": "; ".join(f"{tower}: {', '.join(chosen.negatives)}" for tower, chosen in data.selections.items()),
         "Threshold": f"set for {calibration.alerts_per_day:g} a day; {_duration(calibration.days)} "

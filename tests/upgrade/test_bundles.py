@@ -22,6 +22,7 @@ from clan_model.bundle.manifest import FORMAT_VERSION
 from clan_model.bundle.migrations import MIGRATIONS, StoredBundle, migrate
 from clan_model.networks.recognisers import RecogniserDesign
 from clan_model.windows.modality import MODALITIES
+from tests.fixtures.bundles.write_format_2_falls import impact_features
 
 FIXTURES = sorted(path.parent for path in Path(__file__).parents[1].glob("fixtures/bundles/format-*/*/scores.npz"))
 ROUNDING = {"rel": 2e-4, "abs": 2e-4}
@@ -117,6 +118,14 @@ def test_an_old_bundle_raises_the_same_novelty_alerts(fixture, folders):
         assert same_fields(alert, expected, ALERT_FIELDS)
 
 
+def test_an_old_bundle_sees_the_same_in_an_impact_and_raises_the_same_alert(folders):
+    (fixture,) = [path for path in FIXTURES if path.name == "wearable-falls"]
+    features = impact_features(folders[fixture], fixture.parent / "wearable.csv.gz")
+    assert features == pytest.approx(np.load(fixture / "impacts.npy"), **ROUNDING)
+    then, now = printed_then_and_now(fixture, folders[fixture], "alerts")
+    assert now[-1]["kind"] == "activity_of_concern" and same_fields(now[-1], then[-1], ALERT_FIELDS)
+
+
 @every_fixture
 def test_an_old_bundle_puts_windows_where_it_did_so_what_homes_have_learnt_still_holds(fixture, folders):
     expected = np.load(fixture / "scores.npz")
@@ -132,5 +141,5 @@ def test_an_old_bundle_puts_windows_where_it_did_so_what_homes_have_learnt_still
 @every_fixture
 def test_a_network_is_stored_under_the_names_that_it_was_loaded_from(fixture, folders):
     bundle = Bundle.load(folders[fixture])
-    again = Bundle.of(bundle.manifest, bundle.network(), bundle.weights[KNOWN].float().numpy())
+    again = Bundle.of(bundle.manifest, bundle.network(), bundle.weights[KNOWN].float().numpy(), bundle.impact_forest())
     assert again.weights.keys() == bundle.weights.keys()

@@ -52,8 +52,8 @@ class ActivityOfConcern(Rule):
 
     def on_sighting(self, home: HomeContext, sighting: Sighting) -> bool:
         end_ms, modality = sighting.end_ms, sighting.modality
-        if modality.is_installed and home.is_silenced(end_ms):  # It need not be the resident.
-            return False
+        if modality.is_installed and not sighting.is_taught and home.is_silenced(end_ms):
+            return False  # It need not be the resident.
         self.on_due(home, end_ms - 1)
         episode = self._episode(home, sighting.concern, end_ms)
         if not episode.is_told:

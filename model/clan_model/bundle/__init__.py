@@ -57,7 +57,9 @@ class Bundle:
     weights: dict[str, Tensor]
 
     @classmethod
-    def of(cls, manifest: Manifest, network: Network | Labelled, known: Floats, impacts: Forest | None = None) -> "Bundle":
+    def of(
+        cls, manifest: Manifest, network: Network | Labelled, known: Floats, impacts: Forest | None = None
+    ) -> "Bundle":
         weights = {stored_name(path): each.detach().cpu().contiguous() for path, each in network.state_dict().items()}
         if impacts:
             weights |= impacts.state_dict(prefix=_IMPACTS)

@@ -60,7 +60,7 @@ def find_impacts(spans: Floats) -> Impacts:
 
 def _described(around: Floats) -> Floats:
     """The size and jerk of the acceleration in each part, and how far gravity turns between any two."""
-    heard = np.isfinite(around).all(1)
+    heard = np.isfinite(around.sum(1))
     first, last = heard.argmax(1), heard.shape[1] - 1 - heard[:, ::-1].argmax(1)
     columns, postures = [], []
     for start, stop in pairwise(edge - _EDGES[0] for edge in _EDGES):

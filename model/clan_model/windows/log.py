@@ -85,7 +85,7 @@ class EventLog(Stored):
 
     def has_heard(self) -> Flags:
         """For each sensor, whether it has ever reported."""
-        return ~np.isnan(self.reading.compress(np.roll(self.time_ms == 0, -1)))
+        return np.asarray(~np.isnan(self.reading.compress(np.roll(self.time_ms == 0, -1))))
 
     def forget_before(self, time_ms: int, kit: Kit) -> int:
         """Drops older entries, carrying each sensor's last reading into its opening entry. Gives the latest's time.

@@ -61,7 +61,9 @@ class WearableCutter:
         for start in range(0, len(end_ms), _CHUNK):
             rows = slice(start, start + _CHUNK)
             series = (log[rows, None] * len(self._layout.sensors) + channels).ravel()
-            self._fill(windows[rows].reshape(len(series), -1), series, np.repeat(end_ms[rows], len(channels)), spec, bridge)
+            self._fill(
+                windows[rows].reshape(len(series), -1), series, np.repeat(end_ms[rows], len(channels)), spec, bridge
+            )
         return windows
 
     def _fill(self, rows: Floats, series: Ints, end_ms: Ints, spec: WindowSpec, bridge: bool) -> None:
@@ -100,7 +102,9 @@ class WearableCutter:
             rows[heard[own]] = _decimated(dense, factor) if factor > 1 else dense
             if bridge:
                 steps = grid[:, ::factor]
-                outside = (steps < ticks[first[own], None]) | (steps > ticks[last[own], None] + gap_ms[own, None] * _TICKS)
+                outside = (steps < ticks[first[own], None]) | (
+                    steps > ticks[last[own], None] + gap_ms[own, None] * _TICKS
+                )
                 rows[heard[own]] = np.where(outside, np.nan, rows[heard[own]])
 
 

@@ -121,7 +121,9 @@ def _with_accelerometer(dataset: Dataset) -> Layout | None:
     gravity = next((unit for unit in UNITS_OF_G if 0.5 < unit / device.gravity < 2), device.gravity)
     sensors = list(layout.sensors)
     sensors[device.acceleration] = [replace(sensor, gravity=gravity) for sensor in sensors[device.acceleration]]
-    lookback_ms = max(layout.window.lookback_ms, SPAN.length_ms + int(layout.longest_gaps_ms[device.acceleration].max()))
+    lookback_ms = max(
+        layout.window.lookback_ms, SPAN.length_ms + int(layout.longest_gaps_ms[device.acceleration].max())
+    )
     return replace(layout, sensors=tuple(sensors), window=replace(layout.window, lookback_ms=lookback_ms))
 
 

@@ -179,7 +179,9 @@ def _notes(recording: Recording, manifest: Manifest) -> list[str]:
     if manifest.activities and manifest.labeller not in manifest.training.validations:
         notes.append("confidence is not calibrated: that needs the same activities labelled on two days or people")
     if manifest.concerns and modality_of(manifest.layout).shows_falls and not manifest.impacts:
-        notes.append("no concern is judged by its impact: that needs a blow in most episodes, and an `acc` with gravity")
+        notes.append(
+            "no concern is judged by its impact: that needs a blow in most episodes, and an `acc` with gravity"
+        )
     if calibration.days * calibration.alerts_per_day < _SETTLING_ALERTS:
         needed = _SETTLING_ALERTS / calibration.alerts_per_day
         notes.append(f"the threshold is rough: {needed:.2g} days of data or more would settle it")

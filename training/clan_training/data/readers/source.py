@@ -19,7 +19,20 @@ from clan_training.data.readers.takes import Take
 from clan_training.data.recording import Label, SensorHints
 
 Format = Literal[
-    "auto", "casas", "aras", "long", "wide", "hapt", "dsads", "weda", "npz", "rows", "sensor-logger", "openhab", "smartfall", "empatica"
+    "auto",
+    "casas",
+    "aras",
+    "long",
+    "wide",
+    "hapt",
+    "dsads",
+    "weda",
+    "npz",
+    "rows",
+    "sensor-logger",
+    "openhab",
+    "smartfall",
+    "empatica",
 ]
 
 MAX_FILE_BYTES = 2**29

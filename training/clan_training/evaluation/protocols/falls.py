@@ -93,7 +93,9 @@ def train_on_falls(recording: Recording, falls: Sequence[str], options: TrainOpt
     return train_on(dataset.take(~tested), recording, replace(options, alert_on=alert_on)), dataset.take(tested)
 
 
-def stream_people(bundle: Bundle, recording: Recording, windows: Dataset, falls: Sequence[str], device: str) -> Streamed:
+def stream_people(
+    bundle: Bundle, recording: Recording, windows: Dataset, falls: Sequence[str], device: str
+) -> Streamed:
     """Those whose `windows` these are."""
     people, events = {windows.homes[home] for home in np.unique(windows.home)}, recording.events
     own = events.take(np.array([name in people for name in events.home.names])[events.home.codes])
