@@ -26,6 +26,16 @@ _SOONEST = _STEPS_A_SECOND
 _STILL_G = 0.05
 
 
+def _between(start_s: float, stop_s: float) -> slice:
+    """Takes seconds from the impact, and gives steps from the first edge."""
+    return slice(round(start_s * _STEPS_A_SECOND) - _EDGES[0], round(stop_s * _STEPS_A_SECOND) - _EDGES[0])
+
+
+_NEAR, _DROP = _between(-0.6, 0.6), _between(-1, 0.4)
+_POSTURES = _between(-2, -0.8), _between(-1, -0.2), _between(0.72, 3)
+"""A wrist turns as it falls, so the mean of each of these is tried as the vertical."""
+
+
 class ImpactDesign(Struct, frozen=True):
     concerns: tuple[str, ...]
     """The forest's classes from 1 on. Class 0 is any other impact."""
@@ -54,7 +64,7 @@ def find_impacts(spans: Floats) -> Impacts:
     step = step[rows]
     padded = np.pad(spans[rows], ((0, 0), (0, 0), (0, _EDGES[-1])), constant_values=np.nan)
     around = np.take_along_axis(padded, step[:, None, None] + np.arange(_EDGES[0], _EDGES[-1]), 2)
-    features = np.column_stack([_described(around), followed[rows]]).astype(np.float32)
+    features = np.column_stack([_described(around), _descent(around), followed[rows]]).astype(np.float32)
     return Impacts(rows, (SPAN.fine_steps - step) * SPAN.step_ms, size[rows, step], features)
 
 
@@ -71,9 +81,28 @@ def _described(around: Floats) -> Floats:
         size, jerk = np.linalg.norm(part, axis=1), np.linalg.norm(np.diff(part), axis=1)
         columns += [size.mean(1), size.max(1), size.min(1), size.std(1), jerk.mean(1), jerk.max(1), _spread(part)]
         postures.append(part.mean(2))
-    posture = np.stack(postures, 1)
-    down = posture / np.linalg.norm(posture, axis=2, keepdims=True).clip(1e-6)
+    down = _unit(np.stack(postures, 1))
     return np.column_stack([*columns, (down[:, _PAIRS[0]] * down[:, _PAIRS[1]]).sum(2)])
+
+
+def _descent(around: Floats) -> Floats:
+    """How fast the device sank before the impact, and how far the impact stands out. Speeds are in g x steps."""
+    felt, impact = np.nan_to_num(around), -_EDGES[0]
+    size = np.linalg.norm(felt, axis=1)
+    heard, peak = size > 0, size[:, impact]
+    sinking = np.where(heard, size - 1, 0)[:, :impact][:, ::-1].cumsum(1)
+    columns = [sinking.min(1), sinking.argmin(1), sinking[:, _STEPS_A_SECOND - 1]]
+    columns += [size[:, : _NEAR.start].max(1) / peak, size[:, _NEAR.stop :].max(1) / peak]
+    columns += [(size > LEAST_IMPACT_G).sum(1) / heard.sum(1), (size[:, _NEAR] > LEAST_IMPACT_G).sum(1)]
+    for posture in _POSTURES:
+        upward = np.einsum("nas,na->ns", felt, _unit(felt[..., posture].sum(2)))
+        speed = np.where(heard, upward - 1, 0)[:, _DROP].cumsum(1)
+        columns += [speed.min(1), speed[:, -1], upward[:, impact] / peak, upward[:, _NEAR].min(1)]
+    return np.column_stack(columns)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6))
 
 
 def _spread(part: Floats) -> Floats:
