@@ -51,6 +51,8 @@ class Verdict:
     unexpected: int = 0
     differing: int = 0
     """Ids with a body other than the undisturbed run's, which covers ids with two bodies."""
+    examples: list[tuple[bytes, set[bytes]]] = field(default_factory=list)
+    """The first few of those: the body that was expected, and the others that came."""
     stale_writes: int = 0
     learning_homes: int = 0
     """Those whose threshold is no longer the bundle's."""
@@ -247,7 +249,8 @@ class FaultRun:
         verdict.expected, verdict.repeats = len(expected), len(seen) - len(bodies)
         verdict.alerts = sum(b'"novel_activity"' in body for body in expected.values())
         verdict.missing, verdict.unexpected = len(expected.keys() - bodies.keys()), len(bodies.keys() - expected.keys())
-        verdict.differing = sum(bodies[name] != {expected[name]} for name in bodies.keys() & expected.keys())
+        differing = [(body, others) for name, body in expected.items() if (others := bodies.get(name, set()) - {body})]
+        verdict.differing, verdict.examples = len(differing), differing[:6]
 
 
 def as_new_homes(events):
