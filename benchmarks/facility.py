@@ -1,6 +1,6 @@
 """Repeats the "In service" section of docs/results.md, by streaming real homes through the engine.
 
-CLAN_DATA=FOLDER python -m benchmarks.facility [homes] [teaching] [falls] [stillness] [routine]
+CLAN_DATA=FOLDER python -m benchmarks.facility [homes] [teaching] [falls] [routine]
 """
 
 import sys
@@ -12,7 +12,7 @@ import polars as pl
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.measuring import data, row
-from benchmarks.stillness import routine, stillness
+from benchmarks.routine import routine
 from benchmarks.streaming import Streamed, of_homes, recording, stream, trained
 from benchmarks.teaching import falls, teaching
 from clan_model.adaptation.threshold import LEARNING_DAYS
@@ -95,7 +95,7 @@ def homes() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (homes, teaching, falls, stillness, routine)}
+    parts = {part.__name__: part for part in (homes, teaching, falls, routine)}
     for name in sys.argv[1:] or parts:
         print()
         parts[name]()
