@@ -58,6 +58,19 @@ async def test_a_store_that_lost_the_last_commit_refuses_the_next(store):
         await store.commit(replace(lease, offset=9), 10, {}, b"")
 
 
+async def test_a_redis_that_lost_a_commit_at_the_same_offset_refuses_the_next(redis_server):
+    store, client = RedisStore(redis_server.url, "clan"), redis.Redis.from_url(redis_server.url)
+    lease = await store.claim(0, 1)
+    await store.commit(lease, 9, {"state": b"1"}, b"")
+    older = {name: client.dump(name) for name in client.keys()}
+    await store.commit(lease, 9, {"state": b"2", "profile": b"2"}, b"")
+    for name, value in older.items():
+        client.restore(name, 0, value, replace=True)
+    with pytest.raises(Fenced):
+        await store.commit(lease, 9, {"state": b"3"}, b"")
+    await store.close()
+
+
 async def test_scans_are_ordered_bounded_and_paged(store):
     lease, names = await store.claim(0, 1), [f"k{number:04d}é" for number in range(2_500)]
     await store.commit(lease, 0, dict.fromkeys(names, b"v"), b"")

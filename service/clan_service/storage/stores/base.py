@@ -29,6 +29,8 @@ class Lease:
     """Output that was saved, and perhaps not published."""
     format: int = FORMAT_VERSION
     """The oldest store format that the shard's entries may have."""
+    writes: int = 0
+    """The commits that have changed something, for a store that can lose the last of them."""
 
 
 class Store(Protocol):

@@ -42,18 +42,21 @@ redis.call('SET', KEYS[5], {FORMAT_VERSION})
 seal(KEYS[1])
 redis.call('HSET', KEYS[1], 'epoch', ARGV[1])
 redis.call('HSETNX', KEYS[1], 'offset', -1)
+redis.call('HSET', KEYS[1], 'writes', 0)
 return redis.call('HMGET', KEYS[1], 'offset', 'output', 'format')
 """
-# The offset is checked too: a Redis that restarts from an older save still holds the same epoch.
+# A Redis that comes back older still holds the same epoch, and even the same offset while a backlog is worked through.
+# So the writes since the claim are counted too.
 FENCE = f"""
 if redis.call('GET', KEYS[5]) ~= '{FORMAT_VERSION}' then return false end
-local held = redis.call('HMGET', KEYS[1], 'epoch', 'offset')
-if held[1] ~= ARGV[1] or held[2] ~= ARGV[2] then return false end
+local held = redis.call('HMGET', KEYS[1], 'epoch', 'offset', 'writes')
+if held[1] ~= ARGV[1] or held[2] .. '+' .. held[3] ~= ARGV[2] then return false end
 """
 _COMMIT = """
 redis.call('HSET', KEYS[1], 'offset', ARGV[3], 'output', ARGV[4])
-local cut = 5
-for _, change in ipairs(cmsgpack.unpack(ARGV[5])) do
+local cut, changes = 5, cmsgpack.unpack(ARGV[5])
+if #changes > 0 then redis.call('HINCRBY', KEYS[1], 'writes', 1) end
+for _, change in ipairs(changes) do
   if change[2] then
     cut = cut + 1
     if redis.call('HSET', KEYS[2], change[1], ARGV[cut]) == 1 then redis.call('ZADD', KEYS[3], 0, change[1]) end
@@ -154,7 +157,7 @@ class RedisStore:
         raise Fenced(f"shard {shard} has a newer owner, or Redis has lost data")
 
     async def _write(self, script: Any, lease: Lease, *arguments: bytes | int) -> None:
-        await self._fenced(script, lease.shard, lease.epoch, lease.offset, *arguments)
+        await self._fenced(script, lease.shard, lease.epoch, f"{lease.offset}+{lease.writes}".encode(), *arguments)
 
     @asynccontextmanager
     async def migrating(self, lease: Lease) -> AsyncIterator[None]:
@@ -169,7 +172,7 @@ class RedisStore:
         index = msgspec.msgpack.encode([(key, value is not None) for key, value in changes.items()])
         values = [value for value in changes.values() if value is not None]
         await self._write(self._commit, lease, offset, pending, index, *values)
-        lease.offset, lease.pending = offset, pending
+        lease.offset, lease.pending, lease.writes = offset, pending, lease.writes + bool(changes)
 
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         return list(await self._ask(self._redis.hmget(self._tables[0], keys))) if keys else []
