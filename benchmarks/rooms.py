@@ -99,7 +99,7 @@ def plain() -> None:
             named = {to_ms(result.end): result.activity for result in scored.results}
             ours.append(f1(minutes, [named.get(end_ms) for end_ms in minutes.end_ms.tolist()]))
             rules.append(f1(minutes, three_rules(flat, minutes)))
-            opened = Counter(alert.kind for alert in scored.alerts if alert.state == "open")
+            opened = Counter(alert.kind for alert in scored.alerts if alert.is_opening)
             rates = f"{opened['novel_activity'] / days:.2f}", f"{7 * opened['sensor_fault'] / days:.2f}"
             doors = [each.sensor for each in layout_for(flat, TrainOptions()).sensor_map if each.type == "exit"]
             show(home, ours[-1:], *rates, ", ".join(doors))

@@ -47,7 +47,7 @@ class Streamed:
     alerts: list[Alert]
 
     def opened(self, kind: str) -> list[Alert]:
-        return [alert for alert in self.alerts if alert.kind == kind and alert.state == "open"]
+        return [alert for alert in self.alerts if alert.kind == kind and alert.is_opening]
 
 
 def stream(detector: Detector, events: Events, score: Score = Detector.score) -> Streamed:

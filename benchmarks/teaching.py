@@ -36,7 +36,7 @@ def attended(
             for each in output.evidence:
                 evidence.setdefault(each.alert, []).append(each.observed)
             for alert in (alert for alert in output.alerts if alert.kind == "novel_activity"):
-                if alert.state == "open":
+                if alert.is_opening:
                     opened.append(alert)
                 elif activity := name(alert):
                     action = Action(alert.alert, alert.home, "teach", alert.time, None, activity=activity)

@@ -343,6 +343,12 @@ components:
           - type: string
           - type: 'null'
           default: null
+        rule:
+          description: The `id` of the carers' rule that raised it.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         summary:
           type: string
         delayed:
@@ -359,6 +365,12 @@ components:
           description: How many episodes of the group came before.
           type: integer
           default: 0
+        escalated_at:
+          description: When it rose to urgent, and asked again.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         acknowledged_by:
           anyOf:
           - type: string

@@ -11,6 +11,7 @@ Report = Annotated[Path | None, Option(metavar="FILE.html", dir_okay=False, help
 Sensors = Annotated[
     Path | None, Option(metavar="FILE", help="A sensor map: rooms, types and names, in place of the guesses.")
 ]
+Rules = Annotated[Path | None, Option(metavar="FILE", help="Carers' rules, as a JSON array.")]
 Seed = Annotated[int, Option(min=0, max=2**31)]
 Modality = Annotated[
     Literal["ambient", "wearable", "crowdsensing"] | None, Option(help="[default: what the data suggests]")

@@ -7,7 +7,7 @@ import socket
 import sys
 import tempfile
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +15,8 @@ import httpx
 import torch
 
 from clan_cli.terminal import console, show_progress
-from clan_model.core import DAY_MS, HOUR_MS, SECOND_MS, to_datetime
-from clan_model.events import Events
+from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_datetime
+from clan_model.events import Event, Events
 from clan_service.core import Settings, configure_logs, now_ms
 from clan_service.replay import replay
 from clan_service.server import running, until_signalled
@@ -28,6 +28,7 @@ _WEARER, _NEWCOMER = "flat-4", "flat-6"
 _TRAINING_DAYS = 10
 _WORN_MINUTES = 4
 _WORN_AT_MS, _SMOKE_AT_MS = 9 * HOUR_MS, 20 * HOUR_MS
+_RULE = {"when": "lasts", "room": "bathroom", "minutes": 45, "ward": "West"}
 _ALERTS_PER_DAY = 0.25
 _QUICK = DefaultConfig(tower_steps=30, selector_steps=5, head_steps=300, bank_rows=1_024, sample=8_000, days=30)
 """Simulated signals are simple, and need a fraction of the usual training."""
@@ -45,12 +46,25 @@ def _simulated(start_ms: int, days: int, seed: int = 0, plant: bool = False) -> 
     }
 
 
+def _mishaps(midnight_ms: int) -> dict[str, list[Event]]:
+    """From sensors that no bundle knows."""
+    smoke_ms = midnight_ms + 18 * HOUR_MS
+    return {
+        "low battery": [("flat-1", "hall.motion_battery", midnight_ms + 8 * HOUR_MS, 9.0)],
+        "smoke alarm": [
+            ("flat-2", "kitchen.smoke", smoke_ms, "on"),
+            ("flat-2", "kitchen.smoke", smoke_ms + 6 * MINUTE_MS, "off"),
+        ],
+    }
+
+
 class _Story:
     """Ordinary days to learn from, then yesterday with its planted episodes, then ordinary days again."""
 
     def __init__(self) -> None:
         self.watched_ms = (now_ms() // DAY_MS - 1) * DAY_MS
         self.parts = _simulated(self.watched_ms - _TRAINING_DAYS * DAY_MS, _TRAINING_DAYS + 1, plant=True)
+        self.mishaps = _mishaps(self.watched_ms)
         console().print(
             f"All data here is simulated: {len(_WARDS)} flats, a watch and an air-quality kit. "
             f"{_NEWCOMER} is new, and the others have {_TRAINING_DAYS} ordinary days to learn from."
@@ -76,10 +90,14 @@ class _Story:
         say = console().print
         say("\nPlanted in yesterday, and never seen in training:")
         planted = [label for part in self.parts.values() for label in part.planted]
-        for label in sorted(planted, key=lambda label: label.start_ms):
-            say(f"  {to_datetime(label.start_ms):%H:%M}  {label.home}  {label.activity.replace('_', ' ').lower()}")
+        lines = [(label.start_ms, label.home, label.activity.replace("_", " ").lower()) for label in planted]
+        lines += [(time_ms, home, what) for what, ((home, _, time_ms, _), *_) in self.mishaps.items()]
+        for time_ms, home, what in sorted(lines):
+            say(f"  {to_datetime(time_ms):%H:%M}  {home}  {what}")
         say(f"\nStreaming it at {speed:g} times real time.\n")
-        async for _ in replay(_merged(self.parts, self.watched_ms), url, speed, token):
+        async for _ in replay(
+            _merged(self.parts, self.watched_ms, itertools.chain(*self.mishaps.values())), url, speed, token
+        ):
             yield
         say("\nThe simulated day is over." + (" Catching up with the present; press Ctrl-C to stop." if stay else ""))
         for day_ms in itertools.count(self.watched_ms + DAY_MS, DAY_MS) if stay else ():
@@ -93,9 +111,9 @@ class _Story:
                 events = events.take(~due)
 
 
-def _merged(parts: dict[str, Facility], start_ms: int) -> Events:
+def _merged(parts: dict[str, Facility], start_ms: int, more: Iterable[Event] = ()) -> Events:
     rows = [row for part in parts.values() for row in part.recording.between(start_ms, None).events.tolist()]
-    return Events.of(sorted(rows, key=lambda row: row[2]))
+    return Events.of(sorted([*rows, *more], key=lambda row: row[2]))
 
 
 def save_bundles(folder: Path) -> None:
@@ -145,13 +163,14 @@ async def _narrate(url: str, batches: AsyncIterator[None]) -> None:
     """Gives each home its ward as it appears, and prints the alerts."""
     say, shown, unplaced = console().print, set[str](), dict(_WARDS)
     async with httpx.AsyncClient(base_url=url, trust_env=False, timeout=60) as client:
+        await client.post("/rules", json=_RULE)
         async for _ in batches:
             for home, ward in list(unplaced.items()):
                 if (await client.patch(f"/homes/{home}", json={"ward": ward})).is_success:
                     del unplaced[home]
             for alert in reversed((await client.get("/alerts")).json()["alerts"]):
                 if alert["id"] not in shown and alert["state"] == "open":
-                    say(f"ALERT  {alert['summary']}", style="bold red")
+                    say(f"{'WORSE' if alert['escalated_at'] else 'ALERT'}  {alert['summary']}", style="bold red")
                 elif alert["id"] not in shown:
                     say(f"{alert['state']} in {alert['home']} at {alert['time'][11:16]}", style="dim")
                 shown.add(alert["id"])

@@ -90,6 +90,7 @@ def facility() -> dashboard.Dashboard:
 
     silence = f"time() - max by (home) (clan_home_last_event_timestamp_seconds{WARD})"
     by_home = f"max by (home) (clan_home_novelty{WARD})"
+    by_kind = f"sum by (kind) ({once('clan_kind_alerts')})"
     activities = query(f"max by (activity) (clan_home_activity{HOME})", "{{activity}}")
     return (
         board("facility", "12h")
@@ -101,7 +102,12 @@ def facility() -> dashboard.Dashboard:
         .with_panel(number("Still learning", total("clan_ward_homes", 'status="learning"')))
         .with_panel(number("Silenced", f"sum(max by (home) (clan_home_silenced{WARD}))"))
         .with_panel(number("Longest silence", f"max({silence})", (3 * 3_600, "orange")).unit("s"))
-        .with_panel(listing("Alerts", f"max by (severity, ward, home, handled, summary) (clan_alert_info{WARD})", 24))
+        .with_panel(
+            listing(
+                "Alerts", f"max by (severity, kind, ward, home, room, handled, summary) (clan_alert_info{WARD})", 24
+            )
+        )
+        .with_panel(chart("Alerts by kind, in all wards", "none", query(by_kind, "{{kind}}"), width=24))
         .with_panel(ranking("Most unusual now", by_home, "none", (1, "orange"), (2, "red")))
         .with_panel(ranking("Time since the last event", silence, "s", (3 * 3_600, "orange")))
         .with_panel(ranking("Open alerts", f"max by (home) (clan_home_open_alerts{WARD})", "none", (1, "orange")))

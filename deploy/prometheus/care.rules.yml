@@ -2,10 +2,11 @@
 groups:
   - name: care
     rules:
+      # A warning that was answered and has risen to urgent is waiting again.
       - record: clan:alert_waiting
         expr: |
-          max by (alert, home, ward, kind, severity) (clan_alert_info{handled="no"})
-          unless on (alert) clan_alert_info{handled="yes"}
+          max by (alert, home, ward, room, kind, severity) (clan_alert_info{handled="no"})
+          unless on (alert, severity) clan_alert_info{handled="yes"}
 
       - alert: ResidentAlert
         expr: clan:alert_waiting

@@ -36,6 +36,20 @@ tests:
             exp_annotations: {summary: Still., link: "/#/alert/e2"}
       - {alertname: ResidentAlertUnanswered, eval_time: 13m}
 
+  - name: a rise to urgent asks again with its room, though another worker still shows the warning as handled
+    interval: 1m
+    input_series:
+      - series: clan_alert_info{instance="a",alert="e3",home="flat-3",room="kitchen",kind="novel_activity",severity="urgent",handled="no",summary="Worse."}
+        values: 1x2
+      - series: clan_alert_info{instance="b",alert="e3",home="flat-3",room="kitchen",kind="novel_activity",severity="warning",handled="yes",summary="Worse."}
+        values: 1x2
+    alert_rule_test:
+      - alertname: ResidentAlert
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {alert: e3, home: flat-3, room: kitchen, kind: novel_activity, severity: urgent, audience: carers}
+            exp_annotations: {summary: Worse., link: "/#/alert/e3"}
+
   - name: carers hear that the service is down only when its last worker is
     interval: 1m
     input_series:

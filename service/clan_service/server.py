@@ -11,6 +11,7 @@ import structlog
 import uvicorn
 
 from clan_model.alerts import CENSUS_MS
+from clan_model.care import check_sensors, read_rules
 from clan_model.core import SECOND_MS, InputError
 from clan_service.backends.embedded import EmbeddedStream
 from clan_service.backends.kafka.stream import KafkaStream
@@ -45,11 +46,13 @@ async def running(
     bundles: Sequence[Path], settings: Settings, sources: Sequence[Source] = (), sinks: Sequence[Sink] = ()
 ) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
+    rules = read_rules(settings.rules)
     models, metrics = Reloader(bundles, settings.device, settings.sensors), Metrics()
+    check_sensors(rules, models.registry.router.sensor_map)
     health = Health(metrics)
     sources = [*filter(None, (kind.from_settings(settings) for kind in SOURCES)), *sources]
     sinks = [*filter(None, (kind.from_settings(settings) for kind in SINKS)), *sinks]
-    context = Context(settings, models, Batcher(health, metrics), health, metrics, sources, sinks)
+    context = Context(settings, models, Batcher(health, metrics), health, metrics, sources, sinks, rules)
     stream: Stream = (
         KafkaStream(context, settings.redis.get_secret_value()) if settings.redis else EmbeddedStream(context)
     )

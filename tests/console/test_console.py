@@ -185,3 +185,21 @@ def test_a_carer_corrects_a_sensor_and_its_name_stays_text(page, service, watche
     expect(page.locator("section", has_text="lounge.tv")).to_contain_text(HTML)
     rows = {row["sensor"]: row for row in service.http.get("/homes/mapped/sensors").json()["sensors"]}
     assert (rows["lounge.tv"]["room"], rows["lounge.tv"]["name"]) == ("bedroom", HTML) and fits(page)
+
+
+def test_a_carer_sees_how_often_a_rule_would_have_fired_saves_it_and_deletes_it(page, service, watched):
+    post(service, renamed(watched, "flat-3", "ruled")).raise_for_status()
+    page.goto("/#/home/ruled")
+    sign_in(page)
+    page.get_by_role("link", name="Rules").click()
+    press(page, "Add a rule")
+    page.get_by_label("Tell me when").select_option("bathroom")
+    page.get_by_label("Condition").select_option("lasts")
+    expect(page.locator(".outlook")).to_contain_text("needs more than 0")
+    page.get_by_label("For at least").fill("30")
+    expect(page.locator(".outlook")).to_contain_text("would have fired 1 time in 1 day of 1 home")
+    assert fits(page)
+    press(page, "Save")
+    expect(page.locator("section li")).to_contain_text("Bathroom is in use for 30 min")
+    press(page, "Delete")
+    expect(page.locator("section")).to_contain_text("No rules yet")

@@ -83,10 +83,11 @@ def test_planted_episodes_each_open_one_alert_and_resolve_it(detector, facility,
         own = [
             alert
             for alert in alerts
-            if alert.home == label.home and label.start_ms <= to_ms(alert.start) < label.end_ms
+            if (alert.home, alert.kind) == (label.home, "novel_activity")
+            and label.start_ms <= to_ms(alert.start) < label.end_ms
         ]
-        assert [alert.state for alert in own] == ["open", "resolved"]
-        assert own[0].alert == own[1].alert
+        assert own[0].is_opening and own[-1].state == "resolved"
+        assert {alert.alert for alert in own} == {own[0].alert}
         assert called(SensorMap(label.home)[own[0].sensors[0].sensor]) in own[0].summary
     assert (
         "the bathroom tap is running more than usual"

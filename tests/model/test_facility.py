@@ -201,7 +201,7 @@ def restless(scale, chance=None):
 def test_a_new_home_comes_to_its_budget_from_above_and_from_below(detector, scale):
     engine = new_engine(detector, score=restless(scale, np.random.default_rng(0)))
     found = run(detector, days(34), engine)
-    later = [alert for alert in found.alerts if alert.state == "open" and to_ms(alert.start) >= at(14, 0)]
+    later = [alert for alert in found.alerts if alert.is_opening and to_ms(alert.start) >= at(14, 0)]
     assert 0.2 <= len(later) / 20 <= 1.2
     assert (engine.homes["a"].profile.banks["flats"].threshold.level > 1) == (scale > 1)
 

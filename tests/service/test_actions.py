@@ -52,6 +52,7 @@ def night_alerts(service, wandering, home, day):
         each
         for each in messages
         if each["state"] == "open"
+        and not each["escalated_at"]
         and each["kind"] == "novel_activity"
         and 0 <= moment_ms(each["start"]) - start_ms < HOUR_MS
     ]
@@ -79,8 +80,19 @@ def test_recurring_episodes_share_a_group_and_are_named_once(service, wandering)
     (first,), (second,) = (night_alerts(service, wandering, "again", day) for day in (0, 1))
     latest = service.http.get(f"/alerts/{second['alert']}").json()["alert"]
     assert (latest["group"], latest["recurrences"]) == (first["group"], 1)
-    service.http.post(f"/alerts/{second['alert']}/teach", json={"activity": "Night walk"})
-    assert service.http.get(f"/alerts/{first['alert']}").json()["alert"]["taught_as"] == "Night walk"
+    (alike,) = service.http.get(f"/alerts/{second['alert']}").json()["alike"]
+    assert (alike["alert"], alike["severity"], alike["acknowledged_at"]) == (first["alert"], "urgent", None)
+
+    def teach(activity, **body):
+        service.http.post(f"/alerts/{second['alert']}/teach", json={"activity": activity, **body})
+        return service.http.get(f"/alerts/{first['alert']}").json()["alert"]["taught_as"]
+
+    assert teach("Wandering") is None
+    assert teach("Night walk", shown=[first["alert"]]) == "Night walk"
+    service.http.post(f"/actions/{service.http.get('/actions?home=again').json()['actions'][0]['id']}/undo")
+    waiting = [each["alert"] for each in service.http.get("/alerts?attention=true&home=again").json()["alerts"]]
+    assert first["alert"] in waiting and second["alert"] not in waiting
+    assert [each["activity"] for each in service.http.get("/homes/again").json()["taught"]] == ["Wandering"]
 
 
 def test_a_dismissed_episode_alerts_no_more_and_gets_no_name(service, wandering, detector):

@@ -143,7 +143,7 @@ class Heard(Sink):
                 self.rejections.append(msgspec.json.decode(body, type=Rejection))
 
     def opened(self, kind=None):
-        return [alert for alert in self.alerts if alert.state == "open" and kind in (None, alert.kind)]
+        return [alert for alert in self.alerts if alert.is_opening and kind in (None, alert.kind)]
 
     def changes(self):
         return [(alert.home, alert.kind, alert.state) for alert in self.alerts]

@@ -23,6 +23,7 @@ from clan_model.bundle.migrations import MIGRATIONS, StoredBundle, migrate
 from clan_model.networks.recognisers import RecogniserDesign
 from clan_model.windows.modality import MODALITIES
 from tests.fixtures.bundles.write_format_2_falls import impact_features
+from tests.upgrade.additions import first_messages, is_new_cause
 
 FIXTURES = sorted(path.parent for path in Path(__file__).parents[1].glob("fixtures/bundles/format-*/*/scores.npz"))
 ROUNDING = {"rel": 2e-4, "abs": 2e-4}
@@ -113,6 +114,7 @@ def test_an_old_bundle_gives_the_same_results_for_the_same_events(fixture, folde
 def test_an_old_bundle_raises_the_same_novelty_alerts(fixture, folders):
     printed = printed_then_and_now(fixture, folders[fixture], "alerts")
     then, now = ([alert for alert in alerts if alert["kind"] == "novel_activity"] for alerts in printed)
+    now = [alert for alert in first_messages(now) if not is_new_cause(alert)]
     assert len(now) == len(then) > 0
     for alert, expected in zip(now, then, strict=True):
         assert same_fields(alert, expected, ALERT_FIELDS)

@@ -23,6 +23,7 @@ from tests.fixtures.stores.shapes import describe
 from tests.fixtures.stores.write_latest import ASIDE, reverse_state
 from tests.support.homes import timeline
 from tests.support.processes import Service, wait_for, write_topic
+from tests.upgrade.additions import first_published, first_shown, is_new_cause
 
 _BY_NAME = ("homes", "episodes", "rejected", "unknown_sensors")
 UNCHANGED_RULES = ("novel_activity", "outage", "sensor_silent", "routine_change")
@@ -61,7 +62,7 @@ def of_unchanged_rules(value, stored):
     dropped = set()
 
     def find(item):
-        if isinstance(item, dict) and item.get("kind", "outage") not in UNCHANGED_RULES and "severity" in item:
+        if isinstance(item, dict) and "summary" in item and (item["kind"] not in UNCHANGED_RULES or is_new_cause(item)):
             dropped.update({item["alert"]} - stored.keys())
         for each in item.values() if isinstance(item, dict) else item if isinstance(item, list) else ():
             find(each)
@@ -94,9 +95,9 @@ def assert_becomes(read, expected, stored):
 
 def assert_carries_on(service, expected):
     stored = expected["before"]["episodes"]
-    assert_becomes(lambda: shown(service.http), expected["before"], stored)
+    assert_becomes(lambda: first_shown(shown(service.http)), expected["before"], stored)
     perform(service.http, unpack(FORMAT_1 / "steps.msgpack.xz"))
-    assert_becomes(lambda: without_chance(shown(service.http)), expected["after"], stored)
+    assert_becomes(lambda: without_chance(first_shown(shown(service.http))), expected["after"], stored)
 
 
 def test_the_fixtures_hold_an_open_alert_of_each_kind():
@@ -152,7 +153,9 @@ def test_a_cluster_of_format_1_carries_on_with_equal_output(cluster, tmp_path, k
         for shard in range(SHARDS):
             write_topic(address, f"{prefix}.shards", [expected["census"]], "-p", shard)
         later = unpack(FORMAT_1 / "kafka-published.msgpack.xz")
-        assert_becomes(lambda: without_chance(published(address, prefix)), later, expected["before"]["episodes"])
+        assert_becomes(
+            lambda: without_chance(first_published(published(address, prefix))), later, expected["before"]["episodes"]
+        )
     assert int(redis.Redis.from_url(cluster["redis"]).get(f"{prefix}:format")) == FORMAT_VERSION
 
 

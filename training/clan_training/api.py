@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 
 import numpy as np
 
+from clan_model.care import GivenRules, check_sensors, read_rules
 from clan_model.core import Alert, BundleError, Floats, InputError, Result, seconds_to_ms, to_datetime
 from clan_model.events import Layout, ModalityName, Reader, Router, SensorTable, is_heartbeat
 from clan_training.data.dataset import sliding_windows
@@ -143,11 +144,20 @@ def cut_windows(model: Model, data: Data, *, sensors: Sensors = None, **reading:
 
 
 def score(
-    model: Model, data: Data, *, sensors: Sensors = None, device: str = "auto", **reading: Unpack[Reading]
+    model: Model,
+    data: Data,
+    *,
+    sensors: Sensors = None,
+    rules: GivenRules = None,
+    device: str = "auto",
+    **reading: Unpack[Reading],
 ) -> Scored:
-    """The results and alerts that a service would give. Events before `start` only set the scene."""
+    """The results and alerts that a service would give. Events before `start` only set the scene.
+
+    `rules` are carers' rules: a JSON file, or a list of dicts.
+    """
     scored = Scored()
-    for batch in score_in_batches(model, data, sensors=sensors, device=device, **reading):
+    for batch in score_in_batches(model, data, sensors=sensors, rules=rules, device=device, **reading):
         scored.results += batch.results
         scored.alerts += batch.alerts
         scored.notes += batch.notes
@@ -155,18 +165,26 @@ def score(
 
 
 def score_in_batches(
-    model: Model, data: Data, *, sensors: Sensors = None, device: str = "auto", **reading: Unpack[Reading]
+    model: Model,
+    data: Data,
+    *,
+    sensors: Sensors = None,
+    rules: GivenRules = None,
+    device: str = "auto",
+    **reading: Unpack[Reading],
 ) -> Iterator[Scored]:
     """What `score` gives, a part at a time, so that memory does not grow with the results."""
     from clan_model.engine import Engine
     from clan_model.scoring import ModelRegistry
     from clan_model.windows import Timing
 
-    detector, table = _detector_of(model, device), SensorTable.of(sensors)
+    carer_rules, table, detector = read_rules(rules), SensorTable.of(sensors), _detector_of(model, device)
+    registry = ModelRegistry([detector], table)
+    check_sensors(carer_rules, registry.router.sensor_map)
     loaded = load(data, reading, detector.layout.timezone)
     yield Scored(notes=loaded.notes)
     _check_sensors(detector.layout, loaded.with_history, table)
-    engine = Engine(ModelRegistry([detector], table), Timing(), max_homes=sys.maxsize)
+    engine = Engine(registry, Timing(), max_homes=sys.maxsize, rules=carer_rules)
     start = to_datetime(loaded.start_ms)
     refused: Counter[tuple[str | None, str]] = Counter()
     for output in engine.run(loaded.with_history.events, seconds_to_ms(time.time())):
@@ -181,6 +199,8 @@ def score_in_batches(
         notes.append(f"left out {refused.total()} events in all")
     if unwatched := [name for name, home in engine.homes.items() if not home.hearing.usable_ms]:
         notes.append(f"{len(unwatched)} homes, such as {unwatched[0]}, are not watched: {_NO_SENSORS}")
+    if any(rule.ward for rule in carer_rules):
+        notes.append("rules for a ward were left out, since a recording has no wards")
     if held := engine.held:
         notes.append(f"left out {held} last events that jump far ahead, with nothing to confirm their time")
     yield Scored(notes=notes)

@@ -16,6 +16,7 @@ def score(
     data: Data,
     alerts: Annotated[bool, Option("--alerts", help="Print alerts instead of results.")] = False,
     sensors: o.Sensors = None,
+    rules: o.Rules = None,
     device: o.Device = "auto",
 ) -> None:
     """Print a result for each window of a recording, as JSON Lines. Events before --from only set the scene."""
@@ -25,7 +26,7 @@ def score(
     from clan_training import score_in_batches
 
     encoder = msgspec.json.Encoder()
-    for batch in score_in_batches(bundle, data.paths, sensors=sensors, device=device, **data.reading()):
+    for batch in score_in_batches(bundle, data.paths, sensors=sensors, rules=rules, device=device, **data.reading()):
         sys.stdout.buffer.write(encoder.encode_lines(batch.alerts if alerts else batch.results))
         sys.stdout.flush()
         note(batch.notes)

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from clan_cli import options as o
+
 
 def serve(
     bundles: Annotated[list[Path], Argument(envvar="CLAN_BUNDLES", help="Folders that `clan train` wrote.")],
@@ -16,6 +18,7 @@ def serve(
     clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,
     sensors: Annotated[Path | None, Option(metavar="FILE", help="A sensor map, which overrides the guesses.")] = None,
+    rules: o.Rules = None,
 ) -> None:
     """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
     import gc
@@ -27,7 +30,15 @@ def serve(
     from clan_service.core import Settings, configure_logs
 
     settings = Settings.read(
-        host=host, port=port, state=state, kafka=kafka, redis=redis, clock=clock, device=device, sensors=sensors
+        host=host,
+        port=port,
+        state=state,
+        kafka=kafka,
+        redis=redis,
+        clock=clock,
+        device=device,
+        sensors=sensors,
+        rules=rules,
     )
     configure_logs(settings.log_level)
     # The event loop needs a core of its own, and torch's idle threads would spin on it.

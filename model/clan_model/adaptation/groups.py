@@ -9,7 +9,7 @@ from clan_model.scoring.detector import Scores
 _KEPT_GROUPS = 12
 _KEPT_ALERTS = 4
 _KEPT_ROWS = 6
-_SAME_GROUP = 0.8
+SAME_GROUP = 0.8
 """Of a window's distance to the bank."""
 
 
@@ -26,7 +26,7 @@ def join_group(groups: list[Group], alert: str, scores: Scores, row: int) -> Gro
     own = next((group for group in groups if alert in group.alerts), None) or Group(alert, [alert], no_rows())
     others = [group for group in groups if group is not own]
     gaps = [unlikeness(group.rows, mark, scores) for group in others]
-    if own.count == 1 and gaps and min(gaps) < _SAME_GROUP * scores.distance[row]:
+    if own.count == 1 and gaps and min(gaps) < SAME_GROUP * scores.distance[row]:
         like = others.pop(int(np.argmin(gaps)))
         own = Group(like.name, [*like.alerts[1 - _KEPT_ALERTS :], alert], like.rows, like.count + 1)
     own.rows = np.concatenate([own.rows[-(_KEPT_ROWS - 1) * len(mark) :], mark])

@@ -10,7 +10,7 @@ from msgspec import field
 
 from clan_model.adaptation.exemplars import as_windows
 from clan_model.adaptation.groups import Group
-from clan_model.adaptation.lessons import Lesson
+from clan_model.adaptation.lessons import Lesson, in_force
 from clan_model.adaptation.marks import Rows, distances, mark_of, no_rows
 from clan_model.adaptation.threshold import LEARNING_DAYS, ScoredDay, Threshold
 from clan_model.core.arrays import Floats
@@ -55,6 +55,8 @@ class HomeBank(Stored):
     def judge(self, scores: Scores, row: int, detector: Detector) -> tuple[float, Lesson | None, float]:
         """A window's score in this home; the lesson that explains it, if one does; and how well, from 0 to 1."""
         score, threshold = scores.novelty.item(row), self.threshold.level
+        if self.lessons and score > FLOOR * min(threshold, 1) and (concern := self._concern(scores, row)):
+            return min(score, FLOOR * threshold), *concern
         if score <= FLOOR * threshold:
             return score, None, 0.0
         embedding, own, taught, nearest = scores.embedding[row], 1.0, 1.0, None
@@ -64,11 +66,19 @@ class HomeBank(Stored):
         # A lesson names only windows that would otherwise open or prolong an alert.
         if self.lessons and score >= detector.manifest.alert_rule.release * threshold:
             mark = mark_of(scores, row)
-            for lesson in self.lessons:
-                if (share := lesson.share_left(mark, scores, row)) < taught:
+            for lesson in in_force(self.lessons):
+                if not lesson.always_tell and (share := lesson.share_left(mark, scores, row)) < taught:
                     taught, nearest = share, lesson
         score = max(FLOOR * threshold, score * min(own, taught))
         return score, nearest if taught <= own and score < threshold else None, 1 - taught
+
+    def _concern(self, scores: Scores, row: int) -> tuple[Lesson, float] | None:
+        """It goes before all else that the home has learnt, so that no other lesson, row or threshold can hide it."""
+        if not (concerns := [lesson for lesson in in_force(self.lessons) if lesson.always_tell]):
+            return None
+        mark = mark_of(scores, row)
+        alike = [(each, 1 - each.share_left(mark, scores, row)) for each in concerns if each.is_like(mark, scores, row)]
+        return max(alike, key=lambda pair: pair[1], default=None)
 
     def keep(self, row: Rows) -> None:
         self.rows = np.concatenate([self.rows[-(OWN_ROWS - 1) * len(row) :], row])

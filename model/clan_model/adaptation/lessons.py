@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import field
 
 from clan_model.adaptation.exemplars import Exemplar
+from clan_model.adaptation.groups import SAME_GROUP
 from clan_model.adaptation.marks import Rows, mark_of, marks, no_rows, unlikeness
 from clan_model.core.stored import Stored
 from clan_model.events.layout import Layout
@@ -31,6 +32,8 @@ class Lesson(Stored, eq=False):
     """Empty until the exemplars have been through the model in use."""
     ceiling: float = 0.0
     """Up to this score the lesson reaches further than its rows. Above it, or for a watch, it does not."""
+    always_tell: bool = False
+    """Windows like it are an activity of concern."""
 
     def embed(self, scores: Scores, layout: Layout) -> None:
         """Takes the scores of its exemplars."""
@@ -42,6 +45,10 @@ class Lesson(Stored, eq=False):
         share: float = unlikeness(self.rows, mark, scores) / scores.distance.item(row)
         return (_REACH * share) ** 2 if scores.novelty.item(row) <= self.ceiling else share
 
+    def is_like(self, mark: Rows, scores: Scores, row: int) -> bool:
+        """As alike as the episodes of one group are."""
+        return unlikeness(self.rows, mark, scores) < SAME_GROUP * scores.distance.item(row)
+
     def extend(self, exemplar: Exemplar, scores: Scores, row: int) -> bool:
         """Adds a window, if it goes on from those of the lesson."""
         mark = mark_of(scores, row)
@@ -52,12 +59,21 @@ class Lesson(Stored, eq=False):
         return True
 
 
+def in_force(lessons: list[Lesson]) -> list[Lesson]:
+    """Each episode's last. An earlier one is kept in case the last is undone."""
+    return list({lesson.alert: lesson for lesson in lessons}.values())
+
+
 def add_lesson(lessons: list[Lesson], lesson: Lesson) -> None:
-    """Past the limit the oldest dismissal goes, or else the oldest lesson of the activity that has most."""
-    lessons[:] = [*(old for old in lessons if old.alert != lesson.alert), lesson]
+    """Past the limit the oldest dismissal goes, or else the oldest lesson of the activity that has most.
+
+    One that says "always tell me" goes only if all do.
+    """
+    lessons.append(lesson)
     if len(lessons) > MAX_LESSONS:
-        names = [old.activity for old in lessons]
-        lessons.pop(names.index(None if None in names[:-1] else max(names, key=names.count)))
+        spare = [old for old in lessons if not old.always_tell] or lessons
+        names = [old.activity for old in spare]
+        lessons.remove(spare[names.index(None if None in names[:-1] else max(names, key=names.count))])
     thin(lessons)
 
 

@@ -1,7 +1,7 @@
 """The rules that raise alerts, a file for each, and the manager of those that are open."""
 
 from clan_model.alerts.census import CENSUS_MS, count_heard
-from clan_model.alerts.manager import AlertManager
+from clan_model.alerts.manager import AlertManager, unsettled
 from clan_model.alerts.set_aside import end_reports, report_events, report_home
 
-__all__ = ["CENSUS_MS", "AlertManager", "count_heard", "end_reports", "report_events", "report_home"]
+__all__ = ["CENSUS_MS", "AlertManager", "count_heard", "end_reports", "report_events", "report_home", "unsettled"]

@@ -130,17 +130,11 @@ class ActivityOfConcern(Rule):
         ]
         if unfamiliar:
             details = {"kind": self.kind, "severity": self.severity, "summary": summary, "closest_activity": concern}
-            unset = dict.fromkeys(("novelty", "group", "acknowledged_by", "acknowledged_at"))
+            unset = dict.fromkeys(("novelty", "group"))
             alert = home.alerts.announce(unfamiliar[0], "open", self.kind, time_ms, **details, **unset)
         else:
             alert = self.open(home, time_ms, summary, revision=revision, closest_activity=concern)
         episode.alert, episode.is_told, episode.evidence = alert.alert, True, {}
-
-    def on_settle(self, alert: Alert) -> None:
-        """The carer's word holds for this episode alone."""
-        for episode in self.episodes:
-            if episode.alert == alert.alert:
-                episode.alert = None
 
     def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:
         if is_clock_step:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from clan_model.alerts.manager import AlertManager
+from clan_model.care.carer_rules import CarerRule
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
 from clan_model.care.movement import Movement
@@ -116,6 +117,9 @@ class HomeContext:
     """How long after its last unusual window an episode of the alerts' model ends."""
     silences: list[Silence]
     sensors: SensorMap
+    sensor_names: Callable[[], list[str]]
+    """Those that the home is known to have."""
+    carer_rules: dict[str, CarerRule]
     presence_of: Callable[[], Presence]
     hearing: Hearing
     movement: Movement

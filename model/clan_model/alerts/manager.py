@@ -11,7 +11,18 @@ from clan_model.core.messages import Alert, AlertState, Severity, content_id
 from clan_model.core.times import to_datetime
 
 OpenAlerts = dict[str, Alert]
-"""The episodes that go on, by their names."""
+"""The episodes that go on, by their names.
+
+One that a carer has settled stays, with its `outcome`, until its rule ends it. So no rule need know of dismissals, and
+an undo can tell whether the cause goes on.
+"""
+
+UNANSWERED: dict[str, Any] = dict.fromkeys(("acknowledged_by", "acknowledged_at", "outcome", "taught_as", "end"))
+
+
+def unsettled(ongoing: OpenAlerts) -> list[Alert]:
+    """Those that carers see as open."""
+    return [alert for alert in ongoing.values() if not alert.outcome]
 
 
 class Author(NamedTuple):
@@ -61,7 +72,11 @@ class AlertManager:
         revision: int = 0,
         **details: Any,
     ) -> Alert:
-        episode, start = self.name(kind, start_ms, sensor, revision), to_datetime(start_ms)
+        rule = details.get("rule")
+        episode, start = self.name(kind, start_ms, rule or sensor, revision), to_datetime(start_ms)
+        for earlier in self.find(kind, sensor):
+            if earlier.outcome and earlier.rule == rule:
+                del self.ongoing[earlier.alert]
         alert = Alert(
             id=content_id(episode, "open"),
             alert=episode,
@@ -88,14 +103,31 @@ class AlertManager:
         self.ongoing[alert.alert] = described = replace(alert, **details)
         return described
 
+    def escalate(self, alert: Alert, time_ms: int, **details: Any) -> Alert:
+        """Makes a warning urgent. It asks again, whatever a carer has said of the warning."""
+        if alert.severity == "urgent":
+            return self.describe(alert, **details)
+        changes = details | {"severity": "urgent", "escalated_at": to_datetime(time_ms)}
+        return self.announce(alert, "open", "urgent", time_ms, **changes)
+
     def announce(self, alert: Alert, state: AlertState, news: str, time_ms: int, **details: Any) -> Alert:
-        """Changes an open alert, and sends that at once. `news` names the message among the episode's."""
-        self.ongoing[alert.alert] = changed = in_state(alert, state, news, time=to_datetime(time_ms), **details)
+        """Changes an open alert, and sends that at once. `news` names the message among the episode's.
+
+        The state `open` asks carers again. Any other news of an alert that they have settled is not sent.
+        """
+        if state == "open":
+            details = UNANSWERED | details
+        elif alert.outcome:
+            return self.describe(alert, **details)
+        time = max(alert.time, to_datetime(time_ms))
+        self.ongoing[alert.alert] = changed = in_state(alert, state, news, time=time, **details)
         self.messages.append(changed)
         return changed
 
     def resolve(self, alert: Alert, end_ms: int, time_ms: int | None = None) -> None:
         """`time_ms` is when it became known that the episode had ended, if that was later."""
         del self.ongoing[alert.alert]
+        if alert.outcome:
+            return
         end = max(to_datetime(end_ms), alert.start)
         self.messages.append(resolved(alert, end, to_datetime(time_ms) if time_ms else end))

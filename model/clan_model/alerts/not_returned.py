@@ -57,7 +57,7 @@ class NotReturned(Rule):
         if due_ms < overdue_ms(home, left_ms, self.allowed_ms):
             return
         self.alerted = True
-        if not home.alerts.find("night_exit"):
+        if all(alert.outcome for alert in home.alerts.find("night_exit")):  # A dismissed one must not hide this.
             summary = (
                 f"Nobody has been about in {home.name} for {duration(due_ms - left_ms)}, since its front door was used "
                 f"at {home.alerts.when(left_ms)}. The resident may not have come back, or may be lying indoors."

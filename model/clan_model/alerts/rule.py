@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, Literal
 
+from clan_model.alerts.arrived import Arrived
 from clan_model.alerts.context import Activity, Arrival, DayEnd, HomeContext, Refusal, Sighting, Window
 from clan_model.core.messages import Alert, Severity
 from clan_model.core.stored import Stored
@@ -29,6 +30,9 @@ class Rule(Stored):
     def migrate(cls, version: int, state: dict[str, Any]) -> dict[str, Any]:
         """Turns the fields of `version` into those of the next."""
         return state
+
+    def on_events(self, home: HomeContext, arrived: Arrived) -> None:
+        """Events have come, whether or not a model can use them. They may repeat, and may be ahead of any window."""
 
     def on_arrival(self, home: HomeContext, arrival: Arrival) -> None:
         """Events have been accepted. They come at once, and in any order."""
@@ -62,8 +66,17 @@ class Rule(Stored):
     def on_day(self, home: HomeContext, day: DayEnd) -> None:
         """An ordinary day at home has ended."""
 
+    def on_carer_rules(self, home: HomeContext, time_ms: int) -> None:
+        """The rules that carers have written for this home may have changed. The time is 0 before any event."""
+
     def on_settle(self, alert: Alert) -> None:
-        """A carer has dismissed or taught one of this rule's open alerts."""
+        """A carer has dismissed or taught one of this rule's open alerts.
+
+        Few rules need to know. To them it is still open, and resolving it sends nothing.
+        """
+
+    def on_unsettle(self, alert: Alert) -> None:
+        """That has been undone, and the alert is open again."""
 
     def due_at(self, home: HomeContext) -> int | None:
         """When `on_due` is to be called, unless something happens first. It is asked again after any hook."""
@@ -71,6 +84,13 @@ class Rule(Stored):
 
     def on_due(self, home: HomeContext, due_ms: int) -> None:
         """That time has come. Afterwards `due_at` must give a later one, or None."""
+
+    def pass_time(self, home: HomeContext, time_ms: int) -> bool:
+        """Calls `on_due` for all that is due by then. Says whether the rule is waiting for a later time."""
+        called_ms = 0
+        while (due_ms := self.due_at(home)) and called_ms < due_ms <= time_ms:
+            self.on_due(home, called_ms := due_ms)
+        return due_ms is not None
 
     def open(self, home: HomeContext, start_ms: int, summary: str, **details: Any) -> Alert:
         """`details` are further fields of the alert."""

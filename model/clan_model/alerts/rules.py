@@ -13,6 +13,8 @@ REGISTERED = (
     "clan_model.alerts.night_exit:NightExit",
     "clan_model.alerts.not_returned:NotReturned",
     "clan_model.alerts.outage:Outage",
+    "clan_model.alerts.alarm:Alarm",
+    "clan_model.alerts.carers_rule:CarersRule",
     "clan_model.alerts.unheard:Unheard",
     "clan_model.alerts.sensor_silent:SensorSilent",
     "clan_model.alerts.sensor_fault:SensorFault",
@@ -48,8 +50,5 @@ class RuleSet:
         """Calls the rules that are due by then. Says whether any is waiting for a later time."""
         is_waiting = False
         for kind in _TIMED[clock]:
-            rule, called_ms = self.by_kind[kind], 0
-            while (due_ms := rule.due_at(home)) and called_ms < due_ms <= time_ms:
-                rule.on_due(home, called_ms := due_ms)
-            is_waiting |= due_ms is not None
+            is_waiting |= self.by_kind[kind].pass_time(home, time_ms)
         return is_waiting

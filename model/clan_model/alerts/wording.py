@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from clan_model.care.movement import Place
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 from clan_model.events.sensor_map import SensorInfo
-from clan_model.events.sensor_names import SensorType, guess, readable
+from clan_model.events.sensor_names import Room, SensorType, guess, readable
 
 _UNITS = ((365 * DAY_MS, "year"), (DAY_MS, "day"), (HOUR_MS, "hour"), (MINUTE_MS, "minute"))
 
@@ -39,6 +39,10 @@ _READINGS = ("reads higher than usual", "reads lower than usual")
 def _is_named(sensor: SensorInfo) -> bool:
     """By a person or a hub, and not merely by its id."""
     return sensor.name != readable(sensor.sensor)
+
+
+def place(room: Room) -> str:
+    return _PLACES.get(room) or ("the outside" if room == "outside" else "another room")
 
 
 def called(sensor: SensorInfo) -> str:
@@ -80,8 +84,8 @@ def departures(sensors: Iterable[tuple[SensorInfo, bool]]) -> list[str]:
         amount, side = "more" if is_more else "less", 0 if is_more else 1
         if sensor.type in ("motion", "presence"):
             where = called(sensor)
-            place = f"in {where}" if where in _PLACES.values() else f"at {where}"
-            places.setdefault(f"{amount} {'movement' if sensor.has_type else 'activity'}", []).append(place)
+            at = f"in {where}" if where in _PLACES.values() else f"at {where}"
+            places.setdefault(f"{amount} {'movement' if sensor.has_type else 'activity'}", []).append(at)
         elif sensor.thing in _CLIMATES and sensor.room in _PLACES and sensor.type == "climate":
             clauses.append(f"{_PLACES[sensor.room]} is {_CLIMATES[sensor.thing][side]} than usual")
         else:

@@ -74,18 +74,29 @@ class Alert(Struct, frozen=True, kw_only=True):
     sensors: tuple[SensorShare, ...] = ()
     sensor: Annotated[str | None, Meta(description="The one that it is about, if it is about one.")] = None
     room: Annotated[str | None, Meta(description="Where it is, if that is known.")] = None
+    rule: Annotated[str | None, Meta(description="The `id` of the carers' rule that raised it.")] = None
     summary: str
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
     group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
     recurrences: Annotated[int, Meta(description="How many episodes of the group came before.")] = 0
+    escalated_at: Annotated[datetime | None, Meta(description="When it rose to urgent, and asked again.")] = None
     acknowledged_by: str | None = None
     acknowledged_at: datetime | None = None
     outcome: Literal["dismissed", "taught"] | None = None
     taught_as: str | None = None
 
     @property
+    def is_opening(self) -> bool:
+        """Whether this is its episode's first message. A rise to urgent and an undo are `open` too."""
+        return self.id == content_id(self.alert, "open")
+
+    @property
+    def is_unseen_and_urgent(self) -> bool:
+        return self.severity == "urgent" and self.acknowledged_at is None
+
+    @property
     def needs_attention(self) -> bool:
-        return self.end is None or (self.severity == "urgent" and self.acknowledged_at is None)
+        return self.end is None or self.is_unseen_and_urgent
 
 
 class Silence(Struct, frozen=True):
@@ -117,6 +128,7 @@ class Action(Struct, frozen=True):
     undoes: str | None = None
     undone: bool = False
     alerts: Annotated[tuple[str, ...], Meta(description="The episodes that it settled.")] = ()
+    always_tell: Annotated[bool, Meta(description="What it taught raises an `activity_of_concern`.")] = False
 
 
 class Rejection(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,16 @@
 """The synchronous core behind every door: events in; results, alerts and rejections out."""
 
-from clan_model.engine.actions import acknowledge, close_all, configure, group_of, reset, settle, silence, undo
+from clan_model.engine.actions import (
+    acknowledge,
+    close_all,
+    configure,
+    group_of,
+    reset,
+    settle,
+    settled_with,
+    silence,
+    undo,
+)
 from clan_model.engine.codec import (
     dump_evidence,
     dump_facility,
@@ -15,6 +25,7 @@ from clan_model.engine.codec import (
 from clan_model.engine.engine import Engine
 from clan_model.engine.facility import Facility
 from clan_model.engine.output import Output
+from clan_model.engine.rehearsal import rehearse
 from clan_model.engine.results import judge
 from clan_model.engine.state import Home, Profile
 from clan_model.engine.trial import Parcel, Trial
@@ -41,8 +52,10 @@ __all__ = [
     "load_facility",
     "load_home",
     "load_profile",
+    "rehearse",
     "reset",
     "settle",
+    "settled_with",
     "silence",
     "undo",
 ]

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from clan_model.adaptation.exemplars import Exemplar
 from clan_model.adaptation.lessons import Lesson, add_lesson
-from clan_model.alerts.manager import in_state, resolved
+from clan_model.alerts.manager import in_state, resolved, unsettled
 from clan_model.care.hearing import Hearing
-from clan_model.core.messages import Action, Alert, Silence, content_id
+from clan_model.core.messages import Action, Alert, Silence
 from clan_model.core.times import to_datetime, to_ms
 from clan_model.engine.facility import Facility
 from clan_model.engine.state import Home, Profile
@@ -35,17 +35,31 @@ def acknowledge(subject: Subject, stored: Alert, action: Action) -> list[Alert]:
     if alert.acknowledged_at:
         return []
     time = max(alert.time, event_time(subject, action.time))
-    message = in_state(alert, "acknowledged", time=time, acknowledged_by=action.by, acknowledged_at=action.time)
+    # One that has asked again may have been acknowledged before, and each message has a name of its own.
+    has_asked_again = alert.escalated_at or (alert.state == "open" and not alert.is_opening)
+    name = action.id if has_asked_again else None
+    message = in_state(alert, "acknowledged", name, time=time, acknowledged_by=action.by, acknowledged_at=action.time)
     if alert.alert in subject.open:
         subject.open[alert.alert] = message
     return [message]
 
 
-def group_of(subject: Subject, alert: Alert) -> list[str]:
-    """The episodes that are taught with this one."""
-    bank = subject.profile.banks.get(alert.model) if isinstance(subject, Home) else None
+def group_of(profile: Profile, alert: Alert) -> list[str]:
+    """The other episodes that are like this one."""
+    bank = profile.banks.get(alert.model)
     mates = [name for group in (bank.groups if bank else ()) if group.name == alert.group for name in group.alerts]
-    return list(dict.fromkeys([alert.alert, *mates]))
+    return [name for name in dict.fromkeys(mates) if name != alert.alert]
+
+
+def settled_with(alert: Alert, group: Sequence[Alert], action: Action) -> list[Alert]:
+    """The others that teaching it settles. An urgent one that nobody has seen must be named in the action."""
+    return [
+        each
+        for each in group
+        if each.kind == alert.kind
+        and each.outcome != "taught"
+        and (not each.is_unseen_and_urgent or each.alert in action.alerts)
+    ]
 
 
 def settle(
@@ -56,7 +70,7 @@ def settle(
         _learn(subject, alerts, exemplars, action, registry)
     messages = []
     for stored in alerts:
-        alert = subject.open.pop(stored.alert, stored)
+        alert = subject.open.get(stored.alert, stored)
         time = max(alert.time, event_time(subject, action.time))
         message = resolved(
             alert,
@@ -69,6 +83,8 @@ def settle(
             acknowledged_at=alert.acknowledged_at or action.time,
         )
         messages.append(message)
+        if alert.alert in subject.open:
+            subject.open[alert.alert] = message
     return messages
 
 
@@ -77,16 +93,25 @@ def _learn(
 ) -> None:
     first = alerts[0]
     stream, detector = home.streams.get(first.model), registry.detectors.get(first.model)
-    ongoing = [home.open[alert.alert] for alert in alerts if alert.alert in home.open]
+    names = {alert.alert for alert in alerts}
+    ongoing = [alert for alert in unsettled(home.open) if alert.alert in names]
     for alert in ongoing:
         if rule := home.rules.by_kind.get(alert.kind):
             rule.on_settle(alert)
-    if ongoing and stream and first.novelty is not None:
+    if stream and any(map(_follows_lesson, ongoing)):
         exemplars = [*exemplars, stream.last_unusual] if stream.last_unusual else exemplars
         may_grow = detector and not modality_of(detector.layout).shows_falls
         stream.learner.growing = action.id if may_grow else None
-    if exemplars and (bank := home.profile.banks.get(first.model)):
-        add_lesson(bank.lessons, Lesson(action.id, first.alert, action.activity, list(dict.fromkeys(exemplars))))
+    if exemplars and first.novelty is not None and (bank := home.profile.banks.get(first.model)):
+        distinct = list(dict.fromkeys(exemplars))
+        add_lesson(
+            bank.lessons, Lesson(action.id, first.alert, action.activity, distinct, always_tell=action.always_tell)
+        )
+
+
+def _follows_lesson(alert: Alert) -> bool:
+    """Once such an episode is settled its windows are novel no more, and it goes on for as long as its lesson grows."""
+    return alert.novelty is not None and alert.sensor is None
 
 
 def configure(home: Home, action: Action) -> None:
@@ -105,26 +130,57 @@ def silence(home: Home, action: Action) -> None:
     home.silences.append(Silence(action.id, action.silence, start, action.until, action.reason))
 
 
-def undo(subject: Subject, undone: str, alerts: Sequence[Alert], action: Action) -> list[Alert]:
-    """Takes back a lesson, which settled `alerts`, or ends a silence."""
+def undo(
+    subject: Subject, undone: Action, alerts: Sequence[Alert], history: Sequence[Action], action: Action
+) -> list[Alert]:
+    """Takes back a lesson, which settled `alerts`, or ends a silence. `history` is the home's actions, newest first."""
     now = min(action.time, event_time(subject, action.time))
     if isinstance(subject, Home):
         subject.silences[:] = [
-            replace(each, until=min(each.until, now)) if each.id == undone else each for each in subject.silences
+            replace(each, until=min(each.until, now)) if each.id == undone.id else each for each in subject.silences
         ]
         for bank in subject.profile.banks.values():
-            bank.lessons = [lesson for lesson in bank.lessons if lesson.action != undone]
-    return [
-        in_state(alert, alert.state, action.id, time=max(alert.time, now), outcome=None, taught_as=None)
-        for alert in alerts
-        if alert.id == content_id(alert.alert, undone)
-    ]
+            bank.lessons = [lesson for lesson in bank.lessons if lesson.action != undone.id]
+    messages = []
+    for stored in alerts:
+        alert = subject.open.get(stored.alert, stored)
+        others = [each for each in history if alert.alert in each.alerts and each.id != undone.id]
+        standing = [each for each in others if not each.undone]
+        if alert.outcome and not (standing and standing[0].time > undone.time):
+            restored = _as_before(replace(alert, time=max(alert.time, now)), [undone, *others], standing)
+            messages.append(_unsettle(subject, restored, undone, action))
+    return messages
+
+
+def _as_before(alert: Alert, settlings: list[Action], standing: list[Action]) -> Alert:
+    """Settling an alert also acknowledges it."""
+    if any(each.time == alert.acknowledged_at for each in settlings):
+        by, time = (standing[-1].by, standing[-1].time) if standing else (None, None)
+        alert = replace(alert, acknowledged_by=by, acknowledged_at=time)
+    if not standing:
+        return replace(alert, outcome=None, taught_as=None)
+    return replace(alert, outcome="taught" if standing[0].activity else "dismissed", taught_as=standing[0].activity)
+
+
+def _unsettle(subject: Subject, alert: Alert, undone: Action, action: Action) -> Alert:
+    """It is open again if its cause goes on."""
+    goes_on = subject.open.pop(alert.alert, None) is not None
+    if goes_on and isinstance(subject, Home) and _follows_lesson(alert):
+        goes_on = alert.model in subject.streams and subject.streams[alert.model].learner.growing == undone.id
+    if goes_on and not alert.outcome:
+        alert = replace(alert, state="acknowledged" if alert.acknowledged_at else "open", end=None)
+        if isinstance(subject, Home) and (rule := subject.rules.by_kind.get(alert.kind)):
+            rule.on_unsettle(alert)
+    message = in_state(alert, alert.state, action.id)
+    if goes_on:
+        subject.open[alert.alert] = message
+    return message
 
 
 def close_all(home: Home, time: datetime) -> list[Alert]:
     """For a home that is leaving: whoever follows its alerts must not wait for their end for ever."""
     end = event_time(home, time)
-    return [resolved(alert, end, max(end, alert.time)) for alert in home.open.values()]
+    return [resolved(alert, end, max(end, alert.time)) for alert in unsettled(home.open)]
 
 
 def reset(home: Home, action: Action, timing: Timing) -> Home:

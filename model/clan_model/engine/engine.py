@@ -1,6 +1,6 @@
 """The one engine behind every door: events in; results, alerts and rejections out."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import deepcopy
 
 import numpy as np
@@ -9,7 +9,8 @@ from clan_model.adaptation.home_bank import Score
 from clan_model.alerts.census import censuses
 from clan_model.alerts.context import HomeContext
 from clan_model.alerts.manager import AlertManager, Author
-from clan_model.core.arrays import group_rows
+from clan_model.care.carer_rules import CarerRule, RuleBook, SavedRule
+from clan_model.core.arrays import Flags, group_rows
 from clan_model.core.errors import ClanError
 from clan_model.core.messages import FACILITY, Cause, Rejection
 from clan_model.core.times import SECOND_MS
@@ -22,7 +23,7 @@ from clan_model.engine.pipeline import Pipeline
 from clan_model.engine.scheduler import Scheduler
 from clan_model.engine.state import Home
 from clan_model.events.events import Event, Events
-from clan_model.events.readings import read_events
+from clan_model.events.readings import OWN, read_events
 from clan_model.events.rejections import reject
 from clan_model.events.routing import Routes
 from clan_model.events.sensor_map import SensorMap
@@ -55,10 +56,11 @@ class Engine:
         score: Score = Detector.score,
         max_homes: int = MAX_HOMES,
         leads: bool = True,
+        rules: Sequence[CarerRule] = (),
     ) -> None:
-        """Of several engines, the one that `leads` sends the facility's alerts."""
+        """Of several engines, the one that `leads` sends the facility's alerts. `rules` hold beside the saved ones."""
         self.homes: dict[str, Home] = {}
-        self.facility = Facility()
+        self._facility, self._rule_book = Facility(), RuleBook(rules)
         self.registry = registry
         self.timing, self._score, self._max_homes, self._leads = timing, score, max_homes, leads
         self._scheduler = Scheduler(timing, self.fail)
@@ -67,9 +69,39 @@ class Engine:
         self.output = Output()
         """What has gathered for the next `collect`."""
 
+    @property
+    def facility(self) -> Facility:
+        return self._facility
+
+    @facility.setter
+    def facility(self, facility: Facility) -> None:
+        self._facility = facility
+        self._rule_book.keep(facility.rules)
+
+    def save_rules(self, rules: list[SavedRule]) -> None:
+        """In place of those that carers had saved, straight after a `collect`."""
+        self.facility.rules, self.output.facility_changed = rules, True
+        before = {name: home.rule_book.of(name, home.profile.ward) for name, home in self.homes.items()}
+        self._rule_book.keep(rules)
+        for name, home in list(self.homes.items()):
+            if home.rule_book.of(name, home.profile.ward) != before[name]:
+                try:
+                    self.review_rules(home)
+                except Exception as error:
+                    self.fail(name, error)
+
+    def review_rules(self, home: Home) -> None:
+        """Starts the carers' rules that are new to this home, and ends those that hold there no more."""
+        context = home.context(home.main_model(self.registry), self.facility, self.output.alerts)
+        for rule in home.rules.having("on_carer_rules"):
+            rule.on_carer_rules(context, home.passed_ms)
+        if context.carer_rules:
+            home.wake(self.registry)
+        self.output.changed.add(home.name)
+
     def empty_copy(self) -> "Engine":
         """With the same models and settings, and no homes."""
-        engine = Engine(self.registry, self.timing, self._score, leads=False)
+        engine = Engine(self.registry, self.timing, self._score, leads=False, rules=self._rule_book.given)
         engine.facility = deepcopy(self.facility)
         return engine
 
@@ -117,7 +149,7 @@ class Engine:
 
     def restore(self, home: Home) -> None:
         self.homes[home.name] = home
-        self._wall_timers[home.name] = 0
+        self._wall_timers[home.name], home.rule_book = 0, self._rule_book
         try:
             home.sensors = self.registry.router.sensor_map(home.name, home.profile.sensors)
             for model, stream in self._streams(home):
@@ -151,6 +183,7 @@ class Engine:
                 return None
             self.homes[name] = home = Home(name)
             home.sensors = self.registry.router.sensor_map(name, home.profile.sensors)
+            home.rule_book = self._rule_book
         self.output.changed.add(name)
         return self.homes[name]
 
@@ -177,12 +210,14 @@ class Engine:
         """Takes events in their order of arrival, at the wall time `now_ms`. Returns what it refused."""
         earlier = len(self.output.rejections)
         intake = Intake(self.registry, self.timing, self.facility, self._scheduler, self.output, now_ms)
+        is_used = self._report(intake, events)
         events, by_model, ignored = self._route(events)
         unknown = ~ignored
         for model, own in by_model.items():
             if own.any():
                 unknown &= ~own
-                self._feed_model(intake, self.registry.detectors[model], events.take(own))
+                self._feed_model(intake, self.registry.detectors[model], events.take(own), is_used[own])
+        ignored, unknown = ignored | (unknown & is_used), unknown & ~is_used
         if ignored.any():
             self._pass_on_ignored(intake, events.take(ignored))
         if unknown.any():
@@ -197,6 +232,18 @@ class Engine:
                     self.fail(home.name, error)
         self._scheduler.fill()
         return self.output.rejections[earlier:]
+
+    def _report(self, intake: Intake, events: Events) -> Flags:
+        """Gives the events of which a rule has made use."""
+        is_used = np.zeros(len(events), bool)
+        for code, rows in group_rows(events.home.codes):
+            if home := self.home(events.home.names[code]):
+                try:
+                    for sensor in intake.report(home, events, rows):
+                        is_used[rows] |= events.sensor.codes[rows] == sensor
+                except Exception as error:
+                    self.fail(home.name, error)
+        return is_used
 
     def _sensors_of(self, name: str) -> SensorMap:
         return self.homes[name].sensors if name in self.homes else self.registry.router.sensor_map(name)
@@ -215,7 +262,7 @@ class Engine:
                 except Exception as error:
                     self.fail(home.name, error)
 
-    def _feed_model(self, intake: Intake, detector: Detector, events: Events) -> None:
+    def _feed_model(self, intake: Intake, detector: Detector, events: Events, is_used: Flags) -> None:
         try:
             read = read_events(events, detector.layout, self._sensors_of)
         except Exception as error:
@@ -224,9 +271,9 @@ class Engine:
                 self.fail(events.home.names[homes[0][0]], error)
             else:
                 for _, rows in homes:
-                    self._feed_model(intake, detector, events.take(rows))
+                    self._feed_model(intake, detector, events.take(rows), is_used[rows])
             return
-        for row in np.flatnonzero(read.refused).tolist():
+        for row in np.flatnonzero(read.refused & ~(is_used & (read.sensor == OWN))).tolist():
             reason = f"is not one that this sensor reports; expected {read.expected(row)}"
             self._reject(intake, "bad_value", events.take(slice(row, row + 1)).tolist()[0], reason)
         heard = read.heard

@@ -5,6 +5,7 @@ from msgspec import field
 from clan_model.alerts.census import HEARD_MS, Census
 from clan_model.alerts.manager import AlertManager, OpenAlerts
 from clan_model.alerts.wording import duration
+from clan_model.care.carer_rules import SavedRule
 from clan_model.core.stored import Stored
 from clan_model.core.times import MINUTE_MS, SECOND_MS, Span
 
@@ -21,6 +22,8 @@ _CENSUS_SPOILT_MS = 15 * MINUTE_MS
 class Facility(Stored):
     open: OpenAlerts = {}
     census: Census = field(default_factory=Census)
+    rules: list[SavedRule] = []
+    """Those that carers have saved, for any of this engine's homes."""
     ticked_ms: int = 0
     """About when the service last had all that was sent to it. These are wall times."""
     downtimes: list[Span] = []

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from clan_model.adaptation.home_bank import HomeBank
+from clan_model.alerts.arrived import Arrived
 from clan_model.alerts.context import Arrival, HomeContext, Refusal
 from clan_model.care.hearing import Gap
 from clan_model.core.arrays import Ints
 from clan_model.core.messages import Cause
+from clan_model.core.times import LATEST_MS
 from clan_model.engine.facility import Facility
 from clan_model.engine.home_stream import HomeStream
 from clan_model.engine.output import Output
@@ -23,7 +25,7 @@ from clan_model.events.sensor_map import MAX_OWN_ROWS
 from clan_model.scoring.detector import Detector
 from clan_model.scoring.registry import ModelRegistry
 from clan_model.windows.modality import modality_of
-from clan_model.windows.watermark import Timing
+from clan_model.windows.watermark import FUTURE_TOLERANCE_MS, Timing
 
 MAX_UNKNOWN_SENSORS = 50
 """Per home. Further names are counted together."""
@@ -43,6 +45,21 @@ class Intake:
     output: Output
     now_ms: int
     _arrivals: dict[str, list[Arrival]] = field(default_factory=dict)
+
+    def report(self, home: Home, events: Events, rows: Ints) -> list[int]:
+        """Gives the rules the home's events as they came. Says which sensors are of use even if no model reads them."""
+        until_ms = self.now_ms + FUTURE_TOLERANCE_MS if self.timing.live else LATEST_MS
+        arrived = Arrived(events, rows, home.sensors, home.since_ms, self.now_ms, until_ms)
+        context = self._context(home)
+        for rule in home.rules.having("on_events"):
+            rule.on_events(context, arrived)
+        if arrived.read:
+            home.wake(self.registry)
+        # Where no model reads a detector of movement, part of the home is not watched, which carers must be told.
+        infos = {
+            code: arrived.sensors[code] for code in arrived.read if arrived.sensors[code].sensor not in arrived.unclear
+        }
+        return [code for code, info in infos.items() if not info.has_type or info.type not in ("motion", "presence")]
 
     def take(self, home: Home, detector: Detector, read: Readings, rows: Ints) -> None:
         """Takes the home's events for one model, in their order of arrival."""

@@ -115,7 +115,7 @@ class Pipeline:
 
             is_unheard = may_be_unheard and self._is_unheard(end_ms)
             plain = presence.activity(end_ms, local_ms) if presence and not is_unheard else None
-            result, score, is_taught = judge(
+            result, score, lesson = judge(
                 detector, scores, row, bank, home.name, end_ms, revision, stream.ongoing, plain, stream.stand_ins
             )
             results.append(result)
@@ -124,7 +124,11 @@ class Pipeline:
                 continue
             if is_unheard or row in batch.motionless:
                 continue
-            if (concern := detector.concern_of.get(scores.activity[row])) and self._sight(concern):
+            if lesson and lesson.activity and lesson.always_tell:
+                # The carer has just seen the episode that the lesson is growing with.
+                if learner.growing == lesson.action or self._sight(lesson.activity, is_taught=True):
+                    continue
+            elif (concern := detector.concern_of.get(scores.activity[row])) and self._sight(concern):
                 continue
             if result.novelty >= self.release and not self._discount_faults(row):
                 continue
@@ -136,7 +140,7 @@ class Pipeline:
                     home.today.ordinary = False
                 continue
             is_fresh = not revision and end_ms > unseen_ms
-            if is_fresh and learner.learn(bank, detector, end_ms, score, is_taught, scores, row):
+            if is_fresh and learner.learn(bank, detector, end_ms, score, lesson is not None, scores, row):
                 self._output.profiles.add(home.name)
 
     def _sight(self, concern: str, is_taught: bool = False) -> bool:
@@ -231,7 +235,8 @@ class Pipeline:
     def keep_as_evidence(self, alert: Alert, is_new: bool, is_peak: bool) -> None:
         stream, home, detector, row = self._stream, self._home.name, self._detector, self._row
         stream.unusual_windows = 1 if is_new else stream.unusual_windows + 1
-        self._last_unusual = row
+        if not alert.sensor:
+            self._last_unusual = row
         stride = 1 << (stream.unusual_windows // _DENSE_EVIDENCE).bit_length()
         is_kept = stream.unusual_windows % stride == 0
         if not is_peak and not is_kept:

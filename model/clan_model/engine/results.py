@@ -8,6 +8,7 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from clan_model.adaptation.home_bank import HomeBank
+from clan_model.adaptation.lessons import Lesson
 from clan_model.care.hearing import Fault
 from clan_model.core.arrays import Flags, Floats
 from clan_model.core.messages import Result, SensorShare, content_id
@@ -26,7 +27,8 @@ class Judged(NamedTuple):
     result: Result
     score: float
     """After the home's own rows and lessons, and before its threshold."""
-    is_taught: bool
+    lesson: Lesson | None
+    """The one that explains the window."""
 
 
 def judge(
@@ -74,7 +76,7 @@ def judge(
         ongoing=ongoing.activity if ongoing else UNSET,
         ongoing_since=ongoing.since if ongoing else UNSET,
     )
-    return Judged(result, score, lesson is not None)
+    return Judged(result, score, lesson)
 
 
 def doubtful_channels(kit: Kit, faults: Mapping[str, Fault], blame: Floats) -> Flags:

@@ -1,6 +1,6 @@
 """All that the engine remembers about a home. It can be saved and restored after any `collect`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -10,6 +10,7 @@ from clan_model.adaptation.home_bank import HomeBank
 from clan_model.alerts.context import Activity, HomeContext
 from clan_model.alerts.manager import AlertManager, Author, OpenAlerts
 from clan_model.alerts.rules import RuleSet
+from clan_model.care.carer_rules import RuleBook
 from clan_model.care.daily_stats import Day, Habits
 from clan_model.care.hearing import Hearing
 from clan_model.care.movement import Movement
@@ -74,6 +75,16 @@ class Home(Stored, dict=True):
         """It is not saved. The engine adds what its bundles and the facility's file say."""
         return SensorMap(self.name, own=self.profile.sensors)
 
+    @cached_property
+    def rule_book(self) -> RuleBook:
+        """It is not saved. The engine shares its own with each home."""
+        return RuleBook()
+
+    def sensor_names(self, detectors: Iterable[Detector]) -> list[str]:
+        """Those that its bundles know by name, that it has sent, or that people have put in its map."""
+        named = [sensor.name for each in detectors if not each.layout.by_rooms for sensor in each.layout.sensors]
+        return [*named, *self.profile.other_sensors, *(row.sensor for row in self.profile.sensors.corrections)]
+
     def correct_sensors(self, rows: Sequence[SensorRow]) -> None:
         """In place of all earlier corrections, straight after a `collect`. They hold from the next window."""
         self.sensors = self.sensors.corrected(rows)
@@ -89,6 +100,11 @@ class Home(Stored, dict=True):
             if stream.behaviour.presence.seen_ms > presence.seen_ms:
                 presence = stream.behaviour.presence
         return presence
+
+    def wake(self, registry: ModelRegistry) -> None:
+        """A rule may have set a timer, so the home's time must move on even if it stays quiet."""
+        for model, stream in self.streams.items():
+            stream.has_timers |= model in registry.ambient
 
     def main_model(self, registry: ModelRegistry) -> Detector:
         """It lends its zone and name to alerts that no model raised: ambient if any is, and the last to be heard."""
@@ -107,6 +123,8 @@ class Home(Stored, dict=True):
             calm_ms=detector.manifest.alert_rule.calm * detector.layout.window.hop_ms,
             silences=self.silences,
             sensors=self.sensors,
+            sensor_names=lambda: self.sensor_names([detector]),
+            carer_rules=self.rule_book.of(self.name, profile.ward),
             presence_of=lambda: self.presence,
             hearing=self.hearing,
             movement=self.movement,

@@ -72,6 +72,10 @@ class SensorInfo(Struct, frozen=True, dict=True):
         """An exit to leave by. One to a garden or a balcony is not, unless a person has called it an exit."""
         return self.type == "exit" and (self.thing != "back" or self.source == "person")
 
+    @property
+    def known_room(self) -> Room | None:
+        return self.room if self.has_room else None
+
     @cached_property
     def may_be_exit(self) -> bool:
         """A door of which nobody has said where it leads."""

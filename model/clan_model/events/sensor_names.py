@@ -102,6 +102,11 @@ _CALLERS = _words("button press knock vibration face animal pet car recording sn
 _SWITCHES = _words("motion pir movement presence occupancy contact door window")
 _APPARATUS = _words("fridge freezer oven hob stove water boiler radiator cpu")
 """A thermometer in one of these does not measure the room."""
+_NO_ALARMS: dict[str, SensorType] = {
+    **dict.fromkeys(_words("light lights lamp tv stick appliance"), "appliance"),
+    **dict.fromkeys(_words("clock next test selftest fault problem mute volume"), "ignore"),
+}
+"""These make a pendant a lamp, a fire a television, and an alarm a clock."""
 _FILLERS = _words("sensor binary state status detector detected room master guest")
 
 _ROOM_OF_THING: dict[str, Room] = {
@@ -192,6 +197,10 @@ def guess(name: str) -> Guess:
 
 def _from_words(words: list[str]) -> Guess:
     room, (kind, thing) = _room(words), _type(words)
+    if kind == "alarm" and (others := [_NO_ALARMS[word] for word in words if word in _NO_ALARMS]):
+        kind, thing = others[0], ""
+    elif thing == "smoke" and words[-2:] == ["fire", "door"]:
+        kind, thing = "door", ""
     way = "back" if _SIDE.intersection(words) else "front" if _FRONT.intersection(words) else ""
     if kind in ("meter", "ignore"):
         is_power = kind == "meter" and thing == "meter" and "power" in words and "total" not in words

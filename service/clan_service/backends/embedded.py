@@ -15,7 +15,7 @@ from clan_service.outputs.publisher import Publisher
 from clan_service.outputs.sink import Outgoing
 from clan_service.storage.stores.sqlite import SqliteStore
 from clan_service.stream.context import Context
-from clan_service.stream.records import Command, Delivery, Headcount, Record, Tick
+from clan_service.stream.records import Command, Delivery, Headcount, Record, RuleChange, Tick
 from clan_service.stream.shard import Shard
 
 MAX_WAITING_EVENTS = MAX_EVENTS
@@ -51,8 +51,9 @@ class EmbeddedStream:
     async def command(self, command: Command) -> None:
         await self._submit(command, 1)
 
-    async def broadcast(self, record: Headcount) -> None:
+    async def broadcast(self, record: Headcount | RuleChange) -> int:
         await self._submit(record, 1)
+        return 1
 
     async def _submit(self, record: Record, size: int) -> list[Rejection]:
         if self._waiting + size > MAX_WAITING_EVENTS:

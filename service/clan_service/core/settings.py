@@ -106,6 +106,7 @@ class Settings(KafkaSettings):
     clock: Literal["wall", "event"] = "wall"
     device: str = "auto"
     sensors: Path | None = None
+    rules: Path | None = None
     grace_s: float = Field(30, ge=0, le=3_600)
     retention_days: float = Field(90, gt=0, le=36_500)
     timeline_hours: float = Field(48, gt=0, le=876_000)

@@ -32,6 +32,11 @@ QUEUED = "The action is durable, and will be carried out when its shard has caug
 
 class TeachBody(Struct, forbid_unknown_fields=True):
     activity: decoding.Name
+    always_tell: Annotated[bool, Meta(description="Windows like it will raise an `activity_of_concern`.")] = False
+    shown: Annotated[
+        list[decoding.Name],
+        Meta(max_length=20, description="Which of the episodes that are `alike` the carer has been shown."),
+    ] = []
 
 
 class SilenceBody(Struct, forbid_unknown_fields=True):
@@ -62,7 +67,7 @@ async def _exists(found: Awaitable[object]) -> bool:
     return True
 
 
-async def _answer(done: Callable[[], Awaitable[bool]], answer: Callable[[], Awaitable[object]]) -> Response:
+async def answer_when(done: Callable[[], Awaitable[bool]], answer: Callable[[], Awaitable[object]]) -> Response:
     """A command is durable at once, but with Kafka the shard's owner applies it a moment later."""
     for _ in range(_POLLS):
         if await done():
@@ -81,7 +86,7 @@ async def act(
     """`fields` are the action's. `answer` takes its id, once it has been carried out."""
     action = Action(secrets.token_hex(12), time=to_datetime(now_ms()), by=caller_of(request), **fields)
     await stream.command(Act(now_ms(), action, list(sensors)))
-    return await _answer(lambda: queries.is_carried_out(stream.store, action.id), lambda: answer(action.id))
+    return await answer_when(lambda: queries.is_carried_out(stream.store, action.id), lambda: answer(action.id))
 
 
 def add_action_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
@@ -117,18 +122,25 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
 
     @app.post("/alerts/{alert}/teach", **route("The episode's latest message.", Alert, TeachBody))
     async def teach(alert: Name, request: Request) -> Response:
-        """Makes this episode, and the earlier ones of its group, a known activity of its home."""
-        activity = read_name("activity", read_body(request, TeachBody).activity)
+        """Makes this episode, and the earlier ones of its group, a known activity of its home.
+
+        An urgent one of those that nobody has acknowledged is left as it is, unless it is among the `shown`.
+        """
+        body = read_body(request, TeachBody)
+        activity = read_name("activity", body.activity)
         found = await queries.find_alert(store, alert)
         if found.kind != "novel_activity":
             raise FieldError("alert", f"only a novel_activity can be taught, and this is {found.kind}")
-        if found.taught_as == activity:
+        lessons = await queries.find_lessons(store, found.home)
+        is_told = any(each.always_tell for each in lessons if each.alert == alert)
+        if found.taught_as == activity and is_told == body.always_tell:
             return reply(found)
-        return await act_on(request, found, kind="teach", activity=activity)
+        details = {"activity": activity, "always_tell": body.always_tell, "alerts": tuple(body.shown)}
+        return await act_on(request, found, kind="teach", **details)
 
     @app.post("/silences", **route("The action. Undo it to end the silence early.", Action, SilenceBody))
     async def silence(request: Request) -> Response:
-        """Expects odd days in a home. Its watch and its hub's heartbeat still raise alerts."""
+        """Expects odd days in a home. Its alarms, its watch and its hub's heartbeat still raise alerts."""
         body, now = read_body(request, SilenceBody), now_ms()
         view = await queries.find_view(store, read_name("home", body.home))
         bundles = context.models.registry.zone_for(view.home, "heartbeat")
@@ -140,7 +152,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
 
     @app.post("/actions/{action}/undo", **route("The action that was undone.", Action))
     async def undo(action: Name, request: Request) -> Response:
-        """Takes back a teaching or a dismissal, or ends a silence."""
+        """Takes back a teaching or a dismissal, or ends a silence. An alert whose cause goes on is open again."""
         found = await recorded(action)
         if found.kind not in ("teach", "dismiss", "silence"):
             raise FieldError("action", f"only teach, dismiss and silence can be undone, and this is {found.kind}")
@@ -186,4 +198,4 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
         async def deleted() -> Deleted:
             return Deleted(home)
 
-        return await _answer(is_gone, deleted)
+        return await answer_when(is_gone, deleted)

@@ -19,6 +19,7 @@ from clan_service.http.operations_routes import add_operations_routes
 from clan_service.http.parameters import refuse_unread_input
 from clan_service.http.query_routes import add_query_routes
 from clan_service.http.replies import STATUSES, refuse
+from clan_service.http.rule_routes import add_rule_routes
 from clan_service.http.score_routes import add_score_routes
 from clan_service.http.sensor_routes import add_sensor_routes
 from clan_service.stream.context import Context, Stream
@@ -41,6 +42,7 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
         add_sensor_routes,  # Before any route that would take `/sensors` for part of a home's name.
         add_query_routes,
         add_action_routes,
+        add_rule_routes,
         add_operations_routes,
         add_console_routes,
     ):

@@ -112,6 +112,8 @@ class CareMetrics:
         listed = (alert for alert in self._alerts if alert.alert in self._attention)
         alerts = tally(((label(alert.ward), alert.severity) for alert in listed), "warning", "urgent")
         yield _gauge("ward_alerts", "Episodes that need attention.", "ward severity", alerts.items())
+        kinds = Counter((alert.kind, alert.severity) for alert in self._alerts if alert.alert in self._attention)
+        yield _gauge("kind_alerts", "Episodes that need attention.", "kind severity", kinds.items())
         ratios = [home.threshold for home in self._homes]
         rows = [((str(share),), float(np.quantile(ratios, share))) for share in (0.1, 0.5, 0.9) if ratios]
         yield _gauge("threshold_ratio", "Homes' thresholds as multiples of the bundle's.", "quantile", rows)
@@ -136,12 +138,21 @@ class CareMetrics:
     def _of_alerts(self) -> Metric:
         worst = sorted(self._alerts, key=lambda alert: (_is_handled(alert), alert.severity != "urgent"))[:MAX_ALERTS]
         rows = (
-            (a.alert, a.home, a.ward or "", a.kind, a.severity, "yes" if _is_handled(a) else "no", a.summary)
+            (
+                a.alert,
+                a.home,
+                a.ward or "",
+                a.room or "",
+                a.kind,
+                a.severity,
+                "yes" if _is_handled(a) else "no",
+                a.summary,
+            )
             for a in worst
         )
         return _gauge(
             "alert_info",
             "Episodes that need attention, or that began in the last five minutes.",
-            "alert home ward kind severity handled summary",
+            "alert home ward room kind severity handled summary",
             ((row, 1) for row in rows),
         )

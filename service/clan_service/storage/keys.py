@@ -5,11 +5,12 @@
 | state, shard, home | the engine's `Home`, without its profile |
 | profile, home | its `Profile` |
 | positions, shard, home | how far each Kafka partition of its events has been read |
-| facility, shard | the census, and the facility's open alerts |
+| facility, shard | the census, the facility's open alerts, and the carers' rules of the shard's homes |
 | aside, shard, home | the stand-in of a home that has been set aside |
 | held, home, wall time, name | its deliveries since, or single events that raise errors |
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
+| history, home, time | three hours of its sensors' events, compressed |
 | alerts, home or nothing, time, id | an alert message |
 | current, its state or `attention`, home or nothing, start, episode | an episode's latest message |
 | episode, episode | the same |
@@ -21,7 +22,8 @@
 | expiry, shard, wall time, home, name | that `owned` key |
 | erase | nothing; the store's files are yet to be cleared of what was deleted |
 
-State, profile, positions, facility, aside, held and evidence carry their own version. The rest have their shard's.
+State, profile, positions, facility, aside, held, history and evidence carry their own version.
+The rest have their shard's.
 """
 
 _JOIN = "\x1e"

@@ -7,9 +7,9 @@ import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
-from clan_model.adaptation import Exemplar
+from clan_model.adaptation import Exemplar, in_force
 from clan_model.core import SECOND_MS, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
-from clan_model.engine import Profile, load_evidence, load_profile
+from clan_model.engine import Profile, group_of, load_evidence, load_profile
 from clan_model.events import CLOCK_CHANNELS
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
@@ -58,6 +58,7 @@ class Picture(Struct):
 class AlertDetail(Struct):
     alert: Alert
     evidence: Picture | None
+    alike: Annotated[list[Alert], Meta(description="The episodes of its group that teaching it can settle too.")]
 
 
 def _current(stored: bytes) -> HomeView:
@@ -99,15 +100,19 @@ async def find_profile(store: Store, home: str) -> Profile:
     return load_profile(stored) if stored else Profile()
 
 
+async def find_lessons(store: Store, home: str) -> list[Taught]:
+    lessons = [lesson for bank in (await find_profile(store, home)).banks.values() for lesson in in_force(bank.lessons)]
+    return [Taught(each.action, each.activity, each.alert, each.always_tell) for each in lessons if each.activity]
+
+
 async def find_home(store: Store, home: str, before_ms: int, windows: int) -> HomeDetail:
     """With each model's last `windows` results that end before `before_ms`."""
-    view, profile = await find_view(store, home), await find_profile(store, home)
+    view = await find_view(store, home)
     timeline = [moment for model in view.models for moment in await _timeline(store, home, model, before_ms, windows)]
-    lessons = [lesson for bank in profile.banks.values() for lesson in bank.lessons]
     return HomeDetail(
         **msgspec.structs.asdict(view),
         timeline=sorted(timeline, key=lambda moment: moment.end),
-        taught=[Taught(lesson.action, lesson.activity, lesson.alert) for lesson in lessons if lesson.activity],
+        taught=await find_lessons(store, home),
     )
 
 
@@ -162,15 +167,17 @@ async def find_exemplars(store: Store, alert: str) -> list[Exemplar]:
 
 async def describe_alert(store: Store, name: str) -> AlertDetail:
     alert, (stored,) = await find_alert(store, name), await store.get([key("evidence", name, 0)])
+    group = await find_alerts(store, group_of(await find_profile(store, alert.home), alert)) if alert.group else []
+    alike = [each for each in group if each.kind == alert.kind and each.outcome != "taught"]
     if stored is None:
-        return AlertDetail(alert, None)
+        return AlertDetail(alert, None, alike)
     peak = load_evidence(stored)
     channels = [channel for channel in peak.observed.channels if channel not in CLOCK_CHANNELS]
     observed, known = (
         np.round(each.window[: len(channels), peak.context :].astype(float), 4).tolist()
         for each in (peak.observed, peak.known or peak.observed)
     )
-    return AlertDetail(alert, Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity))
+    return AlertDetail(alert, Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity), alike)
 
 
 async def _page(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct
 
 from clan_model.adaptation import LEARNING_DAYS
+from clan_model.alerts import unsettled
 from clan_model.core import MINUTE_MS, Severity, Silence, to_datetime
 from clan_model.engine import Home
 
@@ -33,6 +34,7 @@ class Taught(Struct):
     action: str
     activity: str
     alert: str
+    always_tell: bool
 
 
 class HomeView(Struct):
@@ -61,7 +63,7 @@ class HomeDetail(HomeView):
 
 
 def view_of(home: Home) -> HomeView:
-    streams, banks, alerts = home.streams.values(), home.profile.banks.values(), home.open.values()
+    streams, banks, alerts = home.streams.values(), home.profile.banks.values(), unsettled(home.open)
     seen_ms = max((stream.seen_ms for stream in streams), default=0)
     newest_ms = max((stream.clock.newest_ms for stream in streams), default=0)
     current = [stream.latest for stream in streams if stream.latest and stream.seen_ms > seen_ms - _CURRENT_MS]
@@ -81,7 +83,7 @@ def view_of(home: Home) -> HomeView:
         novelty=max((result.novelty for result in current), default=None),
         last_window=to_datetime(seen_ms) if seen_ms else None,
         last_event=to_datetime(newest_ms) if newest_ms else None,
-        open_alerts=list(home.open),
+        open_alerts=[alert.alert for alert in alerts],
         severity=max((alert.severity for alert in alerts), key=_SEVERITIES.index, default=None),
         silences=home.silences,
         unknown_sensors=home.unknown_sensors,

@@ -3,10 +3,12 @@
 from msgspec.structs import replace
 
 from clan_model.core import Action, Alert
-from clan_model.engine import Facility, Home, acknowledge, configure, group_of, settle, silence, undo
+from clan_model.engine import Facility, Home, acknowledge, configure, group_of, settle, settled_with, silence, undo
 from clan_model.scoring import ModelRegistry
 from clan_service.storage import queries
 from clan_service.storage.stores.base import Store
+
+_ACTIONS_READ = 1_000
 
 
 async def carry_out(
@@ -19,14 +21,20 @@ async def carry_out(
         silence(subject, action)
     elif action.undoes:
         undone = await queries.find_action(store, action.undoes)
-        messages = undo(subject, undone.id, await queries.find_alerts(store, list(undone.alerts)), action)
+        alerts = await queries.find_alerts(store, list(undone.alerts))
+        history = await queries.list_actions(store, action.home, "", _ACTIONS_READ)
+        messages = undo(subject, undone, alerts, history.actions, action)
         return messages, [replace(undone, undone=True), action]
     elif action.alert:
         alert = await queries.find_alert(store, action.alert)
         if action.kind == "acknowledge":
             return acknowledge(subject, alert, action), [action]
-        alerts = await queries.find_alerts(store, group_of(subject, alert) if action.activity else [alert.alert])
-        alerts = [each for each in alerts if each.alert == alert.alert or each.outcome != "taught"]
+        group = (
+            await queries.find_alerts(store, group_of(subject.profile, alert))
+            if action.activity and isinstance(subject, Home)
+            else []
+        )
+        alerts = [alert, *settled_with(alert, group, action)]
         exemplars = [exemplar for each in alerts for exemplar in await queries.find_exemplars(store, each.alert)]
         messages = settle(subject, alerts, exemplars, action, registry)
         return messages, [replace(action, alerts=tuple(each.alert for each in alerts))]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from clan_model.care import CarerRule
 from clan_model.core import Rejection
 from clan_model.events import Event
 from clan_service.core.health import Health
@@ -14,7 +15,7 @@ from clan_service.inference.reloader import Reloader
 from clan_service.inputs.source import Source
 from clan_service.outputs.sink import Outgoing, Sink
 from clan_service.storage.stores.base import Store
-from clan_service.stream.records import Command, Headcount
+from clan_service.stream.records import Command, Headcount, RuleChange
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Context:
     metrics: Metrics
     sources: Sequence[Source] = ()
     sinks: Sequence[Sink] = ()
+    rules: Sequence[CarerRule] = ()
+    """From the file in the settings."""
 
     @property
     def source_topics(self) -> dict[str, tuple[Source, str | None]]:
@@ -54,4 +57,5 @@ class Stream(Protocol):
 
     async def command(self, command: Command) -> None: ...
 
-    async def broadcast(self, record: Headcount) -> None: ...
+    async def broadcast(self, record: Headcount | RuleChange) -> int:
+        """Tells every shard, and gives how many there are."""

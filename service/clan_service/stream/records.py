@@ -9,6 +9,7 @@ import zlib
 import msgspec
 from msgspec import Struct
 
+from clan_model.care import SavedRule
 from clan_model.core import Action
 from clan_model.events import Event, SensorRow
 
@@ -52,7 +53,19 @@ class Forget(Struct, tag="forget.1", array_like=True):
     home: str
 
 
-Command = Act | Forget
+class RuleChange(Struct, tag="rule.1", array_like=True):
+    """One home's rule goes to that home's shard. Every shard is told of any other."""
+
+    now_ms: int
+    saved: SavedRule
+    is_deleted: bool
+
+    @property
+    def home(self) -> str:
+        return self.saved.rule.home or ""
+
+
+Command = Act | Forget | RuleChange
 Record = Delivery | Tick | Headcount | Command
 
 _DECODER: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)

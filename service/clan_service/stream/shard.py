@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import msgspec
 
+from clan_model.alerts import unsettled
 from clan_model.core import FACILITY, MINUTE_MS, Action, Alert, Rejection, Result, to_datetime
 from clan_model.engine import Engine, Facility, Home, Output, close_all, load_facility, load_home, reset
 from clan_model.events import Event, Events, SensorRow
@@ -24,6 +25,7 @@ from clan_service.inputs.decoding import messages_by_home
 from clan_service.outputs.publisher import Publisher
 from clan_service.outputs.sink import Outgoing, Topic, outgoing
 from clan_service.storage.damage import Damaged, read_or_report
+from clan_service.storage.history import History
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.migrations import migrate
 from clan_service.storage.stores.base import Lease, Store
@@ -31,7 +33,7 @@ from clan_service.storage.writer import StoreWriter
 from clan_service.stream.actions import carry_out
 from clan_service.stream.context import Context
 from clan_service.stream.positions import Positions
-from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, Tick
+from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, RuleChange, Tick
 from clan_service.stream.set_aside import SetAside
 
 _PAGE = 200
@@ -62,9 +64,10 @@ class Shard:
         """The messages that end the open alerts of deleted homes. They are published, and not stored."""
         settings = context.settings
         score = context.batcher.score_from_thread
-        self.engine = Engine(context.models.registry, settings.timing, score, settings.max_homes, leads)
+        self.engine = Engine(context.models.registry, settings.timing, score, settings.max_homes, leads, context.rules)
         self._writer, self._positions = StoreWriter(store, lease.shard, settings), Positions(lease.shard)
         self._aside = SetAside(self.engine, store, self._writer, lease.shard)
+        self._history = History(store, self._writer)
         self._homes = ChainMap(self.engine.homes, self._aside.stand_ins)
         self._offset = lease.offset
         self._now_ms = self._swept_ms = 0
@@ -138,6 +141,8 @@ class Shard:
             if record.home in self._aside.untried:
                 await self._take_back(record.home)
             await self._work_until(lambda: not engine.is_busy_with(record.home))
+        elif isinstance(record, RuleChange):
+            await self._work_until(lambda: not engine.busy)
 
         self._offset = offset
         if isinstance(record, Delivery):
@@ -147,7 +152,12 @@ class Shard:
         elif isinstance(record, Forget):
             self._positions.forget([record.home])
             await self._forget({record.home})
+            if any(each.rule.home == record.home for each in engine.facility.rules):
+                engine.save_rules([each for each in engine.facility.rules if each.rule.home != record.home])
             await self._checkpoint()
+        elif isinstance(record, RuleChange):
+            others = [each for each in engine.facility.rules if each.rule != record.saved.rule]
+            engine.save_rules(others if record.is_deleted else [*others, record.saved])
         elif isinstance(record, Headcount):
             engine.census(record.now_ms, record.heard)
         else:
@@ -161,6 +171,7 @@ class Shard:
         events = self._positions.unseen(delivery)
         self.engine.listen(delivery.now_ms)
         refused = self.engine.feed(Events.of(self._aside.divert(events, delivery.now_ms)), delivery.now_ms)
+        self._history.add(events)
         self._context.metrics.events.inc(len(events))
         if "events" in self._publisher.topics:
             self._delivered += events
@@ -219,6 +230,7 @@ class Shard:
 
     async def _change(self, home: Home, action: Action) -> None:
         await self._carry_out(action, home)
+        self.engine.review_rules(home)  # It may have moved to another ward.
         home.heard_ms, output = max(home.heard_ms, self._now_ms), self.engine.output
         for names in (output.changed, output.profiles, output.peaked):
             names.add(home.name)
@@ -242,6 +254,7 @@ class Shard:
         homes = [self._homes[name] for name in sorted(names) if name in self._homes]
         self.engine.forget(names)
         self._aside.forget(names)
+        self._history.forget(names)
         await self._writer.delete_homes(names)
         self._farewells += [alert for home in homes for alert in close_all(home, to_datetime(self._now_ms))]
 
@@ -267,10 +280,11 @@ class Shard:
         await self._aside.take_in(output.failed, self._now_ms)
         if output.facility_changed:
             writer.save_facility(self.engine.facility)
-        peaks = [alert for name in output.peaked for alert in homes[name].open.values()]
+        peaks = [alert for name in output.peaked for alert in unsettled(homes[name].open)]
         writer.add_alerts(output.alerts, peaks, self._now_ms)
         writer.add_evidence(output.evidence, self._now_ms)
         await writer.add_results(output.results, self.engine.registry, self._now_ms)
+        await self._history.save(self._homes, self._now_ms)
         output.alerts += self._farewells
         changes, is_new = writer.take(), self._offset > self._published
         changes.update(self._positions.take_changes(self._homes))

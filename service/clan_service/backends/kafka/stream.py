@@ -15,7 +15,7 @@ from clan_service.outputs.publisher import Publisher
 from clan_service.outputs.sink import Outgoing, Sink
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.stream.context import Context
-from clan_service.stream.records import Command, Headcount, encode_record, shard_of
+from clan_service.stream.records import Command, Headcount, RuleChange, encode_record, shard_of
 
 _PROBE_S = 1
 _READERS = ("router", "stream")
@@ -77,9 +77,10 @@ class KafkaStream:
     def leads(self) -> bool:
         return self._worker is not None and self._worker.leads and "stream" not in self._context.health.problems
 
-    async def broadcast(self, record: Headcount) -> None:
+    async def broadcast(self, record: Headcount | RuleChange) -> int:
         broker = self._connected()
         await broker.send(Send("shards", None, encode_record(record), shard) for shard in range(broker.shards))
+        return broker.shards
 
     async def run(self) -> None:
         await asyncio.gather(self._probe_redis(), self._context.health.keep_running("kafka", self._session))

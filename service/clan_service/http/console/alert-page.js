@@ -5,17 +5,27 @@ import { commandButton, field, formButton, suggesting } from "./dialogs.js";
 import { h } from "./dom.js";
 import { evidenceChart } from "./evidence.js";
 import { acknowledgeButton, actionList, back, panel, severityTag } from "./parts.js";
-import { FACILITY, KINDS, counted, dayAndClock, link, spaced, standing } from "./words.js";
+import { FACILITY, KINDS, ROOMS, counted, dayAndClock, link, spaced, standing } from "./words.js";
 
-function buttons(alert, home) {
+function alikeList(alike) {
+  const line = (each) => h("li", h("div.row", severityTag(each.severity), h("span.muted", standing(each))), each.summary);
+  return alike.length > 0 && [h("p", "These were like it, and will be settled too:"), h("ul.lines", alike.map(line))];
+}
+
+function buttons(alert, home, alike) {
   const command = (verb, body) => send("POST", path("alerts", alert.alert, verb), body);
   const taught = [...new Set(home?.taught.map(({ activity }) => activity))];
   const teach = {
     title: "What was the resident doing?",
-    about: `From now on ${alert.home} shows this by its name, and raises no alert for it. You can undo this.`,
-    fields: () => field("Activity", suggesting({ name: "activity", required: true, maxlength: 200, placeholder: "Physiotherapy" }, taught)),
+    about: `From now on ${alert.home} shows this by its name, and raises no alert for it unless you ask. You can undo this.`,
+    fields: () => [
+      field("Activity", suggesting({ name: "activity", required: true, maxlength: 200, placeholder: "Physiotherapy" }, taught)),
+      h("label.choice", h("input", { type: "checkbox", name: "always" }), "Always tell me when this happens"),
+      alikeList(alike),
+    ],
     confirm: "Teach",
-    command: ({ activity }) => command("teach", { activity: activity.trim() }),
+    command: ({ activity, always }) =>
+      command("teach", { activity: activity.trim(), always_tell: Boolean(always), shown: alike.map((each) => each.alert) }),
     done: "Taught.",
   };
   return h(
@@ -33,6 +43,8 @@ function facts(alert, zone) {
     Ward: alert.ward,
     Began: dayAndClock(alert.start, zone),
     Ended: alert.end && dayAndClock(alert.end, zone),
+    "Became urgent": alert.escalated_at && dayAndClock(alert.escalated_at, zone),
+    Room: ROOMS[alert.room],
     Sensor: alert.sensor,
     Novelty: alert.novelty != null && `${alert.novelty.toFixed(1)} times the threshold`,
     "Closest known activity": alert.closest_activity && spaced(alert.closest_activity),
@@ -44,7 +56,7 @@ function facts(alert, zone) {
 }
 
 export async function alertPage(attention, id) {
-  const { alert, evidence } = await get(path("alerts", id));
+  const { alert, evidence, alike } = await get(path("alerts", id));
   const [home, { actions }] = await Promise.all([
     alert.home === FACILITY ? null : get(path("homes", alert.home), { windows: 1 }),
     get("actions", { home: alert.home }),
@@ -60,7 +72,7 @@ export async function alertPage(attention, id) {
         h("div.row", severityTag(alert.severity), h("span.muted", { id: "standing" }, standing(alert))),
         h("h1", home ? h("a", { href: link("home", alert.home) }, h("bdi", alert.home)) : "Whole facility", ` · ${title}`),
         h("p", alert.summary),
-        buttons(alert, home),
+        buttons(alert, home, alike),
       ),
       h(
         "div.detail",

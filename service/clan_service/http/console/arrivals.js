@@ -1,6 +1,6 @@
 // Tells of new alerts on whichever page is open: aloud, and to screen readers.
 
-import { KINDS, MINUTE_MS, isWaiting } from "./words.js";
+import { MINUTE_MS, heading, isWaiting } from "./words.js";
 
 let heard = null;
 let audio = null;
@@ -27,12 +27,15 @@ export function toggleSound({ currentTarget: button }) {
   chime(1);
 }
 
+// A rise to urgent is news too.
+const news = (alert) => `${alert.alert} ${alert.kind} ${alert.severity}`;
+
 export function announce(attention) {
   const waiting = attention.filter(isWaiting);
-  const fresh = heard ? waiting.filter((alert) => !heard.has(alert.alert)) : [];
-  heard = new Set(waiting.map((alert) => alert.alert));
+  const fresh = heard ? waiting.filter((alert) => !heard.has(news(alert))) : [];
+  heard = new Set(waiting.map(news));
   if (fresh.length) {
-    document.getElementById("arrivals").textContent = fresh.map((alert) => `${KINDS[alert.kind] ?? alert.kind} in ${alert.home}.`).join(" ");
+    document.getElementById("arrivals").textContent = fresh.map((alert) => `${heading(alert)} in ${alert.home}.`).join(" ");
   }
   const urgent = waiting.some((alert) => alert.severity === "urgent");
   if (fresh.length || (urgent && Date.now() - chimedMs > MINUTE_MS)) chime(urgent ? 4 : 2);

@@ -35,6 +35,9 @@ export function commandButton(selector, label, command, done) {
 
 export const field = (label, ...control) => h("label.field", h("span", label), control);
 
+export const choices = (name, labels, chosen) =>
+  h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+
 export function suggesting(attributes, values) {
   const list = `${attributes.name}-choices`;
   return [
@@ -43,8 +46,9 @@ export function suggesting(attributes, values) {
   ];
 }
 
-/** A button that opens a form. `command` gets the form's values, and the form stays open if it fails. */
-export function formButton(selector, label, { title, about, fields = () => [], confirm, command, done }) {
+/** A button that opens a form. `command` gets the form's values, and the form stays open if it fails.
+ * `onchange` gets the form, at first and after each edit. */
+export function formButton(selector, label, { title, about, fields = () => [], onchange, confirm, command, done }) {
   function onclick() {
     const problem = h("p.problem", { role: "alert" });
     const submit = h("button.primary", confirm);
@@ -60,10 +64,11 @@ export function formButton(selector, label, { title, about, fields = () => [], c
       }
     }
     const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-    const form = h("form", { onsubmit }, h("h2", title), h("p.muted", about), fields(), problem, h("div.buttons", cancel, submit));
+    const form = h("form", { onsubmit, oninput: () => onchange?.(form) }, h("h2", title), h("p.muted", about), fields(), problem, h("div.buttons", cancel, submit));
     const dialog = h("dialog", { "aria-label": title }, form);
     dialog.onclose = () => dialog.remove();
     document.body.append(dialog);
+    onchange?.(form);
     dialog.showModal();
   }
   return h(selector, { onclick, "data-key": label }, label);

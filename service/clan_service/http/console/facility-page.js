@@ -60,6 +60,7 @@ function filters(wards, ward) {
     h("input", { type: "search", id: "find", value: sought, placeholder: "Find a home", "aria-label": "Find a home", oninput: seek }),
     wards.length > 0 &&
       h("select", { "aria-label": "Ward", oninput: choose }, option("", "All wards"), wards.map((name) => option(name, name))),
+    h("a.button", { href: link("rules") }, "Rules"),
   );
 }
 

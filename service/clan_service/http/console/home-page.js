@@ -84,6 +84,7 @@ export async function homePage(attention, name, before) {
           "div.buttons.end",
           formButton("button", "Silence", silenceForm(home)),
           h("a.button", { href: link("sensors", home.home) }, "Sensors"),
+          h("a.button", { href: link("rules", home.home) }, "Rules"),
           formButton("button", "Settings", settingsForm(home)),
           formButton("button", "New resident", resetForm(home)),
         ),

@@ -7,6 +7,7 @@ import { h, morph } from "./dom.js";
 import { facilityPage } from "./facility-page.js";
 import { homePage } from "./home-page.js";
 import { back } from "./parts.js";
+import { rulesPage } from "./rules-page.js";
 import { sensorsPage } from "./sensors-page.js";
 import { signInPage } from "./sign-in-page.js";
 import { clock, counted, isWaiting } from "./words.js";
@@ -16,6 +17,7 @@ const PAGES = new Map([
   ["home", homePage],
   ["alert", alertPage],
   ["sensors", sensorsPage],
+  ["rules", rulesPage],
 ]);
 const [main, pulse, trouble, signOut] = ["page", "pulse", "trouble", "sign-out"].map((id) => document.getElementById(id));
 

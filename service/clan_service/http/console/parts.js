@@ -3,7 +3,7 @@
 import { path, send, zoneOf } from "./api.js";
 import { commandButton } from "./dialogs.js";
 import { h } from "./dom.js";
-import { KINDS, SILENCES, ago, counted, dayAndClock, isWaiting, link, spaced, standing } from "./words.js";
+import { SILENCES, ago, counted, dayAndClock, heading, isWaiting, link, spaced, standing } from "./words.js";
 
 export const severityTag = (severity) => severity && h(`span.tag.${severity}`, severity === "urgent" ? "Urgent" : "Check");
 
@@ -31,14 +31,14 @@ export function alertCard(alert) {
     `li.alert.${isWaiting(alert) ? alert.severity : ""}`,
     { "data-key": alert.alert },
     h("div.row", severityTag(alert.severity), h("span.muted", standing(alert)), h("span.muted.end", ago(alert.start))),
-    h("h3", h("a", { href }, h("bdi", alert.home), ` · ${KINDS[alert.kind] ?? alert.kind}`)),
+    h("h3", h("a", { href }, h("bdi", alert.home), ` · ${heading(alert)}`)),
     h("p", alert.summary),
     isWaiting(alert) && h("div.buttons", acknowledgeButton(alert), h("a.button", { href }, "Look closer")),
   );
 }
 
 export function alertLine(alert) {
-  const name = h("a", { href: link("alert", alert.alert) }, h("bdi", alert.home), ` · ${KINDS[alert.kind] ?? alert.kind}`);
+  const name = h("a", { href: link("alert", alert.alert) }, h("bdi", alert.home), ` · ${heading(alert)}`);
   return h("li", { "data-key": alert.alert }, name, h("small.muted", `${ago(alert.start)} · ${standing(alert)}`));
 }
 
@@ -66,6 +66,7 @@ export function actionList(actions, zone) {
         action.silence && ` (${SILENCES[action.silence].toLowerCase()})`,
         action.reason && ` “${action.reason}”`,
         action.activity && ` “${spaced(action.activity)}”`,
+        action.always_tell && ", always to be told",
         h("small.muted", dayAndClock(action.time, zone), action.by && ` by ${action.by}`, action.undone && ", undone"),
       ),
       UNDOABLE.includes(action.kind) &&

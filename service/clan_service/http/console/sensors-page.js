@@ -1,20 +1,11 @@
 // A home's sensor map, and the form that corrects one row of it.
 
 import { get, path, send } from "./api.js";
-import { field, formButton, suggesting } from "./dialogs.js";
+import { choices, field, formButton, suggesting } from "./dialogs.js";
 import { h } from "./dom.js";
 import { back, panel } from "./parts.js";
-import { link } from "./words.js";
+import { ROOMS, link } from "./words.js";
 
-const ROOMS = {
-  bedroom: "Bedroom",
-  bathroom: "Bathroom",
-  kitchen: "Kitchen",
-  living: "Living room",
-  hall: "Hall",
-  outside: "Outside",
-  other: "Elsewhere, or not known",
-};
 const TYPES = {
   motion: "Movement",
   presence: "Presence",
@@ -30,9 +21,6 @@ const TYPES = {
   meter: "Meter",
   ignore: "Ignored",
 };
-
-const choices = (name, labels, chosen) =>
-  h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
 
 function correctionForm(home, row, rows) {
   const url = path("homes", home, "sensors");

@@ -9,6 +9,10 @@ export const KINDS = {
   novel_activity: "Unusual activity",
   activity_of_concern: "Activity of concern",
   inactivity: "No movement",
+  alarm: "Alarm",
+  rule: "Carers' rule",
+  night_exit: "Night exit",
+  not_returned: "Not returned",
   sensor_silent: "Sensor silent",
   sensor_fault: "Sensor fault",
   outage: "Outage",
@@ -16,6 +20,15 @@ export const KINDS = {
   set_aside: "Fault in the service",
   downtime: "Service was down",
   routine_change: "Change of routine",
+};
+export const ROOMS = {
+  bedroom: "Bedroom",
+  bathroom: "Bathroom",
+  kitchen: "Kitchen",
+  living: "Living room",
+  hall: "Hall",
+  outside: "Outside",
+  other: "Elsewhere, or not known",
 };
 export const SILENCES = { visitors: "Visitors", away: "Away" };
 
@@ -52,12 +65,15 @@ export function ago(time) {
   return ms < MINUTE_MS ? "just now" : `${duration(ms)} ago`;
 }
 
+/** What an alert is about, and where. */
+export const heading = (alert) => [KINDS[alert.kind] ?? alert.kind, alert.room !== "other" && ROOMS[alert.room]].filter(Boolean).join(" · ");
+
 /** What has become of an alert. */
 export function standing(alert) {
   if (alert.outcome === "taught") return `Taught as ${spaced(alert.taught_as)}`;
   if (alert.outcome === "dismissed") return "False alarm";
   const seen = alert.acknowledged_by ? `seen by ${alert.acknowledged_by}` : "seen";
-  return `${alert.end ? "Over" : "Going on"}, ${alert.acknowledged_at ? seen : "not yet seen"}`;
+  return `${alert.end ? "Over" : alert.escalated_at ? "Going on, and worse" : "Going on"}, ${alert.acknowledged_at ? seen : "not yet seen"}`;
 }
 
 export const isWaiting = (alert) => !alert.acknowledged_at && !alert.outcome;

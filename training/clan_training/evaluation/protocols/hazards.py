@@ -99,7 +99,7 @@ def measure_home(registry: ModelRegistry, events: Events, skipped: Ints, draws: 
     figures = {"weeks": len(np.unique(events.time_ms // DAY_MS)) / 7}
     for alert in untouched:
         is_skipped = ((skipped[:, 0] <= to_ms(alert.start)) & (to_ms(alert.start) <= skipped[:, 1])).any()
-        if alert.state == "open" and not is_skipped:
+        if alert.is_opening and not is_skipped:
             name = f"{alert.severity} {alert.kind}"
             figures[name] = figures.get(name, 0) + 1
     return Measured(figures, delays)

@@ -1,0 +1,48 @@
+"""Takes out what has been added to episodes since 0.1.0, so that the rest can be compared with what it sent.
+
+A rise to urgent is now a message, and an undo now takes back the acknowledgement that came with a lesson.
+"""
+
+from clan_model.core import content_id
+
+
+def is_new_cause(alert):
+    """0.1.0 kept it within the novel episode that was open."""
+    return alert["kind"] == "novel_activity" and bool(alert["sensor"])
+
+
+def _is_rise(alert):
+    return alert["id"] == content_id(alert["alert"], "urgent")
+
+
+def _is_undo(alert):
+    is_plain_end = alert["id"] == content_id(alert["alert"], "resolved")
+    return alert["state"] == "resolved" and not alert["outcome"] and not is_plain_end
+
+
+def _as_it_was(alert):
+    if _is_undo(alert):
+        return alert | {"acknowledged_at": alert["acknowledged_at"] or True}
+    if _is_rise(alert):  # It was shown under the id and time of the message before.
+        return alert | {"id": content_id(alert["alert"], "open"), "time": alert["start"]}
+    if alert.get("escalated_at") and alert["state"] == "acknowledged":
+        return alert | {"id": content_id(alert["alert"], "acknowledged")}
+    return alert
+
+
+def first_messages(messages):
+    return [_as_it_was(alert) for alert in messages if not _is_rise(alert)]
+
+
+def first_shown(shown):
+    """Takes what `driving.shown` gives."""
+    listed = shown["listed"] | {"attention": [alert for alert in shown["listed"]["attention"] if not _is_undo(alert)]}
+    return shown | {
+        "messages": first_messages(shown["messages"]),
+        "episodes": {name: each | {"alert": _as_it_was(each["alert"])} for name, each in shown["episodes"].items()},
+        "listed": {state: list(map(_as_it_was, alerts)) for state, alerts in listed.items()},
+    }
+
+
+def first_published(published):
+    return published | {"alerts": first_messages(published["alerts"])}
