@@ -70,7 +70,7 @@ def falls() -> None:
     data = recording("weda_fall")
     for asked in (
         Study("open-set", ["default", "knn"], ["Fall*"], 3, TrainOptions(window_ms=4_000), RUNS),
-        Study("falls", activities=["Fall*"], resume=RUNS, apart="U[23]?"),
+        Study("falls", ["default", "alert-on"], ["Fall*"], resume=RUNS, apart="U[23]?"),
     ):
         show(f"weda_fall, {asked.protocol}", as_table(evaluate(data, asked, show_progress).rows))
 
