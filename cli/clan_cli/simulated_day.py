@@ -7,7 +7,7 @@ import socket
 import sys
 import tempfile
 import webbrowser
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,10 +24,11 @@ from clan_training.fit import DefaultConfig, TrainOptions, train_bundle
 from clan_training.simulation import Facility, simulate, simulate_kit, simulate_watch
 
 _WARDS = {"flat-1": "East", "flat-2": "East", "flat-3": "West", "flat-4": "West", "flat-5": "East", "flat-6": "West"}
-_WEARER, _NEWCOMER = "flat-4", "flat-6"
+_WEARER, _LEAVER, _NEWCOMER = "flat-4", "flat-5", "flat-6"
 _TRAINING_DAYS = 10
 _WORN_MINUTES = 4
 _WORN_AT_MS, _SMOKE_AT_MS = 9 * HOUR_MS, 20 * HOUR_MS
+_EXIT_AT_MS, _OUT_MS = 4 * HOUR_MS, 40 * MINUTE_MS
 _RULE = {"when": "lasts", "room": "bathroom", "minutes": 45, "ward": "West"}
 _ALERTS_PER_DAY = 0.25
 _QUICK = DefaultConfig(tower_steps=30, selector_steps=5, head_steps=300, bank_rows=1_024, sample=8_000, days=30)
@@ -47,9 +48,15 @@ def _simulated(start_ms: int, days: int, seed: int = 0, plant: bool = False) -> 
 
 
 def _mishaps(midnight_ms: int) -> dict[str, list[Event]]:
-    """From sensors that no bundle knows."""
-    smoke_ms = midnight_ms + 18 * HOUR_MS
+    """What the rules catch, with no help from a model."""
+    smoke_ms, exit_ms = midnight_ms + 18 * HOUR_MS, midnight_ms + _EXIT_AT_MS
     return {
+        "night exit": [
+            (_LEAVER, "bedroom.bed", exit_ms - MINUTE_MS, "off"),
+            (_LEAVER, "hall.front_door", exit_ms, None),
+            (_LEAVER, "hall.front_door", exit_ms + _OUT_MS, None),
+            (_LEAVER, "bedroom.bed", exit_ms + _OUT_MS + MINUTE_MS, "on"),
+        ],
         "low battery": [("flat-1", "hall.motion_battery", midnight_ms + 8 * HOUR_MS, 9.0)],
         "smoke alarm": [
             ("flat-2", "kitchen.smoke", smoke_ms, "on"),
@@ -95,9 +102,7 @@ class _Story:
         for time_ms, home, what in sorted(lines):
             say(f"  {to_datetime(time_ms):%H:%M}  {home}  {what}")
         say(f"\nStreaming it at {speed:g} times real time.\n")
-        async for _ in replay(
-            _merged(self.parts, self.watched_ms, itertools.chain(*self.mishaps.values())), url, speed, token
-        ):
+        async for _ in replay(_with_mishaps(_merged(self.parts, self.watched_ms), self.mishaps), url, speed, token):
             yield
         say("\nThe simulated day is over." + (" Catching up with the present; press Ctrl-C to stop." if stay else ""))
         for day_ms in itertools.count(self.watched_ms + DAY_MS, DAY_MS) if stay else ():
@@ -111,9 +116,16 @@ class _Story:
                 events = events.take(~due)
 
 
-def _merged(parts: dict[str, Facility], start_ms: int, more: Iterable[Event] = ()) -> Events:
+def _with_mishaps(events: Events, mishaps: dict[str, list[Event]]) -> Events:
+    """Nothing moves in the flat whose resident is out."""
+    left_ms, back_ms = mishaps["night exit"][0][2], mishaps["night exit"][-1][2]
+    rows = [row for row in events.tolist() if row[0] != _LEAVER or not left_ms <= row[2] <= back_ms]
+    return Events.of(sorted(itertools.chain(rows, *mishaps.values()), key=lambda row: row[2]))
+
+
+def _merged(parts: dict[str, Facility], start_ms: int) -> Events:
     rows = [row for part in parts.values() for row in part.recording.between(start_ms, None).events.tolist()]
-    return Events.of(sorted([*rows, *more], key=lambda row: row[2]))
+    return Events.of(sorted(rows, key=lambda row: row[2]))
 
 
 def save_bundles(folder: Path) -> None:

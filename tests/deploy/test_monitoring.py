@@ -139,7 +139,7 @@ def test_the_demo_alerts_on_what_was_planted_for_each_modality(demo):
     found = {(alert["model"], alert["home"], alert["start"][11:15]) for alert in alerts}
     planted = ("flats", "flat-1", "02:3"), ("watch", "flat-4", "09:0"), ("air-kit", "flat-4", "20:0")
     assert found >= {(f"simulated-{model}", *rest) for model, *rest in planted}
-    assert {alert["kind"] for alert in alerts} >= {"alarm", "rule", "sensor_fault"}
+    assert {alert["kind"] for alert in alerts} >= {"alarm", "night_exit", "rule", "sensor_fault"}
     assert httpx.get(f"{demo.url}/homes/flat-6", trust_env=False).json()["status"] == "learning"
 
 

@@ -6,8 +6,11 @@ import pytest
 from msgspec.structs import replace
 
 from clan_model.core.times import MINUTE_MS, to_ms
-from tests.model.test_facility import at, calm, days, run, use, without
-from tests.support.homes import by_id, new_engine, restored
+from clan_model.scoring import Detector
+from clan_training.fit import TrainOptions, train_bundle
+from clan_training.simulation import simulate_kit
+from tests.model.test_facility import at, calm, days, run, silence, use, without
+from tests.support.homes import QUICK, WATCHED_MS, by_id, new_engine, restored
 
 NOON = at(0, 12)
 
@@ -80,6 +83,7 @@ def test_an_alarm_whose_end_arrives_first_is_told_once_however_often_it_is_deliv
         ("kitchen_tap", [(0, "on"), (10, "on"), (25, "off")], False, [("open", 20), ("resolved", 25)]),
         ("kitchen_tap", [(turn / 2, "off" if turn % 2 else "on") for turn in range(100)], False, []),
         ("garden_tap", [(0, "on")], False, []),
+        ("toilet_flush", [(0, "on")], False, []),
     ],
 )
 def test_a_hob_or_tap_that_is_left_running_is_an_alarm(roomless, sensor, steps, is_attended, expected):
@@ -94,3 +98,16 @@ def test_a_hob_or_tap_that_is_left_running_is_an_alarm(roomless, sensor, steps, 
         messages += run(roomless, rows[start : start + 7], engine).alerts
         engine = restored(engine, score=calm)
     assert by_id(messages) == by_id(whole.alerts)
+
+
+def test_smoke_in_a_kits_air_alerts_through_visitors_but_not_while_the_resident_is_away(facility):
+    plan = [label for label in facility.recording.labels if label.home == "flat-1"]
+    kit = simulate_kit([label._replace(home="a") for label in plan], smoke_ms=at(5, 20)).recording
+    options = TrainOptions("kit", "Europe/London", config=QUICK, device="cpu")
+    detector = Detector(train_bundle(kit.between(None, WATCHED_MS), options).bundle, "cpu")
+    for kind, expected in (("visitors", ["urgent"]), ("away", [])):
+        engine = new_engine(detector)
+        run(detector, kit.between(WATCHED_MS, at(5, 19)).events.tolist(), engine)
+        silence(engine, kind, at(6, 0))
+        found = run(detector, kit.between(at(5, 19), None).events.tolist(), engine)
+        assert [alert.severity for alert in found.alerts if alert.is_opening] == expected

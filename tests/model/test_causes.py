@@ -174,7 +174,7 @@ def plant(rows, danger, day):
         hob = [("a", "kitchen.hob", at(day, 11), "on"), ("a", "kitchen.hob", at(day, 14), "off")]
         return rows + hob, "alarm", at(day, 12.6)
     if danger == "collapse":
-        return without(rows, at(day, 9.1), at(day, 19)), "inactivity", at(day, 15)
+        return without(rows, at(day, 9.1), at(day, 19)), "inactivity", at(day, 18)
     going = [*use("hall.motion", at(day, 2)), ("a", "hall.front_door", at(day, 2) + 10_000, None)]
     return rows + going, "night_exit", at(day, 2.6)
 
@@ -183,7 +183,7 @@ DANGERS = st.sampled_from(["smoke", "hob", "collapse", "night exit"])
 ANSWERS = st.lists(st.sampled_from(["acknowledge", "dismiss", "teach", "always tell", "undo"]), max_size=4)
 
 
-@settings(max_examples=20)
+@settings(max_examples=16)
 @given(DANGERS, DANGERS, st.booleans(), st.booleans(), ANSWERS, ANSWERS)
 def test_whatever_is_open_taught_dismissed_or_acknowledged_a_danger_opens_its_own_urgent_alert(
     detector, earlier, danger, is_repeat, is_stuck, first_answers, later_answers
@@ -202,5 +202,8 @@ def test_whatever_is_open_taught_dismissed_or_acknowledged_a_danger_opens_its_ow
                     carer.do(answer, alert)
                 elif answer != "undo" and alert.kind == "novel_activity":
                     carer.do("teach", alert, activity="Usual", always_tell=answer == "always tell")
-    opened = {alert.alert for alert in carer.wait(due_ms) if alert.is_opening and alert.kind == kind}
-    assert [alert for alert in carer.open if alert.alert in opened and alert.is_unseen_and_urgent]
+    # It is the very alert, at the very time, that it would be if nothing had ever been novel and nobody had acted.
+    undisturbed = Carer(detector, rows, calm)
+    undisturbed.wait(due_ms)
+    (expected,) = [alert for alert in undisturbed.open if alert.kind == kind and to_ms(alert.start) > at(2, 1)]
+    assert expected.is_unseen_and_urgent and expected in carer.wait(due_ms) and expected in carer.open

@@ -48,7 +48,8 @@ _TAP = _Limits(20 * MINUTE_MS, HOUR_MS)
 def _limits(sensor: SensorInfo) -> _Limits | None:
     if sensor.type == "hob":
         return _OVEN if sensor.thing == "oven" else _HOB
-    return _TAP if sensor.type == "water" and sensor.room != "outside" else None
+    is_tap = sensor.type == "water" and sensor.thing != "flush" and sensor.room != "outside"
+    return _TAP if is_tap else None
 
 
 def _ppm_limit(sensor: SensorInfo) -> int | None:
