@@ -9,10 +9,10 @@ from clan_model import Detector, InputError
 from clan_model.bundle import Bundle
 from clan_model.networks.recognisers.warping import warping_distances
 from clan_training.data.dataset import sliding_windows
+from clan_training.data.modalities import traits_of
 from clan_training.exemplars import with_exemplars
 from clan_training.fit.confidence import Rehearsal, label_figures
 from clan_training.fit.config import DefaultConfig, LabellerConfig
-from clan_training.fit.labelling import SUITED
 from clan_training.fit.recognisers import LEARNERS
 from clan_training.fit.recognisers.multiview import forest_of
 from clan_training.fit.recognisers.triplet import triplet_loss
@@ -78,7 +78,7 @@ def test_multiview_in_two_steps_answers_without_any_one_view(kit_days):
 def test_auto_keeps_one_of_the_best_on_validation_days(kit_days):
     manifest = trained(kit_days[0], "auto", steps=10).manifest
     found = {name: validation.macro_f1 for name, validation in manifest.training.validations.items()}
-    assert tuple(found) == SUITED["crowdsensing"]
+    assert tuple(found) == traits_of(manifest.layout).labellers
     assert found[manifest.labeller] > max(found.values()) - 1
 
 
