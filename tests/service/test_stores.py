@@ -62,7 +62,7 @@ async def test_a_redis_that_lost_a_commit_at_the_same_offset_refuses_the_next(re
     store, client = RedisStore(redis_server.url, "clan"), redis.Redis.from_url(redis_server.url)
     lease = await store.claim(0, 1)
     await store.commit(lease, 9, {"state": b"1"}, b"")
-    older = {name: client.dump(name) for name in client.keys()}
+    older = {name: client.dump(name) for name in client.scan_iter()}
     await store.commit(lease, 9, {"state": b"2", "profile": b"2"}, b"")
     for name, value in older.items():
         client.restore(name, 0, value, replace=True)

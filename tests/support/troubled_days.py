@@ -90,7 +90,7 @@ def _plan_home(day, home, spec):
     if beat_ms:
         events += beating(home, BEGIN_MS + chance.randrange(0, MINUTE_MS, SECOND_MS), END_MS, beat_ms)
     # The second hub has the bathroom.
-    bathroom = moving(home, BEGIN_MS + 7_000, collapse_ms - 15 * MINUTE_MS, 6 * MINUTE_MS, "bathroom.motion")
+    bathroom = moving(home, BEGIN_MS + 7_000, collapse_ms - 15 * MINUTE_MS, 7 * MINUTE_MS, "bathroom.motion")
     bathroom = bathroom if second != hub else []
 
     if trouble == "dead":
@@ -118,7 +118,9 @@ def _plan_home(day, home, spec):
     def knowable_ms(due_ms):
         if hub.upload_ms and _overlaps((due_ms, due_ms), day.downtimes, hub.upload_ms):
             due_ms += beat_ms  # An upload that has waited says no more than its last heartbeat does.
-        return max(day.knowable_ms(due_ms + doubt_ms, hub, second), day.knowable_ms(due_ms) + doubt_ms)
+        # After a downtime, a hub that has not been heard gets a whole interval to send what it may have kept.
+        ends = [end for start, end in day.downtimes if start - MINUTE_MS <= due_ms + doubt_ms and doubt_ms]
+        return max([day.knowable_ms(due_ms + doubt_ms, hub, second), *(end + doubt_ms for end in ends)])
 
     if chance.random() < 0.6 and collapse_ms > CALM_MS + 20 * MINUTE_MS:
         tap_ms = day.moment(CALM_MS, min(collapse_ms - 15 * MINUTE_MS, END_MS - HOUR_MS))

@@ -43,7 +43,7 @@ class NightExit(Rule):
     def on_due(self, home: HomeContext, due_ms: int) -> None:
         left_ms, self.left_ms, left = self.left_ms, 0, home.movement.up
         nights = sum(bool(day.outings_near(left.hour, 1)) for day in home.habits.days())
-        if nights >= _USUAL_NIGHTS or home.presence.is_in_bed:
+        if nights >= _USUAL_NIGHTS:
             return
         self.alerted = True
         door = "The front door" if left.place == "out" else "A door that may lead outside"
@@ -51,4 +51,6 @@ class NightExit(Rule):
             f"{door} of {home.name} was used at {home.alerts.when(left_ms)}, and nobody has been about since. "
             "The resident may be outside."
         )
+        if home.presence.is_in_bed:
+            summary += " The bed's sensor is on, but it could be stuck, or feel someone else."
         self.open(home, due_ms, summary + doubts(home, left_ms, due_ms), room="outside")

@@ -11,6 +11,8 @@ from clan_model.core.times import HOUR_MS, SECOND_MS, Span
 _PATIENCE_MS = 45 * SECOND_MS
 """One stray event, or one buffer that comes too late, is over sooner."""
 _LEAST_REFUSALS = 3
+_UPLOAD_MS = 10 * SECOND_MS
+"""The rest of an upload that came newest first is from before its sender was mended."""
 _OVER_MS = 6 * HOUR_MS
 """Refusals this far apart have no one cause."""
 _KEPT_SENSORS = 20
@@ -51,9 +53,12 @@ class Unheard(Rule):
     error_ms: int = 0
     """How far the last was dated from the wall clock."""
     alerted: bool = False
+    mended_ms: int = 0
 
     def on_refusal(self, home: HomeContext, refusal: Refusal) -> None:
         now_ms = refusal.now_ms
+        if now_ms - self.mended_ms < _UPLOAD_MS:
+            return
         if refusal.cause in _UNKNOWN and self.cause not in (None, *_UNKNOWN):
             return
         if refusal.cause in _UNKNOWN and home.hearing.usable_ms and not _sees_movement(home, refusal.sensor):
@@ -77,6 +82,7 @@ class Unheard(Rule):
         else:
             is_mended = not set(self.sensors).isdisjoint(arrival.sensor.tolist())
         if is_mended or arrival.now_ms - self.last_ms > _OVER_MS:
+            self.mended_ms = arrival.now_ms if self.alerted else 0
             self._end(home, arrival.now_ms)
 
     def due_at(self, home: HomeContext) -> int | None:
