@@ -50,6 +50,13 @@ def test_a_long_stillness_becomes_a_habit_only_if_it_keeps_coming(detector, on_d
     assert (max(starts) > at(13, 0)) == alerts_at_the_end
 
 
+@pytest.mark.parametrize(("stirs", "hours"), [(False, 3), (True, 5)])
+def test_one_collapse_puts_off_the_next_alert_by_little(detector, stirs, hours):
+    rows = without(without(days(4), at(2, 10.1), at(2, 20)), at(3, 10.1), at(4, 0)) + beats(at(4, 0))
+    rows += every("kitchen.motion", at(3, 10.3), at(4, 0), 20) * stirs
+    assert hours_after(run(detector, rows).alerts[-1], at(3, 10)) == pytest.approx(hours, abs=0.05)
+
+
 def test_an_outing_is_no_stillness_but_a_fall_on_coming_home_is(detector):
     rows = without(days(2), at(1, 10.1), at(1, 18)) + door(at(1, 10.05))
     assert not run(detector, rows).alerts

@@ -11,7 +11,7 @@ from clan_model.alerts.context import Activity, HomeContext
 from clan_model.alerts.excuses import doubts, overdue_ms, was_ordinary
 from clan_model.alerts.rule import Rule
 from clan_model.alerts.wording import duration, whereabouts
-from clan_model.care.daily_stats import LONG_PAUSE_MS, Pauses
+from clan_model.care.daily_stats import LONG_PAUSE_MS
 from clan_model.care.movement import Mark
 from clan_model.care.pause_limits import LEAST_MS, Kind, limit_ms
 from clan_model.core.messages import Severity
@@ -34,11 +34,13 @@ class Pause(Stored, gc=False):
             self.allowed_ms = limit_ms(home.habits.days(), kind, self.since)
         return self.due_ms(home, kind) <= time_ms
 
-    def end(self, home: HomeContext, mark: Mark, today: Pauses) -> None:
+    def end(self, home: HomeContext, kind: Kind, mark: Mark, is_alerted: bool) -> None:
         since, length_ms = self.since, mark.time_ms - self.since.time_ms
         is_at_home = since.time_ms and since.place != "out"
         if is_at_home and (length_ms < LONG_PAUSE_MS or was_ordinary(home, since.time_ms, mark.time_ms)):
-            today.add(since, length_ms, self.allowed_ms if length_ms > self.allowed_ms else 0)
+            allowed_ms = self.allowed_ms or LEAST_MS[kind]
+            today = home.today.quiet if kind == "quiet" else home.today.stays
+            today.add(since, length_ms, allowed_ms if is_alerted and length_ms > allowed_ms else 0)
         self.since, self.allowed_ms = mark, 0
 
 
@@ -58,9 +60,9 @@ class Inactivity(Rule):
     def on_activity(self, home: HomeContext, activity: Activity) -> None:
         movement = home.movement
         if movement.last.time_ms > self.quiet.since.time_ms:
-            self.quiet.end(home, movement.last, home.today.quiet)
+            self.quiet.end(home, "quiet", movement.last, self.alerted)
         if movement.up.time_ms > self.stay.since.time_ms:
-            self.stay.end(home, movement.up, home.today.stays)
+            self.stay.end(home, "stay", movement.up, self.alerted)
             # News of a movement long ago does not say that the resident is well now.
             if self.alerted and not self._is_overdue(home, home.passed_ms):
                 self.alerted = False

@@ -32,7 +32,7 @@ _HOUR_SPREAD = 1.0
 _SHARPNESS = 6
 """A pause counts partly towards limits a little beyond it, since the next may be longer."""
 _ALERTED = 1.5
-"""A pause that raised an alert counts as at most this many times its limit. So one collapse teaches little."""
+"""A pause that raised an alert counts against no limit beyond this many times its own. So one collapse teaches little."""
 
 
 def nearness(hour: int) -> Floats:
@@ -48,8 +48,10 @@ def tally(days: Iterable[Pauses], place: str, hour: int, is_censored: bool = Tru
         count += sum(weights[at] * number for at, number in pauses.counts.get(place, {}).items())
         for own, at, minutes, limit in pauses.long:
             if own == place:
-                length = min(minutes, _ALERTED * limit) if limit and is_censored else minutes
-                beyond += weights[at] / (1 + (LIMITS / length) ** _SHARPNESS)
+                share = 1 / (1 + (LIMITS / minutes) ** _SHARPNESS)
+                if limit and is_censored:
+                    share[np.searchsorted(LIMITS, _ALERTED * limit) :] = 0
+                beyond += weights[at] * share
     return count, beyond
 
 
