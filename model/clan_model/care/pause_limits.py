@@ -32,7 +32,7 @@ _HOUR_SPREAD = 1.0
 _SHARPNESS = 6
 """A pause counts partly towards limits a little beyond it, since the next may be longer."""
 _ALERTED = 1.5
-"""A pause that raised an alert counts against no limit beyond this many times its own. So one collapse teaches little."""
+"""A pause that raised an alert counts against no limit beyond this many times its own."""
 
 
 def nearness(hour: int) -> Floats:
