@@ -39,13 +39,14 @@ def staying(minutes):
 @pytest.mark.parametrize(
     ("rule", "rows", "expected"),
     [
-        (BREAKFAST, NO_BREAKFAST, [11, 12.33]),
+        (BREAKFAST, NO_BREAKFAST, [11, 12]),
         (BREAKFAST | {"home": "b"}, NO_BREAKFAST, []),
         (BREAKFAST | {"room": "outside"}, days(3), []),
         (BALCONY, days(3) + readings("balcony_door", (15, "open"), (23, "open"), (23.1, "open")), [23, 23.1]),
         (BALCONY, days(3) + readings("balcony_door", (5.5, None), (6, None), (23, "closed")), [5.5, 5.5]),
         (BATH, staying(30), []),
         (BATH, staying(90), [14.75, 15.5]),
+        (BATH, staying(90) + readings("lounge.motion", (14.04, "on")), [14.75, 15.5]),
         (FRIDGE, days(3) + readings("freezer_door", (9, "on"), (9.1, "off"), (10, "on"), (11, "off")), [10.17, 11]),
         (COLD, days(3) + readings("lounge_temperature", (2, 15.0), (2.5, 17.0), (3, 15.5), (8, 16.0)), [4, 8]),
         (
@@ -71,7 +72,7 @@ def test_a_rule_fires_when_it_says_whatever_the_batches_and_restarts(detector, r
     assert by_id(messages) == by_id(whole.alerts)
 
 
-@pytest.mark.parametrize(("kind", "expected"), [("away", []), ("visitors", [11, 12.33])])
+@pytest.mark.parametrize(("kind", "expected"), [("away", []), ("visitors", [11, 12])])
 def test_only_an_absence_excuses_a_room_that_is_not_used(detector, kind, expected):
     engine = new_engine(detector, score=calm, rules=read_rules([BREAKFAST]))
     run(detector, without(NO_BREAKFAST, at(1, 0), at(3, 0)), engine)

@@ -174,7 +174,7 @@ def plant(rows, danger, day):
         hob = [("a", "kitchen.hob", at(day, 11), "on"), ("a", "kitchen.hob", at(day, 14), "off")]
         return rows + hob, "alarm", at(day, 12.6)
     if danger == "collapse":
-        return without(rows, at(day, 9.1), at(day, 19)), "inactivity", at(day, 18)
+        return without(rows, at(day, 9.1), at(day, 19)), "inactivity", at(day, 15)
     going = [*use("hall.motion", at(day, 2)), ("a", "hall.front_door", at(day, 2) + 10_000, None)]
     return rows + going, "night_exit", at(day, 2.6)
 

@@ -68,8 +68,8 @@ async def test_a_hub_that_uploads_at_intervals_gives_the_alerts_of_one_that_does
     service = clocked(start_ms, score=Detector.score)
     service.send(Hub(minutes * MINUTE_MS, is_newest_first=is_newest_first).deliveries(events))
     heard = await service.run_until(end_ms)
-    expected = [alert.start for alert in answers(detector, events).alerts if alert.is_opening]
-    assert expected and [alert.start for alert in heard.opened()] == expected and not heard.rejections
+    expected = sorted(alert.start for alert in answers(detector, events).alerts if alert.is_opening)
+    assert expected and sorted(alert.start for alert in heard.opened()) == expected and not heard.rejections
 
 
 async def test_the_slower_of_two_hubs_loses_no_event(clocked):

@@ -22,6 +22,8 @@ from clan_model.events.sensor_map import SensorInfo
 
 _REST_MS = 15 * MINUTE_MS
 """Uses this close together are one alert."""
+_GLIMPSE_MS = 2 * MINUTE_MS
+"""A stay goes on if the resident is seen there again this soon. What fired elsewhere may have been a pet."""
 
 
 def _is_stay(rule: CarerRule) -> bool:
@@ -38,6 +40,8 @@ class Progress(Stored, omit_defaults=True):
     used_ms: int = 0
     since_ms: dict[str, int] = {}
     """By sensor or room, since when the condition has held."""
+    left_ms: int = 0
+    """When a stay seemed to end."""
     latest_ms: dict[str, int] = {}
     """By sensor. An older event says nothing of the present."""
     alerted: bool = False
@@ -113,9 +117,13 @@ class CarersRule(Rule):
                 if isinstance(value, float)
                 else None
             )
-        if holds is not None:
-            progress.latest_ms[sensor] = report.time_ms
-            self._hold(home, rule, sensor, report.time_ms if holds else None, report.time_ms)
+        if holds is None:
+            return
+        progress.latest_ms[sensor] = report.time_ms
+        if holds:
+            progress.since_ms.setdefault(sensor, report.time_ms)
+        elif progress.since_ms.pop(sensor, None) and not progress.since_ms:
+            self._end(home, rule.id, report.time_ms)
 
     def _note_room(self, home: HomeContext, stays: list[CarerRule], report: Report) -> None:
         presence, time_ms = self.presence, report.time_ms
@@ -125,17 +133,12 @@ class CarersRule(Rule):
         presence.take([use])
         for rule in stays:
             assert rule.room
-            is_there = presence.room == rule.room and not presence.door_ms
-            self._hold(home, rule, rule.room, time_ms if is_there else None, time_ms)
-            if is_there:
-                self.progress[rule.id].used_ms = presence.seen_ms
-
-    def _hold(self, home: HomeContext, rule: CarerRule, name: str, since_ms: int | None, time_ms: int) -> None:
-        holding = self.progress[rule.id].since_ms
-        if since_ms:
-            holding.setdefault(name, since_ms)
-        elif holding.pop(name, None) and not holding:
-            self._end(home, rule.id, time_ms)
+            progress = self.progress[rule.id]
+            if presence.room == rule.room and not presence.door_ms:
+                progress.since_ms.setdefault(rule.room, time_ms)
+                progress.used_ms, progress.left_ms = presence.seen_ms, 0
+            elif progress.since_ms:
+                progress.left_ms = progress.left_ms or time_ms
 
     def _due_ms(self, home: HomeContext, rule: CarerRule, progress: Progress) -> int | None:
         zone = home.alerts.author.zone
@@ -143,6 +146,8 @@ class CarersRule(Rule):
             return rule.period(progress.checked_ms, zone)[1]
         if rule.when == "used":
             return progress.used_ms + _REST_MS if progress.alerted else None
+        if progress.left_ms:
+            return progress.left_ms + _GLIMPSE_MS
         # After a lone sign in another room, a stay counts again once the resident is seen to be still there.
         if progress.alerted or not progress.since_ms or (_is_stay(rule) and self.presence.stray_ms):
             return None
@@ -162,6 +167,9 @@ class CarersRule(Rule):
                 self._check_use(home, rule, progress)
             elif rule.when == "used":
                 self._end(home, rule.id, progress.used_ms, due_ms)
+            elif progress.left_ms:
+                self._end(home, rule.id, progress.left_ms, due_ms)
+                progress.since_ms, progress.left_ms = {}, 0
             else:
                 self._tell(home, rule, due_ms, _has_held(home, rule, min(progress.since_ms.values())))
 
