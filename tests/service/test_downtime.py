@@ -24,6 +24,7 @@ from clan_cli.main import main
 
 ahead_ns, real = int(sys.argv.pop(1)) * 10**6, time.time_ns
 time.time_ns = lambda: real() + ahead_ns
+time.time = lambda: time.time_ns() / 1e9  # aiokafka dates its fetches by this.
 main()
 """
 
