@@ -33,6 +33,7 @@ import yaml
 from clan_cli.main import app
 from clan_model.core.messages import Alert, Result
 from clan_model.core.times import to_datetime
+from clan_model.events import SensorTable
 from clan_service.core.settings import Settings
 from clan_service.inputs.decoding import decode_events
 from clan_training.data.readers import ReadOptions, read_recording
@@ -200,6 +201,9 @@ def test_the_readme_links_to_every_page():
 
 @each("csv")
 def test_a_table_is_read_with_no_row_left_out(example, samples, tmp_path):
+    if example.page == "docs/guides/sensors.md":
+        assert len(SensorTable.parse(example.text).rows) == example.text.count("\n") - 1
+        return
     (table := tmp_path / "table.csv").write_text(example.text)
     is_labels = example.text.startswith("start,")
     recording = read_recording(

@@ -171,7 +171,9 @@ class Shard:
         events = self._positions.unseen(delivery)
         self.engine.listen(delivery.now_ms)
         refused = self.engine.feed(Events.of(self._aside.divert(events, delivery.now_ms)), delivery.now_ms)
-        self._history.add(events)
+        # What a hub sends again from before a reset is the last resident's.
+        homes = self.engine.homes
+        self._history.add(event for event in events if event[0] in homes and event[2] >= homes[event[0]].since_ms)
         self._context.metrics.events.inc(len(events))
         if "events" in self._publisher.topics:
             self._delivered += events
