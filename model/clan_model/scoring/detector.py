@@ -95,8 +95,6 @@ class Detector:
             raise InputError(f"window: model {self.name!r} takes windows x {wanted}, not {array.shape}")
         if not largest <= MAX_WINDOW_VALUE:
             raise InputError(f"window: values must be finite and at most {MAX_WINDOW_VALUE:g} in size")
-        if self._nan_is_missing and np.isnan(array).all((1, 2)).any():
-            raise InputError("window: holds no reading")
         if self._nan_is_missing and self.layout.has_clock and np.isnan(array[:, -len(CLOCK_CHANNELS) :, -1]).any():
             raise InputError(f"window: the last column needs {' and '.join(CLOCK_CHANNELS)}")
         return np.ascontiguousarray(array, np.float32)
