@@ -82,8 +82,14 @@ def test_a_sensor_that_is_renamed_twice_keeps_its_first_meaning_and_takes_its_la
 
 
 def test_a_map_that_is_written_out_reads_back_the_same():
-    rows = [SensorMap("flat")[name].as_row("flat") for name in ("front_door", 'odd, "name"', "kitchen")]
-    assert SensorTable.parse(SensorTable(rows).as_csv()).rows == tuple(rows)
+    rows = [SensorMap("flat")[name].as_row("flat") for name in ("front_door", 'odd, "name"', "=1+1", "'a")]
+    assert SensorTable.parse(text := SensorTable(rows).as_csv()).rows == tuple(rows)
+    assert ",=" not in text
+
+
+def test_a_title_above_a_map_and_separators_after_its_rows_change_nothing():
+    saved = "Sensors of the east wing;;\r\n\r\nSensor;Room;\r\np1;hall;\r\n;;\r\n"
+    assert SensorTable.parse(saved).rows == (SensorRow("p1", "hall"),)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from os import PathLike
@@ -26,6 +27,8 @@ IGNORED: tuple[SensorType, ...] = ("meter", "ignore")
 _NO_SIGN_OF_LIFE: tuple[SensorType, ...] = (*IGNORED, "climate", "alarm")
 _LEARNT_THINGS = {"exit": "", "ignore": "timer"}
 _CACHED = 1_024
+_HEADER = re.compile(r'(?im)^(?:[^\n]{0,200}[,;\t])?[ "]{0,9}sensor[ "]{0,9}(?:[,;\t]|\r?$)')
+_FORMULA = ("=", "+", "-", "@", "'")
 
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -155,26 +158,41 @@ class SensorTable:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Takes CSV with `COLUMNS`, of which only `sensor` is needed."""
-        lines = csv.reader(io.StringIO(text), delimiter=max(",;\t", key=text.partition("\n")[0].count))
-        header = [cell.strip().lower() for cell in next(lines, [])]
+        found = _HEADER.search(text)  # A title may stand above it.
+        title, table = text[: found.start() if found else 0], text[found.start() if found else 0 :]
+        lines = csv.reader(io.StringIO(table), delimiter=max(",;\t", key=table.partition("\n")[0].count))
+        header = [cell.lower() for cell in _cells(next(lines, []))]
         if "sensor" not in header or not set(header) <= set(COLUMNS) or len(set(header)) < len(header):
             raise InputError(
                 f"a sensor map has the column `sensor`, and any of {', '.join(COLUMNS)} once each, "
                 f"not {', '.join(header)[:200] or 'none'}"
             )
         rows = []
-        for cells in filter(lambda cells: "".join(cells).strip(), lines):
+        for cells in filter(None, map(_cells, lines)):
+            line = title.count("\n") + lines.line_num
             if len(cells) > len(header):
-                raise InputError(f"line {lines.line_num} has {len(cells)} cells, and the header {len(header)}")
-            rows.append(_row(dict(zip(header, map(str.strip, cells), strict=False)), lines.line_num))
+                raise InputError(f"line {line} has {len(cells)} cells, and the header {len(header)}")
+            rows.append(_row(dict(zip(header, cells, strict=False)), line))
         check_rows(rows)
         return cls(rows)
 
     def as_csv(self) -> str:
         columns = COLUMNS if any(row.was for row in self.rows) else COLUMNS[:-1]
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerows([columns, *([getattr(row, column) for column in columns] for row in self.rows)])
+        writer.writerows([columns, *([_as_text(getattr(row, column)) for column in columns] for row in self.rows)])
         return text.getvalue()
+
+
+def _as_text(cell: str | None) -> str | None:
+    """An apostrophe keeps a spreadsheet from taking it for a formula."""
+    return f"'{cell}" if cell and cell.startswith(_FORMULA) else cell
+
+
+def _cells(line: list[str]) -> list[str]:
+    cells = [cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA, 1) else cell for cell in map(str.strip, line)]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _row(cells: dict[str, str], line: int) -> SensorRow:
