@@ -74,10 +74,11 @@ def put_sensors(table: SensorTable, homes: Iterable[str], url: str, token: str |
     """Gives each home its rows, in place of its earlier corrections."""
     if not url.startswith(("http://", "https://")):
         raise InputError("--sensors needs an HTTP address; with Kafka, give the table to `clan serve --sensors`")
+    body = table.as_csv()
     with httpx.Client(base_url=_base(url), headers=_headers("text/csv", token), timeout=30) as client:
         for home in homes:
             try:
-                response = client.put(f"/homes/{quote(home, safe='')}/sensors", content=table.as_csv())
+                response = client.put(f"/homes/{quote(home, safe='')}/sensors", content=body)
             except httpx.TransportError as error:
                 raise Unavailable(f"{client.base_url.host} did not take the sensor map: {error}") from error
             if not response.is_success:

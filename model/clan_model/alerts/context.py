@@ -50,8 +50,6 @@ class Activity(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     time_ms: int
     local_ms: int
     sensors: list[str]
-    is_movement: bool
-    """Whether any of them shows that someone is about."""
     is_front_door: bool
     rooms: tuple[Room, ...] = ()
     """Where someone moved."""

@@ -161,7 +161,7 @@ class Pipeline:
     def _turn_day(self, end_ms: int, local_ms: int) -> None:
         stream, home = self._stream, self._home
         if self._timeline:
-            self._timeline.add(Activity(end_ms, local_ms, [], is_movement=False, is_front_door=False))
+            self._timeline.add(Activity(end_ms, local_ms, [], is_front_door=False))
         home.silences[:] = [silence for silence in home.silences if to_ms(silence.until) > end_ms - DAY_MS]
         ended = stream.learner.tally.end_day()
         if stream.day:
@@ -187,7 +187,7 @@ class Pipeline:
         if uses and self._stream.behaviour.take(uses, sensors):
             self._output.profiles.add(self._home.name)
         signs = tuple(use.sensor.sensor for use in uses if use.is_sign())
-        self._timeline.add(Activity(end_ms, local_ms, names, bool(alive), is_front_door, rooms, signs, switches))
+        self._timeline.add(Activity(end_ms, local_ms, names, is_front_door, rooms, signs, switches))
 
     def _note_stand_in(self, at: int) -> None:
         kit, stand_ins = self._stream.kit, self._stream.stand_ins
