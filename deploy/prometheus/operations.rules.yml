@@ -46,7 +46,7 @@ groups:
         for: 2m
         labels: {audience: operators, severity: warning}
         annotations:
-          summary: "{{ $labels.part }} fails on {{ $labels.instance }}. Its /readyz says why."
+          summary: "{{ $labels.part }} fails on {{ $labels.instance }}. Its log says why."
 
       - alert: ClanLagging
         expr: sum by (stage) (clan_lag_records) > 1000

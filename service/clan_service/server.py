@@ -26,6 +26,7 @@ from clan_service.outputs import SINKS, Sink
 from clan_service.stream.census import take_censuses
 from clan_service.stream.context import Context, Stream
 from clan_service.stream.intake import Intake
+from clan_service.stream.leading import start_sinks
 
 _DRAIN_S = 12
 """For requests, and then again for the stream: together under the usual 30 s before a kill."""
@@ -81,6 +82,7 @@ async def running(
 
     server = _Server(config)
     work = [
+        start_sinks(context, stream, url),
         asyncio.create_task(health.watch(settings.exit_after_stall_s)),
         asyncio.create_task(stream.run()),
         asyncio.create_task(Intake(context, stream).run()),

@@ -42,6 +42,14 @@ async def test_the_next_owner_gets_entries_offset_and_pending_output_together(st
     assert await store.get(["a", "gone", "b"]) == [b"\x00\xff", None, b"2"]
 
 
+async def test_entries_of_no_shard_are_written_and_deleted_without_ending_a_lease(store):
+    lease = await store.claim(0, 1)
+    await store.put({"a": b"", "b": b"2"})
+    await store.put({"b": None, "c": b"3"})
+    await store.commit(lease, 1, {"d": b"4"}, b"")
+    assert await store.scan("", "z", 9) == [("a", b""), ("c", b"3"), ("d", b"4")]
+
+
 async def test_a_past_owner_can_neither_write_nor_claim_again(store):
     old = await store.claim(0, 1)
     await store.claim(0, 5)

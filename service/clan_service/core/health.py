@@ -27,18 +27,26 @@ def cause_of(error: BaseException) -> str:
 class Health:
     def __init__(self, metrics: Metrics) -> None:
         self.problems: dict[str, str] = {}
+        self.warnings: dict[str, str] = {}
+        """Faults that leave the service ready, since it raises alerts all the same."""
         self.stopping = asyncio.Event()
         self._metrics = metrics
         self._turned: dict[str, float] = {}
 
     def report(self, part: str, problem: str | None = None) -> None:
-        if problem != self.problems.get(part) and problem != "starting":
+        self._note(self.problems, part, problem)
+
+    def warn(self, part: str, problem: str | None = None) -> None:
+        self._note(self.warnings, part, problem)
+
+    def _note(self, faults: dict[str, str], part: str, problem: str | None) -> None:
+        if problem != faults.get(part) and problem != "starting":
             (log.warning if problem else log.info)("health", part=part, problem=problem)
         if problem:
-            self.problems[part] = problem
+            faults[part] = problem
         else:
-            self.problems.pop(part, None)
-        self._metrics.up.labels(part).set(not problem)
+            faults.pop(part, None)
+        self._metrics.up.labels(part).set(part not in self.problems and part not in self.warnings)
 
     def turned(self, part: str) -> None:
         self._turned[part] = time.monotonic()

@@ -5,6 +5,9 @@ import logging
 import structlog
 from structlog.typing import Processor
 
+_QUOTING_URLS = ("apprise", "urllib3", "requests_oauthlib", "oauthlib", "httpx", "httpcore")
+"""These log the addresses that they call, which hold secrets."""
+
 
 def configure_logs(level: str) -> None:
     stamps: list[Processor] = [
@@ -24,3 +27,6 @@ def configure_logs(level: str) -> None:
     logging.captureWarnings(True)
     # At lower levels aiokafka logs whole requests, and it repeats each outage many times a second.
     logging.getLogger("aiokafka").setLevel(logging.WARNING if level == "debug" else logging.CRITICAL)
+    for name in _QUOTING_URLS:
+        logging.getLogger(name).propagate = False
+        logging.getLogger(name).addHandler(logging.NullHandler())

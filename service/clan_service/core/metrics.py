@@ -25,6 +25,8 @@ class Metrics:
         self.alerts = counter("alerts", "Alert messages.", "state")
         self.rejected = counter("rejected", "Events and messages that could not be used.", "cause")
         self.reloads = counter("reloads", "Changed bundles, by whether they were taken.", "outcome")
+        self.trainings = counter("trainings", "Bundles that the service trained, by what became of them.", "outcome")
+        self.notifications = counter("notifications", "Tries at sending a notification.", "outcome")
         self.restarts = counter("restarts", "Times that a part started over after a failure.", "part")
         self.responses = counter("http_responses", "HTTP responses.", "route", "status")
         self.up = gauge("up", "1 while a part or a dependency works.", "part")
@@ -47,6 +49,8 @@ class Metrics:
             (self.alerts, get_args(AlertState)),
             (self.rejected, get_args(Cause)),
             (self.reloads, ("loaded", "refused")),
+            (self.trainings, ("adopted", "refused", "failed")),
+            (self.notifications, ("sent", "failed")),
             (self.restarts, ("stream", "router", "kafka")),
             (self.lag, ("router", "shards")),
         ):

@@ -4,10 +4,20 @@ import ipaddress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
+import tzlocal
+from pydantic import (
+    AnyHttpUrl,
+    BaseModel,
+    Field,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from clan_model.core import FACILITY, SECOND_MS, InputError
+from clan_model.core import FACILITY, SECOND_MS, InputError, zone_named
 from clan_model.events import MAX_NAME_LENGTH
 from clan_model.windows import Timing
 
@@ -107,6 +117,21 @@ class Settings(KafkaSettings):
     device: str = "auto"
     sensors: Path | None = None
     rules: Path | None = None
+    timezone: str = Field(default_factory=lambda: tzlocal.get_localzone_name() or "UTC")
+    train: bool | None = None
+    archive_days: float | None = Field(None, ge=0, le=36_500)
+    archive_gb: float = Field(10, gt=0, le=1e6)
+    notify: SecretStr | None = None
+    contacts: Path | None = None
+    console_url: str | None = None
+    watchdog_url: SecretStr | None = None
+    mqtt: SecretStr | None = None
+    mqtt_ca: Path | None = None
+    mqtt_cert: Path | None = None
+    mqtt_key: Path | None = None
+    mqtt_discovery: str = Field("homeassistant", pattern=r"^[^#+\x00]{1,100}$")
+    zigbee2mqtt: str = "zigbee2mqtt=home"
+    statestream: str = "statestream/+"
     grace_s: float = Field(30, ge=0, le=3_600)
     retention_days: float = Field(90, gt=0, le=36_500)
     timeline_hours: float = Field(48, gt=0, le=876_000)
@@ -126,6 +151,22 @@ class Settings(KafkaSettings):
         if any(len(entry) != 3 for entry in entries):
             raise ValueError("write each token as NAME:ROLE[+ROLE]:SECRET, with commas between them")
         return [{"name": name, "roles": roles.split("+"), "secret": secret} for name, roles, secret in entries]
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_zone(cls, name: str) -> str:
+        try:
+            zone_named(name)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        return name
+
+    @field_validator("console_url", "watchdog_url")
+    @classmethod
+    def _is_web_address(cls, url: str | SecretStr | None) -> str | SecretStr | None:
+        if url is not None:
+            TypeAdapter(AnyHttpUrl).validate_python(url if isinstance(url, str) else url.get_secret_value())
+        return url
 
     @model_validator(mode="after")
     def _is_safe(self) -> Self:

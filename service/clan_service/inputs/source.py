@@ -46,6 +46,8 @@ class Source(ABC):
 
     name: ClassVar[str]
     route: ClassVar[Route | None] = None
+    problem: str | None = None
+    """Why `run` cannot fetch just now. It is shown, and the service stays ready."""
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self | None:

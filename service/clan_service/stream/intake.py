@@ -12,9 +12,9 @@ from clan_service.inputs.decoding import INLINE_BYTES
 from clan_service.inputs.source import Contents, Message, Source
 from clan_service.outputs.sink import outgoing
 from clan_service.stream.context import Context, Stream
+from clan_service.stream.leading import while_leading
 
 _RETRY_S = 1
-_LEAD_CHECK_S = 0.2
 
 
 class Intake:
@@ -36,24 +36,11 @@ class Intake:
 
     async def run(self) -> None:
         fetching = [source for source in self._context.sources if type(source).run is not Source.run]
-        await asyncio.gather(
-            *(self._context.health.keep_running(source.name, partial(self._session, source)) for source in fetching)
-        )
+        await asyncio.gather(*map(self._run, fetching))
 
-    async def _session(self, source: Source) -> None:
-        """Runs the source for as long as this process leads. One that has returned is left at rest."""
-        health, leads = self._context.health, self._stream.leads
-        fetching = asyncio.create_task(source.run(partial(self._ingest, source))) if leads else None
-        try:
-            while await health.pause(_LEAD_CHECK_S) and self._stream.leads == leads:
-                if fetching and fetching.done():
-                    fetching.result()
-                health.report(source.name)
-                health.turned(source.name)
-        finally:
-            if fetching:
-                fetching.cancel()
-                await asyncio.gather(fetching, return_exceptions=True)
+    async def _run(self, source: Source) -> None:
+        work = partial(source.run, partial(self._ingest, source))
+        await while_leading(self._context, self._stream, source.name, work, lambda: source.problem)
 
     async def _ingest(self, source: Source, message: Message) -> None:
         contents = await self.read(source, message)

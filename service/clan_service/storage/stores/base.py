@@ -42,6 +42,9 @@ class Store(Protocol):
     async def commit(self, lease: Lease, offset: int, changes: Changes, pending: bytes) -> None:
         """Writes all of it and moves the lease to `offset`, or writes nothing and raises `Fenced`."""
 
+    async def put(self, changes: Changes) -> None:
+        """Writes all of it or none, with no fence and no backup. It is for entries that belong to no shard."""
+
     def migrating(self, lease: Lease) -> AbstractAsyncContextManager[None]:
         """Surrounds the commits that convert a shard. It has the present format only if the block ends well."""
 

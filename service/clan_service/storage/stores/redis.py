@@ -174,6 +174,16 @@ class RedisStore:
         await self._write(self._commit, lease, offset, pending, index, *values)
         lease.offset, lease.pending, lease.writes = offset, pending, lease.writes + bool(changes)
 
+    async def put(self, changes: Changes) -> None:
+        values, keys = self._tables
+        async with self._redis.pipeline(transaction=True) as writes:
+            for key, value in changes.items():
+                if value is None:
+                    writes.hdel(values, key).zrem(keys, key)
+                else:
+                    writes.hset(values, key, value).zadd(keys, {key: 0})
+            await self._ask(writes.execute())
+
     async def get(self, keys: Sequence[str]) -> list[bytes | None]:
         return list(await self._ask(self._redis.hmget(self._tables[0], keys))) if keys else []
 

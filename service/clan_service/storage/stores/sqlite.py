@@ -119,12 +119,7 @@ class SqliteStore:
             query = "UPDATE shards SET next = ?, pending = ? WHERE shard = ? AND epoch = ? AND next = ?"
             if not self._db.execute(query, (offset, pending, lease.shard, lease.epoch, lease.offset)).rowcount:
                 raise Fenced(f"shard {lease.shard} has a newer owner")
-            written = [(key, value) for key, value in changes.items() if value is not None]
-            deleted = [(key,) for key, value in changes.items() if value is None]
-            self._db.executemany(
-                "INSERT INTO entries VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", written
-            )
-            self._db.executemany("DELETE FROM entries WHERE key = ?", deleted)
+            self._write(changes)
 
         await self._run(write)
         lease.offset, lease.pending = offset, pending
@@ -135,6 +130,17 @@ class SqliteStore:
                 await self._run(self._erase)
             except Unavailable as error:  # A full disk must not stop the alerts as well.
                 log.error("deleted data may stay in the store's files until the next start", cause=str(error))
+
+    async def put(self, changes: Changes) -> None:
+        await self._run(lambda: self._write(changes))
+
+    def _write(self, changes: Changes) -> None:
+        written = [(key, value) for key, value in changes.items() if value is not None]
+        deleted = [(key,) for key, value in changes.items() if value is None]
+        self._db.executemany(
+            "INSERT INTO entries VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value", written
+        )
+        self._db.executemany("DELETE FROM entries WHERE key = ?", deleted)
 
     def _erase(self) -> None:
         """`secure_delete` is not enough: old pages stay in the log, and a row that moved leaves its image behind."""
