@@ -46,7 +46,9 @@ class HomeBank(Stored):
     def adopt(self, detector: Detector, score: Score) -> bool:
         """Brings it up to date with the model and the lessons, and says whether that changed anything."""
         if retrained := self.version != detector.version:
-            self.version, self.threshold, self.rows, self.groups = detector.version, Threshold(), no_rows(), []
+            self.version, self.rows, self.groups = detector.version, no_rows(), []
+            # The level is a multiple of the bundle's threshold, so it carries over. The old bundle's scores do not.
+            self.threshold = Threshold(self.threshold.level, days_scored=self.threshold.days_scored)
         stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
         for lesson in stale:
             lesson.embed(score(detector, as_windows(lesson.exemplars, detector.layout)), detector.layout)

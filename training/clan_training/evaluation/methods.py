@@ -69,12 +69,12 @@ def rich_features(train: Dataset) -> Features:
     )
 
 
-def _preset(config: PresetConfig, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
+def preset(config: PresetConfig, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
     fitted = fit(train, replace(options, config=config), hold_out=calibrate)
     return Scored(predict(fitted.network, test)[0], fitted.held_out, fitted.scores)
 
 
-def _unlabelled(method: Method, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
+def unlabelled(method: Method, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
     return method(train.labelled([]).with_seen_activities(), test, options, calibrate)
 
 
@@ -82,7 +82,7 @@ Outliers = Callable[[Floats, Floats, int], Floats]
 """Training features, test features and a seed give scores, higher for newer."""
 
 
-def _baseline(
+def baseline(
     outliers: Outliers,
     describe: Callable[[Dataset], Features],
     train: Dataset,
@@ -107,7 +107,7 @@ def _sample(rows: NDArray[Any], seed: int) -> NDArray[Any]:
     return rows[np.random.default_rng(seed).permutation(len(rows))[:_SLOW_FIT_ROWS]]
 
 
-def _knn(known: Floats, test: Floats, seed: int) -> Floats:
+def knn(known: Floats, test: Floats, seed: int) -> Floats:
     search = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(known)), algorithm="brute").fit(known)
     return np.asarray(search.kneighbors(test)[0].mean(1))
 
@@ -149,22 +149,22 @@ _DEFAULT = DefaultConfig()
 _SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, clock_weight=0, ceiling_weight=0)
 
 BASELINES: dict[str, Method] = {
-    "knn": partial(_baseline, _knn, plain_features),
-    "knn-rich": partial(_baseline, _knn, rich_features),
-    "lof": partial(_baseline, _lof, plain_features),
-    "oc-svm": partial(_baseline, _oc_svm, plain_features),
-    "isolation-forest": partial(_baseline, _isolation_forest, plain_features),
-    "deep-svdd": partial(_baseline, partial(_pyod, "deep-svdd"), plain_features),
-    "autoencoder": partial(_baseline, partial(_pyod, "autoencoder"), plain_features),
-    "simclr": partial(_unlabelled, partial(_preset, _SIMCLR)),
+    "knn": partial(baseline, knn, plain_features),
+    "knn-rich": partial(baseline, knn, rich_features),
+    "lof": partial(baseline, _lof, plain_features),
+    "oc-svm": partial(baseline, _oc_svm, plain_features),
+    "isolation-forest": partial(baseline, _isolation_forest, plain_features),
+    "deep-svdd": partial(baseline, partial(_pyod, "deep-svdd"), plain_features),
+    "autoencoder": partial(baseline, partial(_pyod, "autoencoder"), plain_features),
+    "simclr": partial(unlabelled, partial(preset, _SIMCLR)),
 }
 METHODS: dict[str, Method] = {
-    "default": partial(_preset, _DEFAULT),
-    "default-unlabelled": partial(_unlabelled, partial(_preset, _DEFAULT)),
-    "default-no-towers": partial(_preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
-    "default-no-habits": partial(_preset, replace(_DEFAULT, ceiling_weight=0)),
-    "paper": partial(_preset, PaperConfig()),
-    **{f"paper-{part}": partial(_preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
+    "default": partial(preset, _DEFAULT),
+    "default-unlabelled": partial(unlabelled, partial(preset, _DEFAULT)),
+    "default-no-towers": partial(preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
+    "default-no-habits": partial(preset, replace(_DEFAULT, ceiling_weight=0)),
+    "paper": partial(preset, PaperConfig()),
+    **{f"paper-{part}": partial(preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
 }
 AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-towers", "default-no-habits")

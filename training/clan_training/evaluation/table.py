@@ -6,7 +6,7 @@ from clan_training.evaluation.runner import Row
 
 _HEADINGS = {
     "auroc": "AUROC",
-    "balanced_accuracy": "Balanced accuracy",
+    "balanced_accuracy": "Balanced accuracy at 5% FPR",
     "fpr_at_95_tpr": "FPR at 95% TPR",
     "recall": "Recall at 1 false alert a day",
     "planted": "Planted",
