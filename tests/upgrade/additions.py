@@ -25,7 +25,7 @@ def _as_it_was(alert):
         return alert | {"acknowledged_at": alert["acknowledged_at"] or True}
     if _is_rise(alert):  # It was shown under the id and time of the message before.
         return alert | {"id": content_id(alert["alert"], "open"), "time": alert["start"]}
-    if alert.get("escalated_at") and alert["state"] == "acknowledged":
+    if alert["state"] == "acknowledged":  # It is now named after its action.
         return alert | {"id": content_id(alert["alert"], "acknowledged")}
     return alert
 

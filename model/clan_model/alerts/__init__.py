@@ -1,7 +1,9 @@
 """The rules that raise alerts, a file for each, and the manager of those that are open."""
 
 from clan_model.alerts.census import CENSUS_MS, count_heard
+from clan_model.alerts.clock_times import in_zone
+from clan_model.alerts.silences import SILENCE_EFFECTS, SilenceEffect
 from clan_model.alerts.manager import AlertManager, unsettled
 from clan_model.alerts.set_aside import end_reports, report_events, report_home
 
-__all__ = ["CENSUS_MS", "AlertManager", "count_heard", "end_reports", "report_events", "report_home", "unsettled"]
+__all__ = ["in_zone", "SILENCE_EFFECTS", "SilenceEffect", "CENSUS_MS", "AlertManager", "count_heard", "end_reports", "report_events", "report_home", "unsettled"]

@@ -58,8 +58,12 @@ class Census(Stored):
         if self.outages and self.outages[-1][1] == LATEST_MS:
             if heard >= max(2, min(usual or self.expected, self.expected) / 2):
                 self.outages[-1], self.expected = (self.outages[-1][0], time_ms), 0
+                summary = (
+                    f"Few homes were heard from {alerts.when(self.outages[-1][0])} until {alerts.when(time_ms)}. "
+                    f"{heard} are heard again."
+                )
                 for alert in alerts.find("outage"):
-                    alerts.resolve(alert, time_ms)
+                    alerts.resolve(alert, time_ms, summary=summary)
         elif usual < _LEAST_HOMES or _FEW * heard > usual:
             self.expected = 0
         elif not self.expected:  # One census may have found a worker still catching up.

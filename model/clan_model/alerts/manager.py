@@ -1,12 +1,13 @@
 """Opens, changes and resolves alerts of every kind. Each change of state is a message."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
+from clan_model.alerts.clock_times import written
 from clan_model.core.messages import Alert, AlertState, Severity, content_id
 from clan_model.core.times import to_datetime
 
@@ -17,7 +18,11 @@ One that a carer has settled stays, with its `outcome`, until its rule ends it. 
 an undo can tell whether the cause goes on.
 """
 
-UNANSWERED: dict[str, Any] = dict.fromkeys(("acknowledged_by", "acknowledged_at", "outcome", "taught_as", "end"))
+UNANSWERED: dict[str, Any] = {
+    **dict.fromkeys(("acknowledged_by", "acknowledged_at", "outcome", "taught_as", "end")),
+    "actions": (),
+}
+_MOMENT = timedelta(milliseconds=1)
 
 
 def unsettled(ongoing: OpenAlerts) -> list[Alert]:
@@ -33,16 +38,22 @@ class Author(NamedTuple):
     zone: ZoneInfo
     model: str
     version: str
+    name: str | None = None
+    """The home's display name."""
 
 
-def in_state(alert: Alert, state: AlertState, action: str | None = None, **changes: Any) -> Alert:
-    """The episode's next message. One that follows from a carer's `action` may repeat a state, so that names it."""
-    return replace(alert, id=content_id(alert.alert, action or state), state=state, **changes)
+def in_state(alert: Alert, state: AlertState, time: datetime, action: str | None = None, **changes: Any) -> Alert:
+    """The episode's next message, which is always later than its last.
+
+    One that follows from a carer's `action` may repeat a state, so that names it.
+    """
+    name = content_id(alert.alert, action or state)
+    return replace(alert, id=name, state=state, time=max(time, alert.time + _MOMENT), **changes)
 
 
 def resolved(alert: Alert, end: datetime, time: datetime, action: str | None = None, **changes: Any) -> Alert:
     """An episode that has already ended keeps its end."""
-    return in_state(alert, "resolved", action, end=alert.end or max(end, alert.start), time=time, **changes)
+    return in_state(alert, "resolved", time, action, end=alert.end or max(end, alert.start), **changes)
 
 
 @dataclass(slots=True)
@@ -54,7 +65,7 @@ class AlertManager:
 
     def when(self, time_ms: int) -> str:
         """A time as a carer reads it."""
-        return f"{to_datetime(time_ms).astimezone(self.author.zone):%H:%M on %a %d %b}"
+        return written(time_ms, self.author.zone)
 
     def find(self, kind: str, sensor: str | None = None) -> list[Alert]:
         return [alert for alert in self.ongoing.values() if alert.kind == kind and alert.sensor == sensor]
@@ -81,6 +92,7 @@ class AlertManager:
             id=content_id(episode, "open"),
             alert=episode,
             home=self.author.home,
+            home_name=self.author.name,
             ward=self.author.ward,
             model=self.author.model,
             model_version=self.author.version,
@@ -91,6 +103,7 @@ class AlertManager:
             time=start,
             sensor=sensor,
             summary=summary,
+            timezone=self.author.zone.key,
             delayed=revision > 0,
             **details,
         )
@@ -119,15 +132,19 @@ class AlertManager:
             details = UNANSWERED | details
         elif alert.outcome:
             return self.describe(alert, **details)
-        time = max(alert.time, to_datetime(time_ms))
-        self.ongoing[alert.alert] = changed = in_state(alert, state, news, time=time, **details)
+        self.ongoing[alert.alert] = changed = in_state(alert, state, to_datetime(time_ms), news, **details)
         self.messages.append(changed)
         return changed
 
-    def resolve(self, alert: Alert, end_ms: int, time_ms: int | None = None) -> None:
-        """`time_ms` is when it became known that the episode had ended, if that was later."""
+    def resolve(self, alert: Alert, end_ms: int, time_ms: int | None = None, summary: str | None = None) -> None:
+        """`time_ms` is when it became known that the episode had ended, if that was later.
+
+        A `summary` takes the place of one that is true no more. That is sent even if a carer has settled the alert.
+        """
         del self.ongoing[alert.alert]
-        if alert.outcome:
+        if summary:
+            alert = replace(alert, summary=summary, timezone=self.author.zone.key)
+        elif alert.outcome:
             return
         end = max(to_datetime(end_ms), alert.start)
         self.messages.append(resolved(alert, end, to_datetime(time_ms) if time_ms else end))

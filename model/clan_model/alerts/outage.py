@@ -98,7 +98,11 @@ class Outage(Rule):
             hearing.gaps.remove(gap)
         else:
             self._skip_to(time_ms)
-        self.resolve(home, time_ms)
+        summary = (
+            f"The hub of {home.name} was not heard from {home.alerts.when(gap.start_ms)}. "
+            "It is back, and the home is watched again."
+        )
+        self.resolve(home, time_ms, summary=summary)
 
     def _skip_to(self, time_ms: int) -> None:
         self.alive_ms = self.resumed_ms = time_ms

@@ -99,7 +99,7 @@ class Rule(Stored):
     def is_open(self, home: HomeContext, sensor: str | None = None) -> bool:
         return bool(home.alerts.find(self.kind, sensor))
 
-    def resolve(self, home: HomeContext, end_ms: int, sensor: str | None = None) -> None:
-        """Does nothing if no such alert is open."""
+    def resolve(self, home: HomeContext, end_ms: int, sensor: str | None = None, summary: str | None = None) -> None:
+        """Does nothing if no such alert is open. Give a `summary` if the open one is true no more."""
         for alert in home.alerts.find(self.kind, sensor):
-            home.alerts.resolve(alert, end_ms)
+            home.alerts.resolve(alert, end_ms, summary=summary)

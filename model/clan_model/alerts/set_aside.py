@@ -2,6 +2,7 @@
 
 from clan_model.alerts.manager import AlertManager
 from clan_model.alerts.wording import counted
+from clan_model.core.times import to_ms
 
 _KIND = "set_aside"
 
@@ -26,4 +27,6 @@ def report_events(alerts: AlertManager, time_ms: int, count: int, sensor: str) -
 
 def end_reports(alerts: AlertManager, time_ms: int) -> None:
     for alert in [alert for alert in alerts.ongoing.values() if alert.kind == _KIND]:
-        alerts.resolve(alert, time_ms)
+        span = f"from {alerts.when(to_ms(alert.start))} until {alerts.when(time_ms)}"
+        summary = f"{alerts.author.home} was set aside {span}, because of a fault. It is watched again."
+        alerts.resolve(alert, time_ms, summary=None if alert.sensor else summary)

@@ -97,17 +97,19 @@ class Unheard(Rule):
     def on_due(self, home: HomeContext, due_ms: int) -> None:
         assert self.cause
         self.alerted = True
-        named, others = self.sensors[:_NAMED_SENSORS], self.sensors[_NAMED_SENSORS:]
         why = _EXPLANATIONS[self.cause].format(error=duration(self.error_ms))
-        summary = (
-            f"Events from {listed([*named, 'other sensors'] if others else named)} in {home.name} have been rejected "
-            f"since {home.alerts.when(self.first_ms)}: {why}"
-        )
+        summary = f"{self._events(home)} have been rejected since {home.alerts.when(self.first_ms)}: {why}"
         if home.hearing.usable_ms > self.first_ms:
             self.open(home, due_ms, f"{summary} The home's other sensors are heard.", severity="warning")
         else:
             self.open(home, due_ms, f"{summary} The home is not being watched.")
 
+    def _events(self, home: HomeContext) -> str:
+        named, others = self.sensors[:_NAMED_SENSORS], self.sensors[_NAMED_SENSORS:]
+        return f"Events from {listed([*named, 'other sensors'] if others else named)} in {home.name}"
+
     def _end(self, home: HomeContext, now_ms: int) -> None:
-        self.resolve(home, now_ms)
+        if self.alerted:
+            span = f"from {home.alerts.when(self.first_ms)} until {home.alerts.when(self.last_ms)}"
+            self.resolve(home, now_ms, summary=f"{self._events(home)} were rejected {span}.")
         self.cause, self.sensors, self.count, self.alerted = None, [], 0, False

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from clan_model.core.errors import InputError
+from clan_model.core.plain_errors import in_plain_words
 from clan_model.core.messages import Severity, content_id
 from clan_model.core.stored import Stored
 from clan_model.core.times import MINUTE_MS, Span, to_datetime, to_ms
@@ -137,7 +138,7 @@ def read_rules(given: GivenRules) -> list[CarerRule]:
     except OSError as error:
         raise InputError(f"{where}{error.strerror}") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{where}rules must be JSON in UTF-8: {error}") from None
+        raise InputError(f"{where}rules must be JSON in UTF-8, and this {in_plain_words(error)[1]}") from None
     if not isinstance(listed, list | tuple) or len(listed) > MAX_RULES:
         raise InputError(f"{where}rules must be an array of at most {MAX_RULES}")
     rules = []
@@ -145,7 +146,9 @@ def read_rules(given: GivenRules) -> list[CarerRule]:
         try:
             rules.append(rule := msgspec.convert(msgspec.to_builtins(each), CarerRule))
             rule.check()
-        except (msgspec.ValidationError, TypeError, InputError) as error:
+        except msgspec.ValidationError as error:
+            raise InputError(f"{where}rule {number}: {': '.join(in_plain_words(error))}") from None
+        except (TypeError, InputError) as error:
             raise InputError(f"{where}rule {number}: {error}") from None
     return list(dict.fromkeys(rules))
 

@@ -1,6 +1,7 @@
 """Errors, arrays, times, and the messages that are published."""
 
 from clan_model.core.arrays import TIME_BITS, Flags, Floats, Ints, concatenated_ranges, group_rows, pack
+from clan_model.core.cells import as_text
 from clan_model.core.errors import BundleError, ClanError, InputError
 from clan_model.core.hysteresis import AlertRule, alert_spans
 from clan_model.core.messages import (
@@ -9,6 +10,7 @@ from clan_model.core.messages import (
     Alert,
     AlertState,
     Cause,
+    DayRow,
     Rejection,
     Result,
     Severity,
@@ -16,6 +18,7 @@ from clan_model.core.messages import (
     SilenceKind,
     content_id,
 )
+from clan_model.core.plain_errors import in_plain_words
 from clan_model.core.times import (
     DAY_MS,
     EARLIEST_MS,
@@ -24,6 +27,9 @@ from clan_model.core.times import (
     MINUTE_MS,
     SECOND_MS,
     TIME_RANGE,
+    Span,
+    check_zone,
+    is_place,
     local_ms,
     seconds_to_ms,
     to_datetime,
@@ -48,6 +54,7 @@ __all__ = [
     "BundleError",
     "Cause",
     "ClanError",
+    "DayRow",
     "Flags",
     "Floats",
     "InputError",
@@ -57,10 +64,15 @@ __all__ = [
     "Severity",
     "Silence",
     "SilenceKind",
+    "Span",
     "alert_spans",
+    "as_text",
+    "check_zone",
     "concatenated_ranges",
     "content_id",
     "group_rows",
+    "in_plain_words",
+    "is_place",
     "local_ms",
     "pack",
     "seconds_to_ms",

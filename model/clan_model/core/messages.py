@@ -1,7 +1,7 @@
 """What the engine publishes, and what carers tell it."""
 
 import hashlib
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType
@@ -60,6 +60,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     id: Annotated[str, Meta(description="Names this message.")]
     alert: Annotated[str, Meta(description="Names the episode.")]
     home: str
+    home_name: Annotated[str | None, Meta(description="The home's display name, if it has one.")] = None
     ward: str | None = None
     model: str
     model_version: str
@@ -68,7 +69,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     severity: Severity
     start: datetime
     end: datetime | None = None
-    time: Annotated[datetime, Meta(description="The event time at which the episode reached this state.")]
+    time: Annotated[datetime, Meta(description="The event time of this state. Each of an episode's is later.")]
     novelty: Annotated[float | None, Meta(description="A novel episode's highest novelty so far.")] = None
     closest_activity: str | None = None
     sensors: tuple[SensorShare, ...] = ()
@@ -76,6 +77,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     room: Annotated[str | None, Meta(description="Where it is, if that is known.")] = None
     rule: Annotated[str | None, Meta(description="The `id` of the carers' rule that raised it.")] = None
     summary: str
+    timezone: Annotated[str | None, Meta(description="That of the times in `summary`.")] = None
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
     group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
     recurrences: Annotated[int, Meta(description="How many episodes of the group came before.")] = 0
@@ -84,6 +86,8 @@ class Alert(Struct, frozen=True, kw_only=True):
     acknowledged_at: datetime | None = None
     outcome: Literal["dismissed", "taught"] | None = None
     taught_as: str | None = None
+    note: Annotated[str | None, Meta(description="What a carer last wrote when answering it.")] = None
+    actions: Annotated[tuple[str, ...], Meta(description="Carers' answers that can be undone, oldest first.")] = ()
 
     @property
     def is_opening(self) -> bool:
@@ -99,6 +103,32 @@ class Alert(Struct, frozen=True, kw_only=True):
         return self.end is None or self.is_unseen_and_urgent
 
 
+class DayRow(Struct, frozen=True, kw_only=True):
+    """One local day of a resident's. A night belongs to the date on which it ends. Null is what cannot be told."""
+
+    home: str
+    date: date
+    went_to_bed: datetime | None = None
+    got_up: datetime | None = None
+    sleep_minutes: Annotated[int | None, Meta(description="Between those two, less the time up in the night.")] = None
+    night_bathroom_visits: int | None = None
+    bathroom_visits: int | None = None
+    kitchen_visits: int | None = None
+    outings: int | None = None
+    minutes_out: int | None = None
+    active_minutes: Annotated[int | None, Meta(description="Those with a sign of life, out of bed.")] = None
+    covered_minutes: Annotated[int, Meta(description="Those in which the home could be heard.")]
+    timezone: str
+    is_complete: Annotated[bool, Meta(description="Otherwise the day goes on, and its counts are so far.")]
+    quarter_hours: Annotated[
+        str,
+        Meta(
+            description="96 letters by the local clock: S asleep, B bathroom, K kitchen, A active elsewhere, "
+            "R still at home, O out, ? not heard, and - for a time that has not come or was skipped."
+        ),
+    ]
+
+
 class Silence(Struct, frozen=True):
     """A time in which a home's odd days are expected. Only `away` excuses stillness."""
 
@@ -107,6 +137,7 @@ class Silence(Struct, frozen=True):
     start: datetime
     until: datetime
     reason: str = ""
+    by: str | None = None
 
 
 class Action(Struct, frozen=True):
@@ -115,7 +146,7 @@ class Action(Struct, frozen=True):
     id: str
     home: str
     kind: Literal[
-        "acknowledge", "dismiss", "teach", "silence", "undo", "configure", "map_sensors", "reset", "take_back"
+        "acknowledge", "dismiss", "teach", "silence", "undo", "configure", "map_sensors", "reset", "take_back", "test"
     ]
     time: datetime
     by: Annotated[str | None, Meta(description="The token's name.")]
@@ -124,11 +155,17 @@ class Action(Struct, frozen=True):
     silence: SilenceKind | None = None
     until: datetime | None = None
     reason: str = ""
-    settings: Annotated[dict[str, str | None], Meta(description="The ward or time zone that was set.")] = {}
+    settings: Annotated[dict[str, str | None], Meta(description="The name, ward or time zone that was set.")] = {}
     undoes: str | None = None
     undone: bool = False
     alerts: Annotated[tuple[str, ...], Meta(description="The episodes that it settled.")] = ()
     always_tell: Annotated[bool, Meta(description="What it taught raises an `activity_of_concern`.")] = False
+    note: str | None = None
+
+    @property
+    def changes_only_an_alert(self) -> bool:
+        """An acknowledgement does, and so does its undo, which alone among undos names an alert."""
+        return self.kind in ("acknowledge", "undo") and self.alert is not None
 
 
 class Rejection(Struct, frozen=True, omit_defaults=True):

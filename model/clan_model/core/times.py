@@ -24,13 +24,29 @@ TIME_RANGE = "must lie between the years 1971 and 2199"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 _ZONE_CHANGE_GRID_MS = 15 * MINUTE_MS
+_NOT_PLACES = ("localtime", "posixrules", "factory", "posix", "right")
+"""Files and folders among a machine's zones that mean something else on the next machine, and nothing to a browser."""
 
 
 def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise InputError(f"unknown time zone {name!r}; use an IANA name such as Europe/London") from None
+        raise _unknown_zone(name) from None
+
+
+def is_place(zone: str) -> bool:
+    return zone.partition("/")[0].lower() not in _NOT_PLACES
+
+
+def check_zone(name: str) -> None:
+    """For a name that is being given. One that was stored before need only open."""
+    if not is_place(zone_named(name).key):
+        raise _unknown_zone(name)
+
+
+def _unknown_zone(name: str) -> InputError:
+    return InputError(f"unknown time zone {name!r}; use an IANA name such as Europe/London")
 
 
 def to_ms(moment: datetime, zone: ZoneInfo | None = None, near_ms: int = 0) -> int:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from clan_model.adaptation.exemplars import Exemplar
 from clan_model.adaptation.lessons import Lesson, add_lesson
+from clan_model.alerts.clock_times import in_zone
 from clan_model.alerts.manager import in_state, resolved, unsettled
 from clan_model.care.hearing import Hearing
 from clan_model.core.messages import Action, Alert, Silence
@@ -18,6 +19,7 @@ from clan_model.windows.modality import modality_of
 from clan_model.windows.watermark import Timing
 
 MAX_SILENCES = 20
+_KEPT_ANSWERS = 20
 
 Subject = Home | Facility
 """Whatever has alerts."""
@@ -30,15 +32,20 @@ def event_time(subject: Subject, otherwise: datetime) -> datetime:
     return to_datetime(closed_ms) if closed_ms else otherwise
 
 
+def _answered(alert: Alert, action: Action) -> Alert:
+    """Any answer acknowledges an alert, if none has yet."""
+    if not alert.acknowledged_at:
+        alert = replace(alert, acknowledged_by=action.by, acknowledged_at=action.time)
+    return replace(alert, note=action.note or alert.note, actions=(*alert.actions, action.id)[-_KEPT_ANSWERS:])
+
+
 def acknowledge(subject: Subject, stored: Alert, action: Action) -> list[Alert]:
+    """One that has been acknowledged can still take a note."""
     alert = subject.open.get(stored.alert, stored)
-    if alert.acknowledged_at:
+    if alert.acknowledged_at and action.note in (None, alert.note):
         return []
-    time = max(alert.time, event_time(subject, action.time))
-    # One that has asked again may have been acknowledged before, and each message has a name of its own.
-    has_asked_again = alert.escalated_at or (alert.state == "open" and not alert.is_opening)
-    name = action.id if has_asked_again else None
-    message = in_state(alert, "acknowledged", name, time=time, acknowledged_by=action.by, acknowledged_at=action.time)
+    state = alert.state if alert.acknowledged_at else "acknowledged"
+    message = in_state(_answered(alert, action), state, event_time(subject, action.time), action.id)
     if alert.alert in subject.open:
         subject.open[alert.alert] = message
     return [message]
@@ -72,20 +79,17 @@ def settle(
     for stored in alerts:
         alert = subject.open.get(stored.alert, stored)
         time = max(alert.time, event_time(subject, action.time))
-        message = resolved(
-            alert,
-            end=time,
-            time=time,
-            action=action.id,
-            outcome="taught" if action.activity else "dismissed",
-            taught_as=action.activity,
-            acknowledged_by=alert.acknowledged_by or action.by,
-            acknowledged_at=alert.acknowledged_at or action.time,
-        )
+        message = resolved(_with_outcome(_answered(alert, action), action), time, time, action.id)
         messages.append(message)
         if alert.alert in subject.open:
             subject.open[alert.alert] = message
     return messages
+
+
+def _with_outcome(alert: Alert, settling: Action | None) -> Alert:
+    if settling is None:
+        return replace(alert, outcome=None, taught_as=None)
+    return replace(alert, outcome="taught" if settling.activity else "dismissed", taught_as=settling.activity)
 
 
 def _learn(
@@ -114,11 +118,16 @@ def _follows_lesson(alert: Alert) -> bool:
     return alert.novelty is not None and alert.sensor is None
 
 
-def configure(home: Home, action: Action) -> None:
-    profile = home.profile
+def configure(home: Home, action: Action, registry: ModelRegistry) -> None:
+    """Changes only the settings that the action gives."""
+    profile, detector = home.profile, home.main_model(registry)
+    before = profile.zone(detector).key
+    profile.name = action.settings.get("name", profile.name)
     profile.ward = action.settings.get("ward", profile.ward)
     profile.timezone = action.settings.get("timezone", profile.timezone)
-    home.open = {name: replace(alert, ward=profile.ward) for name, alert in home.open.items()}
+    for episode, alert in home.open.items():
+        moved = replace(alert, home_name=profile.name, ward=profile.ward, timezone=alert.timezone or before)
+        home.open[episode] = in_zone(moved, profile.zone(detector))
 
 
 def silence(home: Home, action: Action) -> None:
@@ -127,13 +136,13 @@ def silence(home: Home, action: Action) -> None:
     start = min(action.time, event_time(home, action.time))
     if len(home.silences) >= MAX_SILENCES:
         home.silences.remove(min(home.silences, key=lambda each: each.until))
-    home.silences.append(Silence(action.id, action.silence, start, action.until, action.reason))
+    home.silences.append(Silence(action.id, action.silence, start, action.until, action.reason, action.by))
 
 
 def undo(
     subject: Subject, undone: Action, alerts: Sequence[Alert], history: Sequence[Action], action: Action
 ) -> list[Alert]:
-    """Takes back a lesson, which settled `alerts`, or ends a silence. `history` is the home's actions, newest first."""
+    """Takes back an answer to `alerts`, or ends a silence. `history` holds the `actions` of those alerts."""
     now = min(action.time, event_time(subject, action.time))
     if isinstance(subject, Home):
         subject.silences[:] = [
@@ -141,46 +150,53 @@ def undo(
         ]
         for bank in subject.profile.banks.values():
             bank.lessons = [lesson for lesson in bank.lessons if lesson.action != undone.id]
-    messages = []
+    messages, others = [], {each.id: each for each in history if each.id != undone.id and not each.undone}
     for stored in alerts:
         alert = subject.open.get(stored.alert, stored)
-        others = [each for each in history if alert.alert in each.alerts and each.id != undone.id]
-        standing = [each for each in others if not each.undone]
-        if alert.outcome and not (standing and standing[0].time > undone.time):
-            restored = _as_before(replace(alert, time=max(alert.time, now)), [undone, *others], standing)
-            messages.append(_unsettle(subject, restored, undone, action))
+        restored = _without(alert, undone, [others[name] for name in alert.actions if name in others])
+        if restored == alert:
+            continue
+        if (restored.outcome, restored.taught_as) != (alert.outcome, alert.taught_as):
+            restored = _unsettle(subject, restored, undone)
+        elif not restored.acknowledged_at:
+            restored = replace(restored, state="resolved" if restored.end else "open")
+        messages.append(message := in_state(restored, restored.state, now, action.id))
+        if alert.alert in subject.open:
+            subject.open[alert.alert] = message
     return messages
 
 
-def _as_before(alert: Alert, settlings: list[Action], standing: list[Action]) -> Alert:
-    """Settling an alert also acknowledges it."""
-    if any(each.time == alert.acknowledged_at for each in settlings):
-        by, time = (standing[-1].by, standing[-1].time) if standing else (None, None)
+def _without(alert: Alert, undone: Action, standing: list[Action]) -> Alert:
+    """As the answers that stand, oldest first, would have left it. An alert of format 1 lists none of its own."""
+    is_listed = undone.id in alert.actions
+    if alert.acknowledged_at == undone.time:
+        by, time = (standing[0].by, standing[0].time) if standing else (None, None)
         alert = replace(alert, acknowledged_by=by, acknowledged_at=time)
-    if not standing:
-        return replace(alert, outcome=None, taught_as=None)
-    return replace(alert, outcome="taught" if standing[0].activity else "dismissed", taught_as=standing[0].activity)
+    if undone.kind != "acknowledge" and (is_listed or alert.taught_as == undone.activity):
+        alert = _with_outcome(alert, next((each for each in standing[::-1] if each.kind != "acknowledge"), None))
+    if undone.note and undone.note == alert.note:
+        alert = replace(alert, note=next((each.note for each in standing[::-1] if each.note), None))
+    return replace(alert, actions=tuple(name for name in alert.actions if name != undone.id))
 
 
-def _unsettle(subject: Subject, alert: Alert, undone: Action, action: Action) -> Alert:
+def _unsettle(subject: Subject, alert: Alert, undone: Action) -> Alert:
     """It is open again if its cause goes on."""
-    goes_on = subject.open.pop(alert.alert, None) is not None
+    goes_on = alert.alert in subject.open
     if goes_on and isinstance(subject, Home) and _follows_lesson(alert):
         goes_on = alert.model in subject.streams and subject.streams[alert.model].learner.growing == undone.id
-    if goes_on and not alert.outcome:
+    if not goes_on:
+        subject.open.pop(alert.alert, None)
+    elif not alert.outcome:
         alert = replace(alert, state="acknowledged" if alert.acknowledged_at else "open", end=None)
         if isinstance(subject, Home) and (rule := subject.rules.by_kind.get(alert.kind)):
             rule.on_unsettle(alert)
-    message = in_state(alert, alert.state, action.id)
-    if goes_on:
-        subject.open[alert.alert] = message
-    return message
+    return alert
 
 
 def close_all(home: Home, time: datetime) -> list[Alert]:
     """For a home that is leaving: whoever follows its alerts must not wait for their end for ever."""
     end = event_time(home, time)
-    return [resolved(alert, end, max(end, alert.time)) for alert in unsettled(home.open)]
+    return [resolved(alert, end, end) for alert in unsettled(home.open)]
 
 
 def reset(home: Home, action: Action, timing: Timing) -> Home:

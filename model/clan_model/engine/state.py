@@ -39,6 +39,8 @@ class Profile(Stored):
     sensors: OwnSensors = field(default_factory=OwnSensors)
     other_sensors: list[str] = []
     """Those that the home has sent and no bundle names, so that people can find them in its map."""
+    name: str | None = None
+    """What carers call the home."""
 
     def zone(self, detector: Detector) -> ZoneInfo:
         return zone_named(self.timezone) if self.timezone else detector.layout.zone
@@ -116,7 +118,7 @@ class Home(Stored, dict=True):
     def context(self, detector: Detector, facility: Facility, messages: list[Alert]) -> HomeContext:
         """For its rules, whose alerts will name this model and go to `messages`."""
         profile = self.profile
-        author = Author(self.name, profile.ward, profile.zone(detector), detector.name, detector.version)
+        author = Author(self.name, profile.ward, profile.zone(detector), detector.name, detector.version, profile.name)
         return HomeContext(
             name=self.name,
             alerts=AlertManager(author, self.open, messages),

@@ -41,13 +41,14 @@ class Documentation:
         replies: dict[int, tuple[str, object]],
         body: object = None,
         examples: dict[str, object] | None = None,
+        needs_body: bool = True,
     ) -> dict[str, Any]:
         """Keyword arguments for a FastAPI route."""
         every = {status: (meaning, Problem) for status, meaning in _REFUSALS.items()} | replies
         responses = {
             status: {"description": meaning} | self._content(kind) for status, (meaning, kind) in every.items()
         }
-        extra = {"requestBody": {"required": True} | self._content(body, examples)} if body else None
+        extra = {"requestBody": {"required": needs_body} | self._content(body, examples)} if body else None
         return {"responses": responses, "openapi_extra": extra}
 
     def complete(self, app: FastAPI, tokens: bool) -> None:

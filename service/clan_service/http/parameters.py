@@ -1,22 +1,25 @@
 """The limits on path and query parameters. Input that a route would not read is refused."""
 
+import re
 from collections.abc import Collection
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 from fastapi import Path, Query, Request
 from fastapi.routing import APIRoute
 from msgspec import Struct
 
+from clan_model.core import in_plain_words, zone_named
 from clan_model.events import MAX_NAME_LENGTH
 from clan_service.http.gate import body_of
-from clan_service.inputs.decoding import FieldError, as_field_error
+from clan_service.inputs.decoding import FieldError, read_time
 
 T = TypeVar("T")
 
 Name = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]
 Limit = Annotated[int, Query(ge=1, le=20_000)]
+Format = Literal["json", "csv"]
 
 
 class _NoFields(Struct, forbid_unknown_fields=True):
@@ -27,7 +30,20 @@ def read_body(request: Request, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body_of(request), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise as_field_error(error) from None
+        raise FieldError(*in_plain_words(error)) from None
+
+
+def read_optional_body(request: Request, kind: type[T]) -> T:
+    return kind() if body_of(request).strip() in (b"", b"null") else read_body(request, kind)
+
+
+def read_moment(field: str, text: str) -> int:
+    """A query's ISO 8601 time or date, in UTC unless it has an offset; or its Unix seconds."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
+        return read_time(field, float(text), lambda: zone_named("UTC"), 0)
+    # A `+` that was not escaped arrives as a space.
+    text = re.sub(r"(T[0-9:.]+) ([0-9:]+)$", r"\1+\2", text)
+    return read_time(field, text if ":" in text else f"{text}T00:00", lambda: zone_named("UTC"), 0)
 
 
 def check_query(request: Request, known: Collection[str]) -> None:
@@ -45,5 +61,5 @@ async def refuse_unread_input(request: Request) -> None:
     if not route.include_in_schema:
         return
     check_query(request, [parameter.alias for parameter in route.dependant.query_params])
-    if "requestBody" not in (route.openapi_extra or ()) and body_of(request).strip() not in (b"", b"null"):
-        read_body(request, _NoFields)
+    if "requestBody" not in (route.openapi_extra or ()):
+        read_optional_body(request, _NoFields)

@@ -1,5 +1,7 @@
 """JSON responses, and the one shape of an error."""
 
+from typing import Any
+
 import msgspec
 from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
@@ -16,6 +18,17 @@ STATUSES: dict[type[Exception], int] = {
     Overloaded: 429,
     Unavailable: 503,
 }
+_PARAMETER_FAULTS = {
+    "missing": "is missing",
+    "int_parsing": "must be a whole number",
+    "float_parsing": "must be a number",
+    "bool_parsing": "must be true or false",
+    "literal_error": "must be {expected}",
+    "greater_than_equal": "must be at least {ge}",
+    "less_than_equal": "must be at most {le}",
+    "string_too_short": "must not be empty",
+    "string_too_long": "must have at most {max_length} characters",
+}
 
 
 class Problem(Struct):
@@ -28,12 +41,18 @@ def reply(body: object, status: int = 200) -> Response:
     return Response(msgspec.json.encode(body), status, media_type="application/json")
 
 
+def _in_plain_words(fault: dict[str, Any]) -> str:
+    """Takes what FastAPI found wrong with a path or query parameter."""
+    reason = _PARAMETER_FAULTS.get(fault["type"], "is not in the form that it must have")
+    return f"{fault['loc'][-1]}: {reason.format_map(fault.get('ctx', {}))}"
+
+
 def refuse(error: Exception) -> Response:
     if isinstance(error, HTTPException):
         response = reply(Problem(error.detail), error.status_code)
         response.headers.update(error.headers or {})
     elif isinstance(error, RequestValidationError):
-        response = reply(Problem("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())), 422)
+        response = reply(Problem("; ".join(map(_in_plain_words, error.errors()))), 422)
     else:
         response = reply(Problem(str(error)), next(code for kind, code in STATUSES.items() if isinstance(error, kind)))
     if response.status_code in (429, 503):

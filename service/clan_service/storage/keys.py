@@ -20,6 +20,9 @@
 | refusal, id | why that action was not carried out |
 | owned, home, wall time, name | the keys to delete at that time, or with the home |
 | expiry, shard, wall time, home, name | that `owned` key |
+| news, sink, episode, message | nothing; that sink has yet to pass on the episode's change |
+| notice, `open` or `done`, episode | who has been told of it, and what failed |
+| link, name | why that source or sink fails, or nothing |
 | erase | nothing; the store's files are yet to be cleared of what was deleted |
 
 State, profile, positions, facility, aside, held, history and evidence carry their own version.

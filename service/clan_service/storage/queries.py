@@ -1,14 +1,14 @@
 """Reads homes, alerts and actions from the store. Any worker can, whichever shards it owns."""
 
-from collections.abc import Callable, Iterable
-from typing import Annotated, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Annotated, Literal, TypeVar, get_args
 
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
 from clan_model.adaptation import Exemplar, in_force
-from clan_model.core import SECOND_MS, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
+from clan_model.core import LATEST_MS, SECOND_MS, Span, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
 from clan_model.engine import Profile, group_of, load_evidence, load_profile
 from clan_model.events import CLOCK_CHANNELS
 from clan_service.core.clock import now_ms
@@ -22,6 +22,7 @@ from clan_service.storage.writer import PAGE_WINDOWS
 T = TypeVar("T")
 Cursor = Annotated[str | None, Meta(description="Pass it as `cursor` for the next page; null on the last.")]
 
+_ALL_TIME = 0, LATEST_MS
 _NO_HOME = "home: no home is named {!r}"
 
 _read_alert = msgspec.json.Decoder(Alert).decode
@@ -64,6 +65,9 @@ class AlertDetail(Struct):
 def _current(stored: bytes) -> HomeView:
     view = _read_view(stored)
     view.silences = [silence for silence in view.silences if to_ms(silence.until) > now_ms()]
+    if view.current_until and to_ms(view.current_until) < now_ms():
+        view.doubt = "unheard"
+        view.activity = view.confidence = view.presence = view.room = None
     return view
 
 
@@ -86,6 +90,12 @@ async def _one(store: Store, kind: str, name: str, read: Callable[[bytes], T], o
     return found
 
 
+async def _several(store: Store, kind: str, names: Iterable[str], read: Callable[[bytes], T]) -> list[T]:
+    """Those of them that are still kept."""
+    keys = [key(kind, name) for name in names]
+    return _readable(read, zip(keys, await store.get(keys), strict=True))
+
+
 async def check_home(store: Store, home: str) -> None:
     """Decodes nothing, so that a damaged home can be reset or deleted."""
     await _one(store, "view", home, bytes, _NO_HOME.format(home))
@@ -93,6 +103,10 @@ async def check_home(store: Store, home: str) -> None:
 
 async def find_view(store: Store, home: str) -> HomeView:
     return await _one(store, "view", home, _current, _NO_HOME.format(home))
+
+
+async def find_views(store: Store, homes: list[str]) -> list[HomeView]:
+    return await _several(store, "view", homes, _current)
 
 
 async def find_profile(store: Store, home: str) -> Profile:
@@ -144,21 +158,26 @@ async def find_alert(store: Store, alert: str) -> Alert:
 
 
 async def find_alerts(store: Store, alerts: list[str]) -> list[Alert]:
-    """Those of them that are still kept."""
-    names = [key("episode", alert) for alert in alerts]
-    return _readable(_read_alert, zip(names, await store.get(names), strict=True))
+    return await _several(store, "episode", alerts, _read_alert)
+
+
+async def find_actions(store: Store, actions: list[str]) -> list[Action]:
+    return await _several(store, "action", actions, _read_action)
 
 
 async def find_action(store: Store, action: str) -> Action:
     return await _one(store, "action", action, _read_action, f"action: none has the id {action!r}")
 
 
-async def is_carried_out(store: Store, action: str) -> bool:
-    """Raises the reason, if its shard has refused it."""
-    recorded, refusal = await store.get([key("action", action), key("refusal", action)])
-    if refusal:
+async def is_carried_out(store: Store, *actions: str) -> bool:
+    """Raises the reason, if one has been refused and the rest are done."""
+    found = await store.get([key(kind, action) for kind in ("action", "refusal") for action in actions])
+    recorded, refusals = found[: len(actions)], found[len(actions) :]
+    if not all(map(any, zip(recorded, refusals, strict=True))):
+        return False
+    for refusal in filter(None, refusals):
         raise InputError(refusal.decode())
-    return recorded is not None
+    return True
 
 
 async def find_exemplars(store: Store, alert: str) -> list[Exemplar]:
@@ -181,21 +200,38 @@ async def describe_alert(store: Store, name: str) -> AlertDetail:
 
 
 async def _page(
-    store: Store, index: tuple[str, ...], read: Callable[[bytes], T], cursor: str, limit: int
+    store: Store, indexes: Sequence[tuple[str, ...]], read: Callable[[bytes], T], cursor: str, limit: int, span: Span
 ) -> tuple[list[T], str | None]:
-    above, below = under(*index)
-    found = await store.scan(above, key(*index, *cursor.split(".")) if cursor else below, limit + 1, backwards=True)
-    more = ".".join(parts_of(found[limit - 1][0])[len(index) :]) if len(found) > limit else None
-    return _readable(read, found[:limit]), more
+    """Merges indexes whose keys go on with a time, newest first."""
+    found: list[tuple[list[str], tuple[str, bytes]]] = []
+    for index in indexes:
+        below = key(*index, span[1])
+        if cursor:
+            below = min(below, key(*index, *cursor.split(".")))
+        page = await store.scan(key(*index, span[0]), below, limit + 1, backwards=True)
+        found += [(parts_of(entry[0])[len(index) :], entry) for entry in page]
+    found.sort(reverse=True)
+    more = ".".join(found[limit - 1][0]) if len(found) > limit else None
+    return _readable(read, [entry for _, entry in found[:limit]]), more
 
 
 async def list_alerts(
-    store: Store, home: str, state: AlertState | None, cursor: str, limit: int, attention: bool = False
+    store: Store,
+    home: str,
+    state: AlertState | Literal["any"] | None,
+    cursor: str,
+    limit: int,
+    attention: bool = False,
+    span: Span = _ALL_TIME,
 ) -> AlertPage:
-    """Newest first: every message, or the latest of each episode that is now in `state` or needs attention."""
-    index = ("current", "attention") if attention else ("current", state) if state else ("alerts",)
-    return AlertPage(*await _page(store, (*index, home), _read_alert, cursor, limit))
+    """Newest first: every message, or the latest of each episode that is now in `state` or needs attention.
+
+    `span` holds a message's time, or an episode's start.
+    """
+    states = ["attention"] if attention else get_args(AlertState) if state == "any" else [state] if state else []
+    indexes = [("current", each, home) for each in states] or [("alerts", home)]
+    return AlertPage(*await _page(store, indexes, _read_alert, cursor, limit, span))
 
 
 async def list_actions(store: Store, home: str, cursor: str, limit: int) -> ActionPage:
-    return ActionPage(*await _page(store, ("actions", home), _read_action, cursor, limit))
+    return ActionPage(*await _page(store, [("actions", home)], _read_action, cursor, limit, _ALL_TIME))

@@ -8,22 +8,20 @@ from clan_model.scoring import ModelRegistry
 from clan_service.storage import queries
 from clan_service.storage.stores.base import Store
 
-_ACTIONS_READ = 1_000
-
 
 async def carry_out(
     action: Action, subject: Home | Facility, store: Store, registry: ModelRegistry
 ) -> tuple[list[Alert], list[Action]]:
     """Gives the alert messages that follow, and the actions to record."""
     if action.kind == "configure" and isinstance(subject, Home):
-        configure(subject, action)
+        configure(subject, action, registry)
     elif action.kind == "silence" and isinstance(subject, Home):
         silence(subject, action)
     elif action.undoes:
         undone = await queries.find_action(store, action.undoes)
-        alerts = await queries.find_alerts(store, list(undone.alerts))
-        history = await queries.list_actions(store, action.home, "", _ACTIONS_READ)
-        messages = undo(subject, undone, alerts, history.actions, action)
+        alerts = await queries.find_alerts(store, list(undone.alerts or filter(None, [undone.alert])))
+        history = await queries.find_actions(store, [name for alert in alerts for name in alert.actions])
+        messages = undo(subject, undone, alerts, history, action)
         return messages, [replace(undone, undone=True), action]
     elif action.alert:
         alert = await queries.find_alert(store, action.alert)

@@ -212,7 +212,7 @@ class Shard:
         elif action.kind == "reset":
             await self._reset(self._homes[name], action)
         elif name in self._aside.stand_ins:
-            if action.kind != "acknowledge":
+            if not action.changes_only_an_alert:
                 return "home: it has been set aside; take it back or reset it first"
             await self._carry_out(action, self._homes[name])
             self._aside.save(name)
