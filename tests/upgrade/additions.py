@@ -3,12 +3,27 @@
 A rise to urgent is now a message, and an undo now takes back the acknowledgement that came with a lesson.
 """
 
+from datetime import datetime, timedelta
+
 from clan_model.core import content_id
 
 
 def is_new_cause(alert):
     """0.1.0 kept it within the novel episode that was open."""
     return alert["kind"] == "novel_activity" and bool(alert["sensor"])
+
+
+def corrected(expected, found):
+    """0.1.0 named an activity in any home, left an ended outage's summary as it was, and let messages tie in time."""
+    if found.get("doubt"):
+        return expected | {"activity": None, "confidence": None}
+    if "summary" not in found or "summary" not in expected:
+        return expected
+    if found["kind"] == "outage" and found["end"]:
+        expected = expected | {"summary": found["summary"]}
+    times = [datetime.fromisoformat(each["time"]) for each in (found, expected) if isinstance(each.get("time"), str)]
+    is_untied = len(times) == 2 and timedelta() < times[0] - times[1] < timedelta(milliseconds=5)
+    return expected | {"time": found["time"]} if is_untied else expected
 
 
 def _is_rise(alert):

@@ -23,7 +23,7 @@ from tests.fixtures.stores.shapes import describe
 from tests.fixtures.stores.write_latest import ASIDE, reverse_state
 from tests.support.homes import timeline
 from tests.support.processes import Service, wait_for, write_topic
-from tests.upgrade.additions import first_published, first_shown, is_new_cause
+from tests.upgrade.additions import corrected, first_published, first_shown, is_new_cause
 
 _BY_NAME = ("homes", "episodes", "rejected", "unknown_sensors")
 UNCHANGED_RULES = ("novel_activity", "outage", "sensor_silent", "routine_change")
@@ -46,6 +46,7 @@ def differences(found, expected, path=()):
     if path[-1:] == ("summary",):
         found, expected = found.partition(": ")[0], expected.partition(": ")[0]
     if isinstance(expected, dict) and isinstance(found, dict):
+        expected = corrected(expected, found)
         for name in expected.keys() | found.keys() if path and path[-1] in _BY_NAME else expected:
             yield from differences(found.get(name, "(none)"), expected.get(name, "(none)"), (*path, name))
     elif isinstance(expected, list) and isinstance(found, list):

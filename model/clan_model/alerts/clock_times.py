@@ -30,7 +30,8 @@ def in_zone(alert: Alert, zone: ZoneInfo) -> Alert:
         # A summary gives no year. Its weekday tells which of those about the alert's it is.
         for year in (alert.time.year, alert.time.year - 1, alert.time.year + 1):
             with suppress(ValueError):
-                time_ms = to_ms(datetime.strptime(f"{found[0]} {year}", f"{_FORMAT} %Y"), old, to_ms(alert.start))
+                clock = datetime.strptime(f"{found[0]} {year}", f"{_FORMAT} %Y")  # noqa: DTZ007
+                time_ms = to_ms(clock, old, to_ms(alert.start))
                 if written(time_ms, old) == found[0]:
                     return written(time_ms, zone)
         return found[0]

@@ -13,8 +13,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from clan_model.core.errors import InputError
-from clan_model.core.plain_errors import in_plain_words
 from clan_model.core.messages import Severity, content_id
+from clan_model.core.plain_errors import in_plain_words
 from clan_model.core.stored import Stored
 from clan_model.core.times import MINUTE_MS, Span, to_datetime, to_ms
 from clan_model.events.events import MAX_MAGNITUDE, MAX_NAME_LENGTH, is_heartbeat, name_key

@@ -157,7 +157,7 @@ def undo(
         if restored == alert:
             continue
         if (restored.outcome, restored.taught_as) != (alert.outcome, alert.taught_as):
-            restored = _unsettle(subject, restored, undone)
+            restored = _unsettle(subject, restored, undone, now)
         elif not restored.acknowledged_at:
             restored = replace(restored, state="resolved" if restored.end else "open")
         messages.append(message := in_state(restored, restored.state, now, action.id))
@@ -179,7 +179,7 @@ def _without(alert: Alert, undone: Action, standing: list[Action]) -> Alert:
     return replace(alert, actions=tuple(name for name in alert.actions if name != undone.id))
 
 
-def _unsettle(subject: Subject, alert: Alert, undone: Action) -> Alert:
+def _unsettle(subject: Subject, alert: Alert, undone: Action, now: datetime) -> Alert:
     """It is open again if its cause goes on."""
     goes_on = alert.alert in subject.open
     if goes_on and isinstance(subject, Home) and _follows_lesson(alert):
@@ -189,7 +189,7 @@ def _unsettle(subject: Subject, alert: Alert, undone: Action) -> Alert:
     elif not alert.outcome:
         alert = replace(alert, state="acknowledged" if alert.acknowledged_at else "open", end=None)
         if isinstance(subject, Home) and (rule := subject.rules.by_kind.get(alert.kind)):
-            rule.on_unsettle(alert)
+            rule.on_unsettle(replace(alert, time=max(alert.time, now)))
     return alert
 
 

@@ -19,7 +19,7 @@ T = TypeVar("T")
 Name = Annotated[str, Path(min_length=1, max_length=MAX_NAME_LENGTH)]
 Text = Annotated[str, Query(max_length=MAX_NAME_LENGTH)]
 Limit = Annotated[int, Query(ge=1, le=20_000)]
-Format = Literal["json", "csv"]
+Format = Annotated[Literal["json", "csv"], Query(alias="format")]
 
 
 class _NoFields(Struct, forbid_unknown_fields=True):

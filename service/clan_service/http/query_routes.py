@@ -57,7 +57,7 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
         kind: Text = "",
         severity: Severity | None = None,
         ward: Text = "",
-        format: Format = "json",
+        form: Format = "json",
         cursor: Text = "",
         limit: Limit = 1_000,
     ) -> Response:
@@ -74,7 +74,7 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
         if span[0] > span[1]:
             raise FieldError("until", "is before `from`")
         states: AlertState | Literal["any"] | None = state or ("any" if latest else None)
-        passes, wanted = _filter(kind, severity, ward), MAX_ALERTS_READ if format == "csv" else limit
+        passes, wanted = _filter(kind, severity, ward), MAX_ALERTS_READ if form == "csv" else limit
         size = _PAGE if kind or severity or ward else min(wanted, _PAGE)
         found, read = queries.AlertPage([], cursor), 0
         while found.next is not None and len(found.alerts) < wanted and read < MAX_ALERTS_READ:
@@ -85,7 +85,7 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
                 size = kept[room - 1] + 1
                 continue
             found, read = queries.AlertPage(found.alerts + [shown[at] for at in kept], page.next), read + size
-        if format == "json":
+        if form == "json":
             return reply(found)
         if found.next:
             raise TooLarge(f"from: there are over {MAX_ALERTS_READ} alerts to go through; ask for a shorter time")

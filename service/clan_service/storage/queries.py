@@ -8,7 +8,18 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from clan_model.adaptation import Exemplar, in_force
-from clan_model.core import LATEST_MS, SECOND_MS, Span, Action, Alert, AlertState, InputError, content_id, to_datetime, to_ms
+from clan_model.core import (
+    LATEST_MS,
+    SECOND_MS,
+    Action,
+    Alert,
+    AlertState,
+    InputError,
+    Span,
+    content_id,
+    to_datetime,
+    to_ms,
+)
 from clan_model.engine import Profile, group_of, load_evidence, load_profile
 from clan_model.events import CLOCK_CHANNELS
 from clan_service.core.clock import now_ms
@@ -229,8 +240,8 @@ async def list_alerts(
     `span` holds a message's time, or an episode's start.
     """
     states = ["attention"] if attention else get_args(AlertState) if state == "any" else [state] if state else []
-    indexes = [("current", each, home) for each in states] or [("alerts", home)]
-    return AlertPage(*await _page(store, indexes, _read_alert, cursor, limit, span))
+    indexes: list[tuple[str, ...]] = [("current", each, home) for each in states]
+    return AlertPage(*await _page(store, indexes or [("alerts", home)], _read_alert, cursor, limit, span))
 
 
 async def list_actions(store: Store, home: str, cursor: str, limit: int) -> ActionPage:
