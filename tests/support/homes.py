@@ -33,6 +33,7 @@ def drain(engine, output=None):
         more = engine.collect()
         output.results += more.results
         output.alerts += more.alerts
+        output.days += more.days
         output.evidence += more.evidence
         output.rejections += more.rejections
         for error in more.failed.values():

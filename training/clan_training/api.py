@@ -17,7 +17,17 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 import numpy as np
 
 from clan_model.care import GivenRules, check_sensors, read_rules
-from clan_model.core import Alert, BundleError, Floats, InputError, Result, seconds_to_ms, to_datetime
+from clan_model.core import (
+    Alert,
+    BundleError,
+    DayRow,
+    Floats,
+    InputError,
+    Result,
+    seconds_to_ms,
+    to_datetime,
+    zone_named,
+)
 from clan_model.events import Layout, ModalityName, Reader, Router, SensorTable, is_heartbeat
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.loading import Data, Reading, load
@@ -57,6 +67,8 @@ class Scored:
     alerts: list[Alert] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was left out, and why."""
+    days: list[DayRow] = field(default_factory=list)
+    """A row for each home and local date."""
 
 
 def read(data: Data, **reading: Unpack[Reading]) -> Recording:
@@ -152,7 +164,7 @@ def score(
     device: str = "auto",
     **reading: Unpack[Reading],
 ) -> Scored:
-    """The results and alerts that a service would give. Events before `start` only set the scene.
+    """The results, alerts and days that a service would give. Events before `start` only set the scene.
 
     `rules` are carers' rules: a JSON file, or a list of dicts.
     """
@@ -161,6 +173,7 @@ def score(
         scored.results += batch.results
         scored.alerts += batch.alerts
         scored.notes += batch.notes
+        scored.days += batch.days
     return scored
 
 
@@ -192,6 +205,7 @@ def score_in_batches(
         yield Scored(
             [result for result in output.results if result.end and result.end >= start],
             [alert for alert in output.alerts if alert.time >= start],
+            days=_days_from(start, output.days),
         )
     commonest = refused.most_common(_REFUSALS_NOTED)
     notes = [f"left out {count} events of {sensor}: {reason}" for (sensor, reason), count in commonest]
@@ -203,7 +217,12 @@ def score_in_batches(
         notes.append("rules for a ward were left out, since a recording has no wards")
     if held := engine.held:
         notes.append(f"left out {held} last events that jump far ahead, with nothing to confirm their time")
-    yield Scored(notes=notes)
+    recent = [row for home in engine.homes.values() for row in home.recent_days()]
+    yield Scored(notes=notes, days=_days_from(start, recent))
+
+
+def _days_from(start: datetime, rows: list[DayRow]) -> list[DayRow]:
+    return [row for row in rows if row.date >= start.astimezone(zone_named(row.timezone)).date()]
 
 
 def _names(names: str | Sequence[str]) -> tuple[str, ...]:

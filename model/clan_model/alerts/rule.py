@@ -63,6 +63,9 @@ class Rule(Stored):
     def on_reopen(self, home: HomeContext, end_ms: int, is_clock_step: bool) -> None:
         """A model's windows are about to come again from this one on: events came late, or a clock was set back."""
 
+    def on_any_day(self, home: HomeContext, day: DayEnd) -> None:
+        """A day has ended. Here `days` are all the recent ones, ordinary or not."""
+
     def on_day(self, home: HomeContext, day: DayEnd) -> None:
         """An ordinary day at home has ended."""
 

@@ -16,6 +16,7 @@ REGISTERED = (
     "clan_model.alerts.alarm:Alarm",
     "clan_model.alerts.carers_rule:CarersRule",
     "clan_model.alerts.unheard:Unheard",
+    "clan_model.alerts.kitchen_unused:KitchenUnused",
     "clan_model.alerts.sensor_silent:SensorSilent",
     "clan_model.alerts.sensor_fault:SensorFault",
     "clan_model.alerts.routine_change:RoutineChange",

@@ -1,6 +1,5 @@
 """`sensor_silent`: a sensor has not changed for improbably many days in which the others have."""
 
-import math
 from typing import ClassVar
 
 import numpy as np
@@ -8,19 +7,7 @@ import numpy as np
 from clan_model.alerts.context import Activity, DayEnd, HomeContext
 from clan_model.alerts.rule import Rule
 from clan_model.alerts.wording import counted, the_sensor
-from clan_model.care.daily_stats import LEAST_DAYS
-
-_UNLIKELY = 0.003
-_BUSY_MINUTES = 5
-"""A sensor that was used this much on every day is missed after one day."""
-
-
-def _days_to_miss(minutes: list[int]) -> int:
-    """After how many days without use a sensor with this past is missed."""
-    if min(minutes) >= _BUSY_MINUTES:
-        return 1
-    chance_of_none = (minutes.count(0) + 1) / (len(minutes) + 2)
-    return math.ceil(math.log(_UNLIKELY) / math.log(chance_of_none))
+from clan_model.care.daily_stats import LEAST_DAYS, days_to_miss
 
 
 class SensorSilent(Rule):
@@ -39,11 +26,17 @@ class SensorSilent(Rule):
                 continue
             in_use = np.trim_zeros([each.minutes(sensor) for each in day.days], "b")
             missed = len(day.days) - len(in_use)
-            if len(in_use) >= LEAST_DAYS and missed == _days_to_miss(in_use):
-                home.hearing.faults[sensor] = "silent"
-                summary = (
-                    f"In {home.name}, {the_sensor(home.sensors[sensor])} has shown no change for "
-                    f"{counted(missed, 'day')}, though the other sensors have. Its battery may be flat, it may have "
-                    "been renamed, or the resident may have stopped using it."
-                )
-                self.open(home, day.time_ms, summary, sensor=sensor)
+            if len(in_use) < LEAST_DAYS or missed < days_to_miss(in_use):
+                continue
+            if home.sensors[sensor].room == "kitchen" and home.alerts.find("kitchen_unused"):
+                # Carers have been told of the whole room. Its only sensor may have failed, but hardly all of several.
+                if sum(home.sensors[name].room == "kitchen" for name in day.moving) == 1:
+                    home.hearing.faults[sensor] = "silent"
+                continue
+            home.hearing.faults[sensor] = "silent"
+            summary = (
+                f"In {home.name}, {the_sensor(home.sensors[sensor])} has shown no change for "
+                f"{counted(missed, 'day')}, though the other sensors have. Its battery may be flat, it may have "
+                "been renamed, or the resident may have stopped using it."
+            )
+            self.open(home, day.time_ms, summary, sensor=sensor)

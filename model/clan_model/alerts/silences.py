@@ -13,7 +13,7 @@ class SilenceEffect(Struct, frozen=True):
     summary: str
 
 
-_ODD_DAYS = ("novel_activity", "activity_of_concern", "routine_change", "sensor_silent")
+_ODD_DAYS = ("novel_activity", "activity_of_concern", "routine_change", "kitchen_unused", "sensor_silent")
 
 SILENCE_EFFECTS = (
     SilenceEffect(

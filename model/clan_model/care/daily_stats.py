@@ -1,5 +1,7 @@
 """What is kept of each of a home's recent days. Its habits are worked out from these."""
 
+import math
+from datetime import date
 from statistics import median
 
 import msgspec
@@ -7,7 +9,7 @@ from msgspec import field
 
 from clan_model.care.movement import Mark
 from clan_model.core.stored import Stored
-from clan_model.core.times import DAY_MS, MINUTE_MS
+from clan_model.core.times import DAY_MS, MINUTE_MS, to_datetime
 
 KEPT_DAYS = 28
 LEAST_DAYS = 7
@@ -16,6 +18,9 @@ LONG_PAUSE_MS = 40 * MINUTE_MS
 QUARTERS = ("night", "morning", "afternoon", "evening")
 
 _QUARTER_MS = DAY_MS // len(QUARTERS)
+_UNLIKELY = 0.003
+_BUSY_MINUTES = 5
+"""What was used this much on every day is missed after one day."""
 
 
 class Pauses(Stored):
@@ -44,6 +49,12 @@ class Day(Stored):
     """By sensor, the minutes of each quarter of the day in which it was used."""
     ordinary: bool = True
     """No silence or long gap touched it, and it was heard from its start."""
+    measures: dict[str, int] = {}
+    """Of its row, once it has ended."""
+
+    @property
+    def date(self) -> date:
+        return to_datetime(self.number * DAY_MS).date()
 
     def minutes(self, sensor: str) -> int:
         return sum(self.use.get(sensor, ()))
@@ -73,6 +84,14 @@ class Habits(Stored):
         days = [*self.days()[1 - KEPT_DAYS :], day]
         self.packed_days = msgspec.msgpack.encode(days)
         return days
+
+
+def days_to_miss(minutes: list[int]) -> int:
+    """After how many days without use something with these days of use is missed."""
+    if min(minutes) >= _BUSY_MINUTES:
+        return 1
+    chance_of_none = (minutes.count(0) + 1) / (len(minutes) + 2)
+    return math.ceil(math.log(_UNLIKELY) / math.log(chance_of_none))
 
 
 def lived_in(days: list[Day]) -> list[Day]:

@@ -31,6 +31,11 @@ _SWITCHED_BY_HAND = ("kettle", "microwave", "toaster", "coffee")
 _FAR_FROM_DOORS = ("bedroom", "bathroom")
 
 
+def needs_a_person(sensor: SensorInfo) -> bool:
+    """A fridge or a lamp may switch by itself."""
+    return sensor.type != "appliance" or sensor.thing in _SWITCHED_BY_HAND
+
+
 class Mark(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     time_ms: int = 0
     hour: int = 0
@@ -51,9 +56,9 @@ class Movement(Stored):
     detected_ms: int = 0
     """When a detector of movement last fired."""
 
-    def take(self, time_ms: int, hour: int, signs: Sequence[SensorInfo]) -> None:
-        """Takes the sensors that showed life in one minute, the latest last."""
-        if time_ms <= self.last.time_ms or not (people := self._of_people(time_ms, signs)):
+    def take(self, time_ms: int, hour: int, people: Sequence[SensorInfo]) -> None:
+        """Takes what `of_people` gave for one minute."""
+        if time_ms <= self.last.time_ms or not people:
             return
         areas = [sign.room if sign.has_room else sign.sensor for sign in people]
         self.busy_minutes = self.busy_minutes + 1 if time_ms - self.last.time_ms <= _SETTLING_MS else 0
@@ -63,15 +68,15 @@ class Movement(Stored):
             self.up, self.up_area = Mark(time_ms, hour, place), areas[-1]
         self.last, self.area = Mark(time_ms, hour, place), areas[-1]
 
-    def _of_people(self, time_ms: int, signs: Sequence[SensorInfo]) -> list[SensorInfo]:
-        """A fridge or a lamp may switch by itself, so such appliances count only in a home with no detectors."""
-        if any(sign.type in ("motion", "presence") for sign in signs):
+    def of_people(self, time_ms: int, signs: Sequence[SensorInfo]) -> list[SensorInfo]:
+        """Takes one minute's signs, the latest last. What may switch by itself counts only with no detectors."""
+        if time_ms > self.last.time_ms and any(sign.type in ("motion", "presence") for sign in signs):
             self.detected_ms = time_ms
         if time_ms - self.detected_ms > _UNDETECTED_MS:
             return list(signs)
-        return [sign for sign in signs if sign.type != "appliance" or sign.thing in _SWITCHED_BY_HAND]
+        return list(filter(needs_a_person, signs))
 
-    def _is_up(self, time_ms: int, signs: list[SensorInfo], areas: list[str]) -> bool:
+    def _is_up(self, time_ms: int, signs: Sequence[SensorInfo], areas: list[str]) -> bool:
         since_ms = time_ms - self.last.time_ms
         if any(sign.type in ("door", "exit") for sign in signs) or len(set(areas)) > 1 or not self.area:
             return True
@@ -80,7 +85,7 @@ class Movement(Stored):
         has_moved = areas[0] != self.up_area or self.up.place in ("out", "door")
         return (has_moved and since_ms <= _SETTLING_MS) or self.busy_minutes >= _BUSY_MINUTES
 
-    def _place(self, time_ms: int, signs: list[SensorInfo]) -> Place:
+    def _place(self, time_ms: int, signs: Sequence[SensorInfo]) -> Place:
         was_away = self.up.place in ("out", "door")
         if was_away and time_ms - self.up.time_ms >= ABSENCE_MS:
             self.returned_ms = time_ms

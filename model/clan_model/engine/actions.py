@@ -125,6 +125,7 @@ def configure(home: Home, action: Action, registry: ModelRegistry) -> None:
     profile.name = action.settings.get("name", profile.name)
     profile.ward = action.settings.get("ward", profile.ward)
     profile.timezone = action.settings.get("timezone", profile.timezone)
+    home.diary.timezone = profile.zone(detector).key
     for episode, alert in home.open.items():
         moved = replace(alert, home_name=profile.name, ward=profile.ward, timezone=alert.timezone or before)
         home.open[episode] = in_zone(moved, profile.zone(detector))

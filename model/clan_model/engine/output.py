@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from clan_model.adaptation.exemplars import Evidence
-from clan_model.core.messages import Alert, Rejection, Result
+from clan_model.core.messages import Alert, DayRow, Rejection, Result
 
 
 @dataclass
@@ -11,6 +11,8 @@ class Output:
     results: list[Result] = field(default_factory=list)
     alerts: list[Alert] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    days: list[DayRow] = field(default_factory=list)
+    """Those that have become final."""
     peaked: set[str] = field(default_factory=set)
     """Homes whose open alert has a new most novel window. That is no change of state, so it is not published."""
     evidence: list[Evidence] = field(default_factory=list)
@@ -28,5 +30,6 @@ class Output:
         self.alerts = [alert for alert in self.alerts if alert.home not in failed]
         self.rejections = [rejection for rejection in self.rejections if rejection.home not in failed]
         self.evidence = [evidence for evidence in self.evidence if evidence.home not in failed]
+        self.days = [row for row in self.days if row.home not in failed]
         for names in (self.peaked, self.changed, self.profiles):
             names.difference_update(failed)

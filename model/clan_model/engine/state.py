@@ -12,10 +12,11 @@ from clan_model.alerts.manager import AlertManager, Author, OpenAlerts
 from clan_model.alerts.rules import RuleSet
 from clan_model.care.carer_rules import RuleBook
 from clan_model.care.daily_stats import Day, Habits
+from clan_model.care.diary import Diary
 from clan_model.care.hearing import Hearing
 from clan_model.care.movement import Movement
 from clan_model.care.presence import Presence
-from clan_model.core.messages import Alert, Silence
+from clan_model.core.messages import Alert, DayRow, Silence
 from clan_model.core.stored import Stored
 from clan_model.core.times import zone_named
 from clan_model.engine.facility import Facility
@@ -58,6 +59,7 @@ class Home(Stored, dict=True):
     hearing: Hearing = field(default_factory=Hearing)
     movement: Movement = field(default_factory=Movement)
     today: Day = field(default_factory=Day)
+    diary: Diary = field(default_factory=Diary)
     passed_ms: int = 0
     """The latest event time that the rules have been taken to."""
     counted_ms: int = 0
@@ -102,6 +104,10 @@ class Home(Stored, dict=True):
             if stream.behaviour.presence.seen_ms > presence.seen_ms:
                 presence = stream.behaviour.presence
         return presence
+
+    def recent_days(self) -> list[DayRow]:
+        """The rows that are not yet final, and so have been in no output: yesterday's, and today's so far."""
+        return self.diary.rows(self.name, self.hearing, self.passed_ms)
 
     def wake(self, registry: ModelRegistry) -> None:
         """A rule may have set a timer, so the home's time must move on even if it stays quiet."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from datetime import date, datetime
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -44,6 +45,14 @@ def read_moment(field: str, text: str) -> int:
     # A `+` that was not escaped arrives as a space.
     text = re.sub(r"(T[0-9:.]+) ([0-9:]+)$", r"\1+\2", text)
     return read_time(field, text if ":" in text else f"{text}T00:00", lambda: zone_named("UTC"), 0)
+
+
+def read_date(field: str, text: str) -> date:
+    """A time stands for the date that is written in it."""
+    try:
+        return datetime.fromisoformat(text).date()
+    except ValueError:
+        raise FieldError(field, "must be a date, as in 2027-01-02") from None
 
 
 def check_query(request: Request, known: Collection[str]) -> None:

@@ -1,6 +1,7 @@
 """The routes that read homes, alerts and actions."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import FastAPI, Query, Response
@@ -8,12 +9,13 @@ from fastapi import FastAPI, Query, Response
 from clan_model.core import FACILITY, LATEST_MS, Alert, AlertState, Severity
 from clan_service.core.errors import TooLarge
 from clan_service.http.openapi import Documentation
-from clan_service.http.parameters import Format, Limit, Name, Text, read_moment
+from clan_service.http.parameters import Format, Limit, Name, Text, read_date, read_moment
 from clan_service.http.presenting import Presenter
 from clan_service.http.replies import reply
-from clan_service.http.spreadsheets import ALERT_COLUMNS, csv_reply
+from clan_service.http.spreadsheets import ALERT_COLUMNS, DAY_COLUMNS, csv_reply
 from clan_service.inputs.decoding import FieldError
 from clan_service.storage import queries
+from clan_service.storage.days import DayList, find_days
 from clan_service.storage.views import HomeDetail
 from clan_service.stream.context import Context, Stream
 
@@ -39,6 +41,19 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
     async def list_homes(cursor: Text = "", limit: Limit = 1_000) -> Response:
         page = await queries.list_homes(store, cursor, limit)
         return reply(queries.HomePage([presenter.fill_in(view) for view in page.homes], page.next))
+
+    # Before the route that would take `/days` for part of a home's name.
+    @app.get("/homes/{home:path}/days", **docs.route({200: ("Oldest first.", DayList)}))
+    async def list_days(
+        home: Name, since: Annotated[Text, Query(alias="from")] = "", until: Text = "", form: Format = "json"
+    ) -> Response:
+        """A row for each local date `from` one `until` another, both included. The last is today's, so far."""
+        first, last = read_date("from", since) if since else date.min, read_date("until", until) if until else date.max
+        if first > last:
+            raise FieldError("until", "is before `from`")
+        await queries.check_home(store, home)
+        found = await find_days(store, home, first, last)
+        return reply(found) if form == "json" else csv_reply(found.days, DAY_COLUMNS, "days")
 
     @app.get("/homes/{home:path}", **docs.route({200: ("The home and its recent timeline.", HomeDetail)}))
     async def get_home(home: Name, windows: Limit = 180, before: Text = "") -> Response:

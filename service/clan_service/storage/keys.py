@@ -11,6 +11,8 @@
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
 | history, home, time | three hours of its sensors' events, compressed |
+| day, home, date | a `DayRow` that is final |
+| shard, home | the number of its shard, by which its last two days are read from its state |
 | alerts, home or nothing, time, id | an alert message |
 | current, its state or `attention`, home or nothing, start, episode | an episode's latest message |
 | episode, episode | the same |

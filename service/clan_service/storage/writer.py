@@ -1,12 +1,14 @@
 """Works out what the engine's output changes in the store, and when each entry is to be deleted."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import get_args
 
 import msgspec
 
 from clan_model.adaptation import Evidence
-from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, Action, Alert, AlertState, Result, to_ms
+from clan_model.care import KEPT_ROWS
+from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, Action, Alert, AlertState, DayRow, Result, to_ms
 from clan_model.engine import Facility, Home, dump_evidence, dump_facility, dump_profile, dump_state
 from clan_model.scoring import ModelRegistry
 from clan_service.core.settings import Settings
@@ -47,6 +49,7 @@ class StoreWriter:
                 own[key("view", home.name)] = _JSON.encode(view_of(home))
                 if home.name in profiles:
                     own[key("profile", home.name)] = dump_profile(home.profile)
+                    own[key("shard", home.name)] = b"%d" % self._shard
             except Exception as error:
                 failed[home.name] = error
             else:
@@ -87,6 +90,14 @@ class StoreWriter:
             if stored is None:
                 self._expire(now_ms + self._timeline_ms, page[0], key(*page[1:]), [name])
             self._changes[name] = (stored or b"") + _JSON.encode_lines(fresh)
+
+    async def add_days(self, rows: list[DayRow]) -> None:
+        """A home's days are kept until it has `KEPT_ROWS` of later dates."""
+        for row in rows:
+            self._changes[key("day", row.home, row.date.isoformat())] = _JSON.encode(row)
+        for home, newest in {row.home: row.date for row in rows}.items():
+            oldest = key("day", home, (newest - timedelta(days=KEPT_ROWS - 1)).isoformat())
+            self.delete([name async for name, _ in entries(self._store, under("day", home)[0], oldest)])
 
     def add_alerts(self, alerts: Iterable[Alert], peaks: Iterable[Alert], now_ms: int) -> None:
         """An open alert's new peak changes how it is shown, and adds no message."""
@@ -155,7 +166,8 @@ class StoreWriter:
     async def delete_homes(self, homes: set[str]) -> None:
         for home in homes:
             own = [key(kind, self._shard, home) for kind in ("state", "positions", "aside")]
-            self._changes |= dict.fromkeys([*own, key("view", home), key("profile", home)])
+            self._changes |= dict.fromkeys([*own, key("view", home), key("profile", home), key("shard", home)])
+            self.delete([name async for name, _ in entries(self._store, *under("day", home))])
             async for name, listed in entries(self._store, *under("owned", home)):
                 self._changes |= dict.fromkeys(read_or_report(_read_keys, name, listed) or [name])
             # An episode that is shown again at a new peak, or by a migration, may have no `owned` entry.

@@ -284,6 +284,7 @@ class Shard:
             writer.save_facility(self.engine.facility)
         peaks = [alert for name in output.peaked for alert in unsettled(homes[name].open)]
         writer.add_alerts(output.alerts, peaks, self._now_ms)
+        await writer.add_days(output.days)
         writer.add_evidence(output.evidence, self._now_ms)
         await writer.add_results(output.results, self.engine.registry, self._now_ms)
         await self._history.save(self._homes, self._now_ms)
