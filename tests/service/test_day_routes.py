@@ -31,7 +31,7 @@ def test_a_home_has_the_days_that_its_recording_has_until_it_is_reset(service, d
 
     some = service.http.get("/homes/-b/c/days?from=2025-01-06&until=2025-01-07")
     assert some.json()["days"] == found["days"][:2] and not any(some.json()["usual"].values())
-    first, second = csv.DictReader(io.StringIO(service.http.get(f"{some.url}&format=csv").content.decode("utf-8-sig")))
+    first, second = csv.DictReader(io.StringIO(service.http.get(f"{some.url}&format=csv").text))
     assert (first["home"], first["sleep_minutes"], second["kitchen_visits"]) == ("'-b/c", "", "3")
 
     service.http.post("/homes/-b/c/reset").raise_for_status()

@@ -91,9 +91,7 @@ def changed_measures(days: list[Day], slack: float = 1.0) -> list[str]:
 def _of_sensor(home: HomeContext, change: Change) -> str:
     name, now = called(home.sensors[change.sensor]), counted(round(change.minutes_now), "minute")
     before = round(change.minutes_before)
-    return (
-        f"{name} has been used for {now} each {change.quarter} for the last week; usually {before}"
-    )
+    return f"{name} has been used for {now} each {change.quarter} for the last week; usually {before}"
 
 
 class RoutineChange(Rule):

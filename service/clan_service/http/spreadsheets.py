@@ -35,5 +35,6 @@ def csv_reply(rows: Iterable[Alert | DayRow], columns: Sequence[str], name: str)
         zone = zone_named(row.timezone or "UTC")
         writer.writerow([_cell(getattr(row, column), zone) for column in columns])
     headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
-    # Excel reads a file as UTF-8 only if it begins with the byte order mark.
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+    # Excel reads a file as UTF-8 only if it begins with the byte order mark, which some programs take for text.
+    body = text.getvalue()
+    return Response(body.encode("ascii" if body.isascii() else "utf-8-sig"), media_type="text/csv", headers=headers)
