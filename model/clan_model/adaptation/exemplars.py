@@ -52,3 +52,5 @@ class Evidence(Struct, frozen=True, forbid_unknown_fields=True):
     step_ms: int = 0
     context: int = 0
     """How many of the first columns are not steps in time."""
+    window_end_ms: int = 0
+    """Of the most novel window, whose `end_ms` is 0."""

@@ -15,6 +15,7 @@ from clan_model.engine.home_stream import HomeStream
 from clan_model.engine.state import Home
 from clan_model.scoring.detector import Detector, Scores
 from clan_model.scoring.impacts import Motion
+from clan_model.scoring.registry import judges
 from clan_model.windows.ambient import AmbientCutter
 from clan_model.windows.grid import set_zone
 from clan_model.windows.modality import modality_of
@@ -23,8 +24,6 @@ from clan_model.windows.wearable import WearableCutter, motionless
 
 OFF_AFTER_MS = 2 * MINUTE_MS
 """A watch that has not moved for this long is taken to be off."""
-
-_NO_SCORES = Scores(np.zeros(0), [], np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, int))
 
 
 class Run(NamedTuple):
@@ -111,4 +110,8 @@ class Scored:
     def __init__(self, batch: Batch, score: Score) -> None:
         self.batch, self.score = batch, score
         self.windows: Floats = np.concatenate([np.zeros((0, *batch.detector.shape), np.float32), *batch.arrays])
-        self.scores: Scores = score(batch.detector, self.windows) if len(self.windows) else _NO_SCORES
+        zeros = np.zeros(len(self.windows))
+        self.calm = Scores(zeros, [None] * len(zeros), zeros, zeros, zeros, zeros, zeros.astype(int))
+        """For the homes that the model does not judge."""
+        is_needed = len(zeros) and any(judges(batch.detector, run.home.name) for run in batch.runs)
+        self.scores = score(batch.detector, self.windows) if is_needed else self.calm

@@ -59,6 +59,10 @@ class HomeStream(Stored, dict=True):
     first_ms: int = 0
     seen_ms: int = 0
     """The ends of the first and the last windows that have been scored."""
+    widened_ms: int = 0
+    """When a bundle came that reads sensors of which the log held nothing."""
+    is_judged: bool = True
+    """Otherwise there is no bundle for this home yet, and only the rules watch it."""
     told_ms: int = 0
     """The time up to which the rules have been told of its windows."""
     day: int = 0
@@ -104,6 +108,8 @@ class HomeStream(Stored, dict=True):
             index = {signature: at for at, signature in enumerate(signatures)}
             moved = [index.get(signature, -1) for signature in self.signatures]
             self.log, self.probes = self.log.renumbered(np.array(moved), len(signatures)), None
+            if not set(self.signatures).issuperset(layout.signatures):
+                self.widened_ms = self.clock.newest_ms
             self.signatures, self.stand_ins = signatures, {}
         self.kit = Kit(layout, sensors, self.signatures[count:])
         self.signatures = layout.signatures + self.kit.own

@@ -23,7 +23,7 @@ from clan_model.events.readings import OWN, Readings, read_events
 from clan_model.events.rejections import reject
 from clan_model.events.sensor_map import MAX_OWN_ROWS
 from clan_model.scoring.detector import Detector
-from clan_model.scoring.registry import ModelRegistry
+from clan_model.scoring.registry import ModelRegistry, judges
 from clan_model.windows.modality import modality_of
 from clan_model.windows.watermark import FUTURE_TOLERANCE_MS, Timing
 
@@ -118,6 +118,7 @@ class Intake:
             if read.is_beat[rows].all() and len(self.registry.models_for(home.name, "heartbeat")) > 1:
                 return None  # A heartbeat does not say which kit the home has.
             home.streams[detector.name] = HomeStream.of(home.name, detector.layout, home.sensors)
+            home.streams[detector.name].is_judged = judges(detector, home.name)
         if detector.name not in home.profile.banks:
             home.profile.banks[detector.name] = HomeBank(home.profile.is_reset or home.name not in detector.homes)
             self.output.profiles.add(home.name)
@@ -134,7 +135,8 @@ class Intake:
             return
         time_ms, is_beat = read.events.time_ms[rows], read.is_beat[rows]
         kit = stream.kit
-        if not is_beat.all() and (not kit.own or (kit.matches[read.sensor[rows[~is_beat]]] >= 0).any()):
+        is_all_read = not kit.own or read.layout.is_open
+        if not is_beat.all() and (is_all_read or (kit.matches[read.sensor[rows[~is_beat]]] >= 0).any()):
             home.hearing.usable_ms = self.now_ms
         if is_from_hub and home.hearing.gaps:
             is_movement = np.isin(read.sensor[rows], kit.moving) & (read.reading[rows] >= 0)

@@ -17,7 +17,7 @@ from clan_model.engine.output import Output
 from clan_model.engine.results import doubtful_channels, judge, without_channels
 from clan_model.engine.timeline import Timeline
 from clan_model.events.layout import SWITCHES
-from clan_model.scoring.registry import ModelRegistry
+from clan_model.scoring.registry import ModelRegistry, judges
 from clan_model.windows.modality import modality_of
 from clan_model.windows.signals import Used
 
@@ -83,8 +83,13 @@ class Pipeline:
             stream.has_timers |= self._timeline.pass_time(run.closed_ms)
 
     def _adopt(self) -> None:
+        self._stream.is_judged = judges(self._detector, self._home.name)
+        if not self._stream.is_judged:
+            return
         if self._bank.version != self._detector.version:
             self._stream.learner.start_over()
+            if self._detector.layout.is_open:  # It was trained on whoever lives there now, or not on this home.
+                self._bank.is_new = self._home.name not in self._detector.homes
         if self._bank.adopt(self._detector, self._scored.score):
             self._output.profiles.add(self._home.name)
 
@@ -96,7 +101,8 @@ class Pipeline:
 
     def _observe_windows(self, ends: list[int], first_row: int) -> None:
         home, stream, bank, detector, context = self._home, self._stream, self._bank, self._detector, self._context
-        batch, scores, learner = self._scored.batch, self._scored.scores, stream.learner
+        batch, learner = self._scored.batch, stream.learner
+        scores = self._scored.scores if stream.is_judged else self._scored.calm
         listeners, results = home.rules.having("on_result"), self._output.results
         may_be_silenced = bool(home.silences) and not self.modality.shows_falls
         may_be_unheard = bool(self._gaps) or self._overtaken_ms != LATEST_MS
@@ -139,7 +145,7 @@ class Pipeline:
                 if self._timeline:
                     home.today.ordinary = False
                 continue
-            is_fresh = not revision and end_ms > unseen_ms
+            is_fresh = stream.is_judged and not revision and end_ms > unseen_ms
             if is_fresh and learner.learn(bank, detector, end_ms, score, lesson is not None, scores, row):
                 self._output.profiles.add(home.name)
 
@@ -217,7 +223,7 @@ class Pipeline:
         lookback_ms, end_ms = self._detector.layout.window.lookback_ms, self.end_ms
         if not self.modality.is_installed:
             return False
-        if end_ms < self._stream.first_ms + lookback_ms or end_ms > self._overtaken_ms:
+        if end_ms < max(self._stream.first_ms, self._stream.widened_ms) + lookback_ms or end_ms > self._overtaken_ms:
             return True
         return any(0 < end_ms - gap.end_ms < min(lookback_ms, gap.end_ms - gap.start_ms) for gap in self._gaps)
 
@@ -253,6 +259,7 @@ class Pipeline:
                 known_activity=self.closest_activity,
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
+                window_end_ms=self.end_ms,
             )
             self._output.evidence.append(peak)
         if is_kept:

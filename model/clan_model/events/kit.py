@@ -81,8 +81,8 @@ def _can_stand_for(sensor: Sensor, room: Room | None, info: SensorInfo) -> bool:
 
 def takes(info: SensorInfo, layout: Layout) -> bool:
     """Whether a sensor of another name is logged. One that matches none is, if it can tell the rules something."""
-    if not layout.knows_rooms:
-        return False
+    if layout.is_open or not layout.knows_rooms:
+        return layout.is_open
     is_placed = info.room != "other" or info.source == "person" or _is_barely_seen(info, layout)
     return info.type in ("exit", "alarm") or (is_placed and info.shows_life) or match(info, layout) >= 0
 
@@ -91,7 +91,7 @@ def own_sensor(info: SensorInfo, layout: Layout) -> tuple[Sensor, int]:
     """How a home's own sensor is read, and its `match`."""
     at = match(info, layout)
     like = layout.sensors[at] if at >= 0 else Sensor("", "binary")
-    kind: SensorKind = "numeric" if like.kind == "numeric" else "binary"
+    kind: SensorKind = "numeric" if like.kind == "numeric" or (at < 0 and info.type == "climate") else "binary"
     hold_ms = like.hold_ms or (_HOLDS_MS.get(info.type, 0) if kind == "binary" and not like.rest else 0)
     return Sensor(info.sensor, kind, rest=like.rest, type=info.type, hold_ms=hold_ms), at
 

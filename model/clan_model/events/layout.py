@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -156,6 +156,8 @@ class Layout(Struct, frozen=True, dict=True):
     barely_seen: tuple[str, ...] = ()
     """Sensors of which training saw too little. Windows do not show them, even by room and type."""
 
+    is_open: ClassVar[bool] = False
+
     def __post_init__(self) -> None:
         zone_named(self.timezone)
 
@@ -236,7 +238,7 @@ class Layout(Struct, frozen=True, dict=True):
     @cached_property
     def knows_rooms(self) -> bool:
         """Then it can serve sensors of other names."""
-        return any(sensor.room for sensor in self.sensors)
+        return self.is_open or any(sensor.room for sensor in self.sensors)
 
     @cached_property
     def sensor_table(self) -> SensorTable:
@@ -278,3 +280,9 @@ class Layout(Struct, frozen=True, dict=True):
     def of_kind(self) -> dict[SensorKind, Flags]:
         kinds: tuple[SensorKind, ...] = ("binary", "numeric", "firing", "state")
         return {kind: np.array([sensor.kind == kind for sensor in self.sensors]) for kind in kinds}
+
+
+class OpenLayout(Layout, frozen=True):
+    """That of a service which was given no bundle. It logs every sensor that it can read, for the rules' sake."""
+
+    is_open: ClassVar[bool] = True

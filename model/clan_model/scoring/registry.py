@@ -7,7 +7,16 @@ from clan_model.core.errors import InputError
 from clan_model.events.routing import Reader, Router
 from clan_model.events.sensor_map import SensorTable
 from clan_model.scoring.detector import Detector
+from clan_model.scoring.starter import Starter
 from clan_model.windows.modality import modality_of
+
+_HOMES_FOR_STRANGERS = 8
+"""A bundle of fewer homes would find most of another's day novel."""
+
+
+def judges(detector: Detector, home: str) -> bool:
+    """Whether its scores count in this home. One that a user gave judges every home that it can read."""
+    return not detector.layout.is_open or home in detector.homes or len(detector.homes) >= _HOMES_FOR_STRANGERS
 
 
 class ModelRegistry:
@@ -17,6 +26,7 @@ class ModelRegistry:
         for detector in detectors:
             if self.detectors.setdefault(detector.name, detector) is not detector:
                 raise InputError(f"two bundles are named {detector.name!r}; train one with another --name")
+        self.trained = {name: each for name, each in self.detectors.items() if not isinstance(each, Starter)}
         self.ambient = {name: each for name, each in self.detectors.items() if modality_of(each.layout).is_installed}
         self.router = Router((Reader(name, each.layout, each.homes) for name, each in self.detectors.items()), sensors)
 
