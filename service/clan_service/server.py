@@ -20,13 +20,15 @@ from clan_service.core.metrics import Metrics
 from clan_service.core.settings import Settings
 from clan_service.http.app import build_app
 from clan_service.inference.batcher import Batcher
+from clan_service.inference.library import Library
 from clan_service.inference.reloader import Reloader
 from clan_service.inputs import SOURCES, Source
 from clan_service.outputs import SINKS, Sink
 from clan_service.stream.census import take_censuses
 from clan_service.stream.context import Context, Stream
 from clan_service.stream.intake import Intake
-from clan_service.stream.leading import start_sinks
+from clan_service.stream.leading import start_sinks, while_leading
+from clan_service.stream.trainer import TRAINING, Trainer
 
 _DRAIN_S = 12
 """For requests, and then again for the stream: together under the usual 30 s before a kill."""
@@ -42,13 +44,20 @@ class _Server(uvicorn.Server):
         yield
 
 
+def _trains(bundles: Sequence[Path], settings: Settings) -> bool:
+    if settings.train and settings.archive_days == 0:
+        raise InputError("CLAN_TRAIN needs the archive, which CLAN_ARCHIVE_DAYS=0 turns off")
+    return not bundles and settings.archive_days != 0 if settings.train is None else settings.train
+
+
 @asynccontextmanager
 async def running(
     bundles: Sequence[Path], settings: Settings, sources: Sequence[Source] = (), sinks: Sequence[Sink] = ()
 ) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
     rules = read_rules(settings.rules)
-    models, metrics = Reloader(bundles, settings.device, settings.sensors), Metrics()
+    library = Library.of(settings) if _trains(bundles, settings) else None
+    models, metrics = Reloader(bundles, settings.device, settings.sensors, library, settings.timezone), Metrics()
     check_sensors(rules, models.registry.router.sensor_map)
     health = Health(metrics)
     sources = [*filter(None, (kind.from_settings(settings) for kind in SOURCES)), *sources]
@@ -89,8 +98,11 @@ async def running(
         asyncio.create_task(models.watch(context.batcher, health, metrics)),
         asyncio.create_task(take_censuses(context, stream, CENSUS_MS / SECOND_MS)),
     ]
+    if library:
+        trainer = Trainer(context, stream.store)
+        work.append(asyncio.create_task(while_leading(context, stream, TRAINING, trainer.run, lambda: trainer.problem)))
     serving = asyncio.create_task(server.serve([listener]))
-    log.info("listening", url=url, models=list(models.registry.detectors))
+    log.info("listening", url=url, models=list(models.registry.trained), timezone=models.registry.zone_for("", "").key)
     try:
         yield url
     finally:

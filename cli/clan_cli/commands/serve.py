@@ -9,18 +9,23 @@ from clan_cli import options as o
 
 
 def serve(
-    bundles: Annotated[list[Path], Argument(envvar="CLAN_BUNDLES", help="Folders that `clan train` wrote.")],
+    bundles: Annotated[
+        list[Path] | None,
+        Argument(envvar="CLAN_BUNDLES", help="Folders that `clan train` wrote. With none, it trains its own."),
+    ] = None,
     host: Annotated[str | None, Option(help="Anything but loopback needs CLAN_TOKENS. [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="[default: 8000]")] = None,
-    state: Annotated[Path | None, Option(help="The embedded store's folder. [default: clan-state]")] = None,
+    state: Annotated[Path | None, Option(help="For the store, archive and own bundles. [default: clan-state]")] = None,
     kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Run as a Kafka worker. Needs --redis.")] = None,
     redis: Annotated[str | None, Option(metavar="URL")] = None,
+    mqtt: Annotated[str | None, Option(metavar="URL", help="An MQTT broker to read events from and publish to.")] = None,
+    timezone: Annotated[str | None, Option(help="Of the homes, with no bundle. [default: this machine's]")] = None,
     clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,
     sensors: Annotated[Path | None, Option(metavar="FILE", help="A sensor map, which overrides the guesses.")] = None,
     rules: o.Rules = None,
 ) -> None:
-    """Serve bundles over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
+    """Watch homes over HTTP, and on Kafka if it is given. Each option is also a CLAN_* variable."""
     import gc
 
     import torch
@@ -35,6 +40,8 @@ def serve(
         state=state,
         kafka=kafka,
         redis=redis,
+        mqtt=mqtt,
+        timezone=timezone,
         clock=clock,
         device=device,
         sensors=sensors,
@@ -47,4 +54,4 @@ def serve(
     bytes(30 * 2**20)
     gc.set_threshold(20_000)
     gc.freeze()  # A full collection would walk all of torch, and stall every request for 100 ms.
-    uvloop.run(server.serve(bundles, settings))
+    uvloop.run(server.serve(bundles or [], settings))

@@ -11,6 +11,7 @@ from clan_model.engine.actions import (
     silence,
     undo,
 )
+from clan_model.engine.checks import Check, CheckState, rule_checks
 from clan_model.engine.codec import (
     dump_evidence,
     dump_facility,
@@ -28,16 +29,23 @@ from clan_model.engine.output import Output
 from clan_model.engine.rehearsal import rehearse
 from clan_model.engine.results import judge
 from clan_model.engine.state import Home, Profile
+from clan_model.engine.training_job import Figures, Pupil, TrainingJob, Verdict
 from clan_model.engine.trial import Parcel, Trial
 
 __all__ = [
+    "Check",
+    "CheckState",
     "Engine",
     "Facility",
+    "Figures",
     "Home",
     "Output",
     "Parcel",
     "Profile",
+    "Pupil",
+    "TrainingJob",
     "Trial",
+    "Verdict",
     "acknowledge",
     "close_all",
     "configure",
@@ -54,6 +62,7 @@ __all__ = [
     "load_profile",
     "rehearse",
     "reset",
+    "rule_checks",
     "settle",
     "settled_with",
     "silence",

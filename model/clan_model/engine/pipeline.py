@@ -5,10 +5,13 @@ It learns as each window passes, so how windows are batched changes nothing.
 
 from collections import deque
 
+import numpy as np
+
 from clan_model.adaptation.exemplars import Evidence, Exemplar
 from clan_model.adaptation.groups import join_group
 from clan_model.alerts.context import Activity, Sighting
 from clan_model.care.presence import PLAIN_ACTIVITIES, Use
+from clan_model.core.arrays import Floats
 from clan_model.core.messages import Alert, Result
 from clan_model.core.times import DAY_MS, LATEST_MS, to_ms
 from clan_model.engine.batches import Run, Scored
@@ -249,14 +252,15 @@ class Pipeline:
             return
         observed, layout = self._exemplar(row), detector.layout
         if is_peak:
+            known = detector.known(int(self._scored.scores.nearest[row]))
             self._output.peaked.add(home)
             peak = Evidence(
                 home,
                 alert.alert,
                 end_ms=0,
                 observed=observed,
-                known=Exemplar.of(detector.known(int(self._scored.scores.nearest[row])), layout),
-                known_activity=self.closest_activity,
+                known=Exemplar.of(known, layout),
+                known_activity=self._activity_in(known),
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
                 window_end_ms=self.end_ms,
@@ -264,6 +268,11 @@ class Pipeline:
             self._output.evidence.append(peak)
         if is_kept:
             self._output.evidence.append(Evidence(home, alert.alert, self.end_ms, observed))
+
+    def _activity_in(self, known: Floats) -> str | None:
+        if not self._detector.manifest.activities or np.isnan(known).all():
+            return None
+        return self._scored.score(self._detector, known[None]).activity[0]
 
     def _exemplar(self, row: int) -> Exemplar:
         return Exemplar.of(self._scored.windows[row], self._detector.layout)

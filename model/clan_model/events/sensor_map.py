@@ -12,6 +12,7 @@ from typing import Annotated, Literal, Self, get_args
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from clan_model.core.cells import FORMULA_STARTS, as_text
 from clan_model.core.errors import InputError
 from clan_model.events.events import MAX_NAME_LENGTH, name_key
 from clan_model.events.sensor_names import Room, SensorType, guess, readable
@@ -28,7 +29,6 @@ _NO_SIGN_OF_LIFE: tuple[SensorType, ...] = (*IGNORED, "climate", "alarm")
 _LEARNT_THINGS = {"exit": "", "ignore": "timer"}
 _CACHED = 1_024
 _HEADER = re.compile(r'(?im)^(?:[^\n]{0,200}[,;\t])?[ "]{0,9}sensor[ "]{0,9}(?:[,;\t]|\r?$)')
-_FORMULA = ("=", "+", "-", "@", "'")
 
 _Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 
@@ -179,17 +179,12 @@ class SensorTable:
     def as_csv(self) -> str:
         columns = COLUMNS if any(row.was for row in self.rows) else COLUMNS[:-1]
         writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-        writer.writerows([columns, *([_as_text(getattr(row, column)) for column in columns] for row in self.rows)])
+        writer.writerows([columns, *([as_text(getattr(row, column) or "") for column in columns] for row in self.rows)])
         return text.getvalue()
 
 
-def _as_text(cell: str | None) -> str | None:
-    """An apostrophe keeps a spreadsheet from taking it for a formula."""
-    return f"'{cell}" if cell and cell.startswith(_FORMULA) else cell
-
-
 def _cells(line: list[str]) -> list[str]:
-    cells = [cell[1:] if cell[:1] == "'" and cell.startswith(_FORMULA, 1) else cell for cell in map(str.strip, line)]
+    cells = [cell[1:] if cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell for cell in map(str.strip, line)]
     while cells and not cells[-1]:
         cells.pop()
     return cells

@@ -106,6 +106,7 @@ class EmbeddedStream:
             if not shard.engine.busy:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._arrived.wait(), _TICK_MS / 1_000)
+        await shard.close()
 
     def _answer(self, is_busy_with: Callable[[str], bool]) -> None:
         """A sender that waits for its windows can read them next, and cannot run far ahead of the model."""

@@ -22,6 +22,7 @@ from clan_service.http.replies import Problem, reply
 from clan_service.inputs import decoding
 from clan_service.inputs.decoding import FieldError, read_name, read_time
 from clan_service.storage import queries
+from clan_service.storage.staging import is_erasing
 from clan_service.storage.views import HomeView
 from clan_service.stream.context import Context, Stream
 from clan_service.stream.records import Act, Forget
@@ -140,7 +141,13 @@ async def act(
 
 async def _submit(stream: Stream, acts: list[Act], answer: Callable[[], Awaitable[object]]) -> Response:
     await asyncio.gather(*map(stream.command, acts))
-    return await answer_when(lambda: queries.is_carried_out(stream.store, *(each.action.id for each in acts)), answer)
+
+    async def is_done() -> bool:
+        if not await queries.is_carried_out(stream.store, *(each.action.id for each in acts)):
+            return False
+        return not any([await is_erasing(stream.store, each.home) for each in acts if each.action.kind == "reset"])
+
+    return await answer_when(is_done, answer)
 
 
 def _answers(request: Request, alerts: list[Alert], kind: Answer, note: str | None) -> list[Act]:
@@ -296,7 +303,7 @@ def add_action_routes(app: FastAPI, docs: Documentation, context: Context, strea
         await stream.command(Forget(now_ms(), home))
 
         async def is_gone() -> bool:
-            return not await _exists(queries.check_home(store, home))
+            return not await _exists(queries.check_home(store, home)) and not await is_erasing(store, home)
 
         async def deleted() -> Deleted:
             return Deleted(home)

@@ -13,6 +13,9 @@ from clan_service.http.access import DOCS_ASSETS
 from clan_service.http.action_routes import add_action_routes
 from clan_service.http.console_routes import add_console_routes
 from clan_service.http.event_routes import add_event_routes
+from clan_service.http.check_routes import add_check_routes
+from clan_service.http.export_routes import add_export_routes
+from clan_service.http.model_routes import add_model_routes
 from clan_service.http.gate import Gate
 from clan_service.http.openapi import Documentation
 from clan_service.http.operations_routes import add_operations_routes
@@ -38,8 +41,11 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
     docs = Documentation()
     for add_routes in (
         add_score_routes,
+        add_model_routes,
         add_event_routes,
         add_sensor_routes,  # Before any route that would take `/sensors` for part of a home's name.
+        add_check_routes,
+        add_export_routes,
         add_query_routes,
         add_action_routes,
         add_rule_routes,

@@ -1,8 +1,10 @@
 """Probes and metrics."""
 
+from typing import Annotated
+
 from fastapi import FastAPI, Response
 from fastapi.responses import PlainTextResponse
-from msgspec import Struct
+from msgspec import Meta, Struct
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from clan_service.http.care_metrics import CareMetrics
@@ -14,13 +16,14 @@ from clan_service.stream.context import Context, Stream
 class Probe(Struct):
     ok: bool
     problems: dict[str, str]
+    warnings: Annotated[dict[str, str], Meta(description="Parts that have stopped, while alerts go on.")]
 
 
 def add_operations_routes(app: FastAPI, docs: Documentation, context: Context, stream: Stream) -> None:
     probe = docs.route({200: ("All is well.", Probe), 503: ("What is wrong, by part.", Probe)})
 
     def verdict(problems: dict[str, str]) -> Response:
-        return reply(Probe(not problems, problems), 503 if problems else 200)
+        return reply(Probe(not problems, problems, context.health.warnings), 503 if problems else 200)
 
     @app.get("/healthz", **probe)
     async def liveness() -> Response:

@@ -12,7 +12,6 @@ from msgspec.structs import asdict, replace
 from clan_model.care import MAX_RULES, CarerRule, SavedRule, check_sensors
 from clan_model.core import DAY_MS, Alert, to_datetime
 from clan_model.engine import Home, load_facility, rehearse
-from clan_model.events import Events
 from clan_model.scoring import Detector, ModelRegistry
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import NotFound
@@ -24,8 +23,8 @@ from clan_service.http.replies import Problem, reply
 from clan_service.inputs.decoding import FieldError, read_name
 from clan_service.storage import queries
 from clan_service.storage.damage import read_or_report
-from clan_service.storage.history import find_history
 from clan_service.storage.keys import under
+from clan_service.storage.staging import find_week
 from clan_service.storage.stores.base import Store, entries
 from clan_service.storage.views import HomeView
 from clan_service.stream.context import Context, Stream
@@ -120,8 +119,7 @@ def add_rule_routes(app: FastAPI, docs: Documentation, context: Context, stream:
         rule, homes = await read_rule(request)
         lengths_ms, alerts = [], []
         for home, detector in homes:
-            if rows := await find_history(store, home.name):
-                events = Events.of(rows)
+            if len(events := await find_week(store, context.archive, home.name)):
                 lengths_ms.append(int(events.time_ms.max() - events.time_ms.min()))
                 alerts += await asyncio.to_thread(rehearse, rule, home, detector, events)
         latest = sorted(alerts, key=lambda alert: alert.start, reverse=True)[:_SHOWN]

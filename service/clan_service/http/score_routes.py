@@ -1,4 +1,4 @@
-"""`/score` and `/models`, which need no store."""
+"""`/score`, which stores nothing."""
 
 import asyncio
 from functools import partial
@@ -16,6 +16,7 @@ from clan_model.engine import judge
 from clan_model.events import Sensor, WindowSpec
 from clan_model.scoring import Detector
 from clan_model.windows import set_zone
+from clan_service.core.errors import NotFound
 from clan_service.http.gate import body_of, may_read_homes
 from clan_service.http.openapi import Documentation
 from clan_service.http.replies import reply
@@ -36,28 +37,10 @@ class Results(Struct):
     results: list[Result]
 
 
-class ModelView(Struct):
-    name: str
-    version: str
-    modality: str
-    channels: Annotated[list[str], Meta(description="The rows of a window.")]
-    steps: Annotated[int, Meta(description="The columns of a window: `context`, then the fine steps.")]
-    context: tuple[str, ...]
-    activities: tuple[str, ...]
-    sensors: tuple[Sensor, ...]
-    window: WindowSpec
-    timezone: str
-    calibration: Calibration
-    device: str
-    reload_error: Annotated[str | None, Meta(description="Why the bundle now on disk was refused.")]
-
-
-class ModelList(Struct):
-    models: list[ModelView]
-
-
 def example_events(detector: Detector) -> list[dict[str, object]]:
     sensor = detector.layout.sensors[0]
+    if detector.layout.is_open:
+        sensor = Sensor("kitchen.motion", "binary")
     return [
         {"home": "flat-12", "sensor": sensor.name, "time": time, "value": sensor.value(reading)}
         for time, reading in (
@@ -110,6 +93,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
 
         An `application/octet-stream` body is windows of little-endian float32, and gives `results`.
         """
+        if not models.registry.trained:
+            raise NotFound("model: there is no bundle yet; /models says how its training stands")
         data = body_of(request)
         asked: Asked | list[Asked]
         if (b"content-type", b"application/octet-stream") in request.scope["headers"]:
@@ -129,28 +114,3 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
             for detector in {each.detector for each in asked}
         }
         return reply(Results([next(answers[each.detector]) for each in asked]))
-
-    @app.get("/models", **docs.route({200: ("The bundles in use.", ModelList)}))
-    async def list_models() -> Response:
-        return reply(
-            ModelList([_view(each, models.refusals.get(name)) for name, each in models.registry.detectors.items()])
-        )
-
-
-def _view(detector: Detector, reload_error: str | None) -> ModelView:
-    manifest, layout = detector.manifest, detector.layout
-    return ModelView(
-        manifest.name,
-        manifest.version,
-        manifest.modality,
-        layout.channels,
-        layout.steps,
-        layout.context,
-        manifest.activities,
-        layout.sensors,
-        layout.window,
-        layout.timezone,
-        manifest.calibration,
-        str(detector.device),
-        reload_error,
-    )

@@ -1,21 +1,26 @@
-"""The bundles in use. One that changes on disk is swapped in, unless it is unfit."""
+"""The bundles in use: those that were given, and the service's own. One that changes is swapped in, unless unfit."""
 
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 
 import numpy as np
 import structlog
+from msgspec.structs import asdict, replace
 from watchdog.utils.dirsnapshot import DirectorySnapshot, EmptyDirectorySnapshot
 
-from clan_model.core import BundleError
-from clan_model.events import SensorTable
-from clan_model.scoring import Detector, ModelRegistry
+from clan_model.bundle import Bundle
+from clan_model.core import SECOND_MS, BundleError, InputError
+from clan_model.events import OpenLayout, SensorTable
+from clan_model.scoring import Detector, ModelRegistry, Starter, choose_device
+from clan_service.core.clock import now_ms
 from clan_service.core.errors import Unavailable
 from clan_service.core.health import Health, cause_of
 from clan_service.core.metrics import Metrics
 from clan_service.inference.batcher import Batcher
+from clan_service.inference.library import NOTICE_MS, Library
 
 _POLL_S = 1
 
@@ -26,8 +31,20 @@ def _blank(detector: Detector) -> np.ndarray:
     return np.zeros((1, *detector.shape), np.float32)
 
 
-def _load(path: Path, device: str) -> Detector:
-    detector = Detector.load(path, device)
+def _as_successor(bundle: Bundle, base: Detector) -> Bundle:
+    """What people said of the sensors is left to the service, where they may take it back."""
+    layout = bundle.manifest.layout
+    layout = replace(layout, sensor_map=tuple(row for row in layout.sensor_map if row.source != "person"))
+    if base.layout.is_open:
+        layout = OpenLayout(**asdict(layout))
+    else:
+        layout = replace(layout, sensor_map=base.layout.sensor_map + layout.sensor_map)
+    return Bundle(replace(bundle.manifest, layout=layout), bundle.weights)
+
+
+def _load(path: Path, device: str, base: Detector | None = None) -> Detector:
+    bundle = Bundle.load(path)
+    detector = Detector(_as_successor(bundle, base) if base else bundle, device)
     detector.warm_up()
     if not np.isfinite(detector.score(_blank(detector)).novelty).all():
         raise BundleError(f"{path} gives scores that are not numbers")
@@ -43,13 +60,65 @@ def _snapshot(path: Path) -> DirectorySnapshot:
 
 
 class Reloader:
-    def __init__(self, paths: Sequence[Path], device: str, sensors: Path | None = None) -> None:
-        self._device, self._sensors = device, SensorTable.of(sensors)
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        device: str,
+        sensors: Path | None = None,
+        library: Library | None = None,
+        timezone: str = "UTC",
+    ) -> None:
+        """With a `library`, its bundles succeed the ambient one that is given, if any is."""
+        self._device, self.sensors, self._library = device, SensorTable.of(sensors), library
+        choose_device(device)
         self._snapshots = {path: _snapshot(path) for path in paths}
         self._loaded = {path: _load(path, device) for path in paths}
-        self.registry = ModelRegistry(self._loaded.values(), self._sensors)
+        ambient = [each for each in self._loaded.values() if each.layout.has_hub]
+        if library and (len(ambient) > 1 or any(each.manifest.concerns for each in ambient)):
+            raise InputError("CLAN_TRAIN can succeed one ambient bundle, and none with activities of concern")
+        self._starter = Starter(timezone) if not paths or (library and not ambient) else None
+        self.own: Detector | None = None
+        """The one in use of those that the service has trained."""
+        self.own_problem: str | None = None
         self.refusals: dict[str, str] = {}
         """By model: why the bundle now on disk is not the one in use."""
+        self.own = self._next_own()[0]
+        self.registry = self._gathered()
+
+    @property
+    def base(self) -> Detector | None:
+        """What the service's own bundles succeed, if it has a library."""
+        given = (each for each in self._loaded.values() if each.layout.has_hub)
+        return self._library and (self._starter or next(given, None))
+
+    def folder_of(self, detector: Detector) -> Path | None:
+        return next((path for path, each in self._loaded.items() if each is detector), None)
+
+    def _gathered(self) -> ModelRegistry:
+        every = [*self._loaded.values(), *filter(None, [self._starter])]
+        return ModelRegistry([self.own if self.own and each is self.base else each for each in every], self.sensors)
+
+    def _next_own(self) -> tuple[Detector | None, int]:
+        """What the ledger names, and from when. If that cannot be loaded, what is in use stays."""
+        if not self._library or not (base := self.base):
+            return None, 0
+        own = self.own
+        try:
+            ledger = self._library.read()
+            if not (kept := ledger.in_use(base.version)):
+                own = None
+            elif not own or own.version != kept.version:
+                own = None if kept.is_erased else _load(self._library.folder / kept.version, self._device, base)
+        except Exception as error:
+            if self.own_problem != (problem := cause_of(error)):
+                log.error("bundle refused", model=base.name, reason=problem)
+            self.own_problem = problem
+            return self.own, 0
+        if own and kept and own.homes != frozenset(kept.homes):
+            own = copy(own)
+            own.homes = frozenset(kept.homes)
+        self.own_problem = None
+        return own, ledger.from_ms
 
     async def watch(self, batcher: Batcher, health: Health, metrics: Metrics) -> None:
         self._announce(metrics)
@@ -62,10 +131,15 @@ class Reloader:
                 self._snapshots[path] = now = await asyncio.to_thread(_snapshot, path)
                 if now - before:
                     await self._reload(path, metrics)
+            own, from_ms = await asyncio.to_thread(self._next_own)
+            if own is not self.own and await health.pause(min(from_ms - now_ms(), NOTICE_MS) / SECOND_MS):
+                self.own = own
+                self._change(metrics)
+                log.info("bundle changed", version=own and own.version)
 
     async def _watch_device(self, batcher: Batcher, health: Health) -> None:
         while await health.pause(_POLL_S):
-            for detector in self._loaded.values():
+            for detector in self.registry.trained.values():
                 if "model" in health.problems:  # An unready service gets no requests to recover on.
                     with suppress(Unavailable):
                         await batcher.score(detector, _blank(detector), stream=True)
@@ -86,12 +160,15 @@ class Reloader:
         self.refusals.pop(old.name, None)
         if new.version != old.version:
             self._loaded[path] = new
-            self.registry = ModelRegistry(self._loaded.values(), self._sensors)
-            self._announce(metrics)
-            metrics.reloads.labels("loaded").inc()
+            self._change(metrics)
             log.info("bundle reloaded", model=new.name, version=new.version)
+
+    def _change(self, metrics: Metrics) -> None:
+        self.registry = self._gathered()
+        self._announce(metrics)
+        metrics.reloads.labels("loaded").inc()
 
     def _announce(self, metrics: Metrics) -> None:
         metrics.model.clear()
-        for detector in self._loaded.values():
+        for detector in self.registry.trained.values():
             metrics.model.labels(detector.name, detector.version).set(1)

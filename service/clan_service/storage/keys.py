@@ -10,9 +10,10 @@
 | held, home, wall time, name | its deliveries since, or single events that raise errors |
 | view, home | `HomeView` |
 | timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
-| history, home, time | three hours of its sensors' events, compressed |
 | day, home, date | a `DayRow` that is final |
 | shard, home | the number of its shard, by which its last two days are read from its state |
+| staged, shard, number | events that await the archive |
+| archive, shard | the homes that are yet to be erased from the archive, and what stops it |
 | alerts, home or nothing, time, id | an alert message |
 | current, its state or `attention`, home or nothing, start, episode | an episode's latest message |
 | episode, episode | the same |
@@ -27,7 +28,7 @@
 | link, name | why that source or sink fails, or nothing |
 | erase | nothing; the store's files are yet to be cleared of what was deleted |
 
-State, profile, positions, facility, aside, held, history and evidence carry their own version.
+State, profile, positions, facility, aside, held, staged, archive and evidence carry their own version.
 The rest have their shard's.
 """
 

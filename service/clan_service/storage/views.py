@@ -10,6 +10,7 @@ from clan_model.alerts import unsettled
 from clan_model.core import MINUTE_MS, Severity, Silence, to_datetime
 from clan_model.engine import Home
 from clan_model.events import Room
+from clan_model.scoring import FIRST_DAYS
 from clan_service.storage.status import Doubt, current_until_ms, doubt_of, means_out
 
 _SEVERITIES = get_args(Severity)
@@ -77,6 +78,8 @@ def view_of(home: Home) -> HomeView:
     current = [stream.latest for stream in streams if stream.latest and stream.seen_ms > seen_ms - _CURRENT_MS]
     labelled = next((result for result in current if result.activity), None)
     days_left = max((bank.learning_days_left for bank in banks), default=0) if streams else LEARNING_DAYS
+    if unjudged := [home.profile.banks[model] for model, stream in home.streams.items() if not stream.is_judged]:
+        days_left = max(1, FIRST_DAYS - unjudged[0].days_seen)
     levels = [bank.threshold.level for bank in banks]
     activity, where = (labelled.ongoing or None) if labelled else None, home.presence.at(seen_ms)
     doubt, until_ms = doubt_of(home, activity, seen_ms), current_until_ms(home)
@@ -98,7 +101,7 @@ def view_of(home: Home) -> HomeView:
         presence=("in" if where.place == "in" else "out") if is_placed else None,
         room=where.room if is_placed else None,
         current_until=to_datetime(until_ms) if until_ms else None,
-        novelty=max((result.novelty for result in current), default=None),
+        novelty=max((result.novelty for result in current if home.streams[result.model].is_judged), default=None),
         last_window=to_datetime(seen_ms) if seen_ms else None,
         last_event=to_datetime(newest_ms) if newest_ms else None,
         open_alerts=[alert.alert for alert in alerts],

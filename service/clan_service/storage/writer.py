@@ -65,11 +65,6 @@ class StoreWriter:
         self._changes[name] = events
         self._expire(now_ms + self.retention_ms, home, name, [name])
 
-    def add_history(self, home: str, name: str, page: bytes, due_ms: int, is_new: bool) -> None:
-        self._changes[name] = page
-        if is_new:
-            self._expire(due_ms, home, name, [name])
-
     def delete(self, names: Iterable[str]) -> None:
         self._changes |= dict.fromkeys(names)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from clan_model.care import CarerRule
@@ -11,9 +12,11 @@ from clan_service.core.health import Health
 from clan_service.core.metrics import Metrics
 from clan_service.core.settings import Settings
 from clan_service.inference.batcher import Batcher
+from clan_service.inference.library import Library
 from clan_service.inference.reloader import Reloader
 from clan_service.inputs.source import Source
 from clan_service.outputs.sink import Outgoing, Sink
+from clan_service.storage.archive import Archive
 from clan_service.storage.stores.base import Store
 from clan_service.stream.records import Command, Headcount, RuleChange
 
@@ -29,6 +32,14 @@ class Context:
     sinks: Sequence[Sink] = ()
     rules: Sequence[CarerRule] = ()
     """From the file in the settings."""
+
+    @cached_property
+    def archive(self) -> Archive:
+        return Archive.of(self.settings)
+
+    @cached_property
+    def library(self) -> Library:
+        return Library.of(self.settings)
 
     @property
     def source_topics(self) -> dict[str, tuple[Source, str | None]]:

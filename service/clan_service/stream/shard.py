@@ -25,12 +25,12 @@ from clan_service.inputs.decoding import messages_by_home
 from clan_service.outputs.publisher import Publisher
 from clan_service.outputs.sink import Outgoing, Topic, outgoing
 from clan_service.storage.damage import Damaged, read_or_report
-from clan_service.storage.history import History
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.migrations import migrate
 from clan_service.storage.stores.base import Lease, Store
 from clan_service.storage.writer import StoreWriter
 from clan_service.stream.actions import carry_out
+from clan_service.stream.archiving import Archiving
 from clan_service.stream.context import Context
 from clan_service.stream.positions import Positions
 from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, RuleChange, Tick
@@ -67,7 +67,7 @@ class Shard:
         self.engine = Engine(context.models.registry, settings.timing, score, settings.max_homes, leads, context.rules)
         self._writer, self._positions = StoreWriter(store, lease.shard, settings), Positions(lease.shard)
         self._aside = SetAside(self.engine, store, self._writer, lease.shard)
-        self._history = History(store, self._writer)
+        self._archiving = Archiving(context, store, lease)
         self._homes = ChainMap(self.engine.homes, self._aside.stand_ins)
         self._offset = lease.offset
         self._now_ms = self._swept_ms = 0
@@ -83,6 +83,7 @@ class Shard:
         await migrate(self._store, self.lease)
         await self._positions.load(self._store)
         await self._aside.load()
+        await self._archiving.load()
         (facility,) = await self._store.get([name := key("facility", self.lease.shard)])
         self.engine.facility = read_or_report(load_facility, name, facility) or Facility()
         above, below = under("state", self.lease.shard)
@@ -127,7 +128,13 @@ class Shard:
                 await self._take_back(name)
         if not engine.busy:
             self.published = max(self.published, self.lease.offset)
+        self._archiving.write_if_due(self._now_ms)
         return refused
+
+    async def close(self) -> None:
+        """As the service stops."""
+        await self._archiving.write_all(self._now_ms)
+        await self._checkpoint()
 
     async def _apply(self, record: Record, offset: int) -> list[Rejection]:
         engine = self.engine
@@ -170,10 +177,9 @@ class Shard:
     def _deliver(self, delivery: Delivery) -> list[Rejection]:
         events = self._positions.unseen(delivery)
         self.engine.listen(delivery.now_ms)
-        refused = self.engine.feed(Events.of(self._aside.divert(events, delivery.now_ms)), delivery.now_ms)
-        # What a hub sends again from before a reset is the last resident's.
-        homes = self.engine.homes
-        self._history.add(event for event in events if event[0] in homes and event[2] >= homes[event[0]].since_ms)
+        taken = Events.of(self._aside.divert(events, delivery.now_ms))
+        refused = self.engine.feed(taken, delivery.now_ms)
+        self._archiving.add(taken, refused, self.engine.homes)
         self._context.metrics.events.inc(len(events))
         if "events" in self._publisher.topics:
             self._delivered += events
@@ -256,7 +262,7 @@ class Shard:
         homes = [self._homes[name] for name in sorted(names) if name in self._homes]
         self.engine.forget(names)
         self._aside.forget(names)
-        self._history.forget(names)
+        self._archiving.forget(names)
         await self._writer.delete_homes(names)
         self._farewells += [alert for home in homes for alert in close_all(home, to_datetime(self._now_ms))]
 
@@ -287,10 +293,10 @@ class Shard:
         await writer.add_days(output.days)
         writer.add_evidence(output.evidence, self._now_ms)
         await writer.add_results(output.results, self.engine.registry, self._now_ms)
-        await self._history.save(self._homes, self._now_ms)
         output.alerts += self._farewells
         changes, is_new = writer.take(), self._offset > self._published
         changes.update(self._positions.take_changes(self._homes))
+        changes.update(self._archiving.take_changes())
         pending = self._pending(output) if is_new else b""
         self._delivered, self._farewells = [], []
         if not changes and not pending and not output.rejections and self._offset == self.lease.offset:

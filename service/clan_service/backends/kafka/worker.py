@@ -74,6 +74,7 @@ class Worker:
                         await _apply(membership.consumer, shards, records)
                     if health.stopping.is_set():
                         await backups.finish()
+                        await asyncio.gather(*(shard.close() for shard in shards.values()))
                         for shard in shards.values():
                             await back_up(self._broker, self._store, shard.lease)
                     else:

@@ -50,7 +50,7 @@ def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) 
             f"no events in {', '.join(str(_source(blank, each).path) for each in inputs) or 'an empty list of paths'}"
         )
     table = table.sort("time", maintain_order=True)
-    events = _with_speeds(_columns(table, timeline.blocks), notes)
+    events = _with_speeds(events_in(table, timeline.blocks), notes)
     if FACILITY in events.home.names:
         raise InputError(f"no home can be called {FACILITY}, which names the whole facility in alerts")
     cadence = cadence_of(events)
@@ -150,7 +150,8 @@ def _values(texts: pl.Series) -> tuple[Floats, Names]:
     return numbers, Names(words.names, codes)
 
 
-def _columns(table: pl.DataFrame, blocks: list[Block]) -> Events:
+def events_in(table: pl.DataFrame, blocks: Sequence[Block] = ()) -> Events:
+    """The table is a `Part`'s."""
     texts = _names(table["value"].fill_null(""))
     numbers, words = _values(pl.Series(texts.names, dtype=pl.String))
     time_ms = table["time"].to_numpy()

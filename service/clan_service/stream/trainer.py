@@ -1,0 +1,164 @@
+"""Trains the service's own bundles, in a child process at the lowest priority. The process that leads runs it."""
+
+import asyncio
+import os
+import secrets
+import sys
+import time
+from asyncio.subprocess import PIPE
+from contextlib import suppress
+
+import msgspec
+import structlog
+
+from clan_model.core import to_datetime
+from clan_model.engine import TrainingJob, Verdict
+from clan_model.scoring import FIRST_DAYS, Detector
+from clan_service.core.clock import now_ms
+from clan_service.core.health import cause_of
+from clan_service.inference.library import Decision, Kept, Run, Standing
+from clan_service.storage.staging import find_states
+from clan_service.storage.stores.base import Store
+from clan_service.stream.context import Context
+from clan_service.stream.training_plan import Chosen, cause_to_train, choose_homes, gather, with_new_sensors
+
+COMMAND = (sys.executable, "-P", "-m", "clan_training.self_training")
+"""It reads a job's length and the job, and writes a `Verdict`. It ends when its input closes."""
+NICENESS = 19
+TRAINING = "training"
+"""Its name among the service's parts."""
+
+_CHECK_S = 1
+_SURVEY_S, _SURVEY_S_PER_HOME = 3, 0.1
+_LONGEST_S = 6 * 3_600
+_MOST_ATTEMPTS = 3
+
+log = structlog.get_logger(__name__)
+
+
+class Trainer:
+    def __init__(self, context: Context, store: Store) -> None:
+        self._context, self._store, self._library = context, store, context.library
+        self._survey_at = 0.0
+        self.problem: str | None = None
+
+    @property
+    def _base(self) -> Detector:
+        assert self._context.models.base
+        return self._context.models.base
+
+    async def run(self) -> None:
+        """A service that cannot train is still ready, so a failure is only its `problem`."""
+        while await self._context.health.pause(_CHECK_S):
+            try:
+                await self._turn()
+            except Exception as error:
+                self._survey_at = time.monotonic() + _SURVEY_S
+                self.problem = f"training has stopped, and alerts go on: {cause_of(error)}"
+
+    async def _turn(self) -> None:
+        ledger = await asyncio.to_thread(self._library.read)
+        if time.monotonic() < self._survey_at and (self.problem or not ledger.wanted):
+            return
+        chosen, homes = await choose_homes(self._store, self._base.name)
+        self._survey_at = time.monotonic() + _SURVEY_S + _SURVEY_S_PER_HOME * homes
+        if noted := with_new_sensors(ledger, chosen):
+            await asyncio.to_thread(self._note, noted)
+        if (cause := cause_to_train(ledger, chosen)) and not any(s.erasing for s in await find_states(self._store)):
+            await self._train(cause, chosen)
+        self.problem = None
+
+    def _note(self, standings: dict[str, Standing]) -> None:
+        with self._library.editing() as ledger:
+            ledger.standings |= {home: each for home, each in standings.items() if home in ledger.standings}
+
+    def _begin(self, cause: str, homes: list[str]) -> tuple[Run, Kept | None]:
+        self._context.archive.check_room()
+        with self._library.editing() as ledger:
+            attempt = ledger.run.attempt + 1 if ledger.run else 1
+            ledger.run, ledger.wanted = Run(f"candidate-{secrets.token_hex(4)}", cause, homes, attempt), None
+            return ledger.run, ledger.in_use(self._base.version)
+
+    async def _train(self, cause: str, chosen: dict[str, Chosen]) -> None:
+        # The run is in the ledger before any event is read, so whoever erases one of its homes also ends it.
+        run, present = await asyncio.to_thread(self._begin, cause, list(chosen))
+        base = self._base.version  # A user may give another bundle meanwhile.
+        log.info("training", cause=cause, homes=len(chosen))
+        material = await gather(self._context, self._store, chosen, self._base.layout.timezone)
+        if present:
+            folder = None if present.is_erased else self._library.folder / present.version
+        else:
+            folder = self._context.models.folder_of(self._base)
+        job = TrainingJob(
+            name=self._base.name,
+            timezone=self._base.layout.timezone,
+            alerts_per_day=self._base.manifest.calibration.alerts_per_day,
+            device=self._context.settings.device,
+            homes=material.homes,
+            sensors=material.sensors,
+            events=material.events,
+            present=folder and str(folder),
+            out=str(self._library.folder / run.name),
+        )
+        verdict: Verdict | None
+        if not job.homes:
+            verdict = Verdict(False, f"No home has {FIRST_DAYS} days of events in the archive.")
+        elif run.attempt > _MOST_ATTEMPTS:
+            verdict = Verdict(False, f"The service stopped during each of {_MOST_ATTEMPTS} attempts.")
+        else:
+            verdict = await self._run_child(job, run)
+        await asyncio.to_thread(self._decide, run, job, base, verdict, material.standings)
+
+    async def _run_child(self, job: TrainingJob, run: Run) -> Verdict | None:
+        """None if the run has been ended meanwhile."""
+        child = await asyncio.create_subprocess_exec(*COMMAND, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+        assert child.stdin and child.stdout and child.stderr
+        said = asyncio.gather(child.stdout.read(), child.stderr.read(), child.wait())
+        try:
+            os.setpriority(os.PRIO_PROCESS, child.pid, NICENESS)
+            data, deadline = msgspec.msgpack.encode(job), time.monotonic() + _LONGEST_S
+            child.stdin.write(b"%d\n%b" % (len(data), data))
+            while not (await asyncio.wait([said], timeout=_CHECK_S))[0]:
+                if (await asyncio.to_thread(self._library.read)).run != run:
+                    return None
+                if time.monotonic() > deadline:
+                    return Verdict(False, f"Training had not ended after {_LONGEST_S // 3_600} hours.")
+        finally:
+            with suppress(ProcessLookupError):
+                child.kill()
+            child.stdin.close()
+            answer, errors, status = await said
+        if status:
+            log.error("training failed", status=status, output=errors.decode(errors="replace")[-2_000:])
+            return Verdict(False, f"The training process ended with status {status}; the log has its output.")
+        return msgspec.json.decode(answer.splitlines()[-1], type=Verdict)
+
+    def _decide(
+        self, run: Run, job: TrainingJob, base: str, verdict: Verdict | None, standings: dict[str, Standing]
+    ) -> None:
+        with self._library.editing() as ledger:
+            if verdict is None or ledger.run != run:
+                return
+            kept = [each for each in ledger.kept if not each.is_erased]
+            if verdict.is_fit and verdict.version:
+                if all(each.version != verdict.version for each in kept):
+                    (self._library.folder / run.name).rename(self._library.folder / verdict.version)
+                kept = [each for each in kept if each.version != verdict.version]
+                kept.append(Kept(verdict.version, base, [home.name for home in job.homes]))
+            decision = Decision(
+                time=to_datetime(now_ms()),
+                outcome="adopted" if verdict.is_fit else "refused" if verdict.candidate else "failed",
+                cause=run.cause,
+                reason=verdict.reason,
+                version=verdict.version,
+                homes=len(job.homes),
+                days=verdict.days,
+                tried_days=verdict.tried_days,
+                candidate=verdict.candidate,
+                present=verdict.present,
+            )
+            ledger.change_to(kept)
+            ledger.record(decision)
+            ledger.run, ledger.standings = None, standings
+        self._context.metrics.trainings.labels(decision.outcome).inc()
+        log.info("trained", outcome=decision.outcome, version=decision.version, reason=decision.reason)
