@@ -114,7 +114,11 @@ async def test_history_is_deleted_when_its_retention_ends(bundle, watched, tmp_p
     metrics, store = Metrics(), SqliteStore(tmp_path)
     health = Health(metrics)
     context = Context(
-        Settings.read(clock="event", archive_days=0), Reloader([bundle], "cpu"), Batcher(health, metrics), health, metrics
+        Settings.read(clock="event", archive_days=0),
+        Reloader([bundle], "cpu"),
+        Batcher(health, metrics),
+        health,
+        metrics,
     )
     shard = Shard(context, store, await store.claim(0, 1), leads=True)
     await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a")))])

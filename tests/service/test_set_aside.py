@@ -2,13 +2,13 @@
 
 import msgspec
 import pytest
+from clan_service.storage.history import find_history
 
 from clan_model import InputError
 from clan_model.core.times import HOUR_MS, MINUTE_MS, to_datetime, to_ms
 from clan_model.engine import dump_state, load_home
 from clan_model.engine.actions import MAX_SILENCES
 from clan_service.storage import queries
-from clan_service.storage.history import find_history
 from clan_service.storage.keys import key
 from clan_service.stream import set_aside
 from clan_service.stream.records import Delivery, Forget, encode_record

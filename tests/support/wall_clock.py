@@ -156,7 +156,9 @@ class ClockedShard:
         self.store, self.now_ms, self.is_on_kafka, self.heard = store, now_ms, is_on_kafka, Heard()
         metrics, self.models = Metrics(), SimpleNamespace(registry=ModelRegistry(detectors))
         batcher = SimpleNamespace(score_from_thread=score)
-        self._context = Context(Settings.read(archive_days=0, **settings), self.models, batcher, Health(metrics), metrics)
+        self._context = Context(
+            Settings.read(archive_days=0, **settings), self.models, batcher, Health(metrics), metrics
+        )
         self._pending, self._offsets, self._positions = [], count(1), count()
         self.shard = None
 

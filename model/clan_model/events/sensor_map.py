@@ -184,7 +184,9 @@ class SensorTable:
 
 
 def _cells(line: list[str]) -> list[str]:
-    cells = [cell[1:] if cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell for cell in map(str.strip, line)]
+    cells = [
+        cell[1:] if cell[:1] == "'" and cell.startswith(FORMULA_STARTS, 1) else cell for cell in map(str.strip, line)
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells

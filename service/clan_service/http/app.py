@@ -11,12 +11,12 @@ from starlette.types import ASGIApp
 
 from clan_service.http.access import DOCS_ASSETS
 from clan_service.http.action_routes import add_action_routes
+from clan_service.http.check_routes import add_check_routes
 from clan_service.http.console_routes import add_console_routes
 from clan_service.http.event_routes import add_event_routes
-from clan_service.http.check_routes import add_check_routes
 from clan_service.http.export_routes import add_export_routes
-from clan_service.http.model_routes import add_model_routes
 from clan_service.http.gate import Gate
+from clan_service.http.model_routes import add_model_routes
 from clan_service.http.openapi import Documentation
 from clan_service.http.operations_routes import add_operations_routes
 from clan_service.http.parameters import refuse_unread_input

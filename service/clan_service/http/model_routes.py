@@ -78,7 +78,7 @@ def add_model_routes(app: FastAPI, docs: Documentation, context: Context, stream
         except (InputError, Unavailable, OSError) as error:
             problem = cause_of(error)
         state: Literal["waiting", "training"] = "training" if ledger.run or ledger.wanted else "waiting"
-        version = models.own and models.own.version
+        version = models.own.version if models.own else None
         return TrainingView("stopped" if problem else state, problem, version, bool(version), ledger.decisions)
 
     async def archive() -> ArchiveView:

@@ -2,18 +2,16 @@
 
 import asyncio
 from functools import partial
-from typing import Annotated
 
 import numpy as np
 from fastapi import FastAPI, HTTPException, Request, Response
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from clan_model.adaptation import HomeBank
-from clan_model.bundle import Calibration
 from clan_model.core import Result
 from clan_model.engine import judge
-from clan_model.events import Sensor, WindowSpec
+from clan_model.events import Sensor
 from clan_model.scoring import Detector
 from clan_model.windows import set_zone
 from clan_service.core.errors import NotFound

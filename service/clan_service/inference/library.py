@@ -130,7 +130,7 @@ class Library:
             return
         with self.editing() as ledger:
             if ledger.run and any(map(is_gone, ledger.run.homes)):
-                ledger.run, ledger.wanted = None, ledger.run.cause
+                ledger.wanted, ledger.run = ledger.run.cause, None
             ledger.standings = {home: each for home, each in ledger.standings.items() if not is_gone(home)}
             kept = [each for each in ledger.kept if not any(map(is_gone, each.homes))]
             for last in ledger.kept[-1:]:

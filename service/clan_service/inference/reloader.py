@@ -89,7 +89,7 @@ class Reloader:
     def base(self) -> Detector | None:
         """What the service's own bundles succeed, if it has a library."""
         given = (each for each in self._loaded.values() if each.layout.has_hub)
-        return self._library and (self._starter or next(given, None))
+        return (self._starter or next(given, None)) if self._library else None
 
     def folder_of(self, detector: Detector) -> Path | None:
         return next((path for path, each in self._loaded.items() if each is detector), None)

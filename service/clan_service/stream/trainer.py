@@ -97,7 +97,7 @@ class Trainer:
             homes=material.homes,
             sensors=material.sensors,
             events=material.events,
-            present=folder and str(folder),
+            present=str(folder) if folder else None,
             out=str(self._library.folder / run.name),
         )
         verdict: Verdict | None

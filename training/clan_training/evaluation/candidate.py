@@ -53,7 +53,9 @@ def _stuck_in_one_place(scene: _Scene) -> list[Event]:
 def _a_busy_time(scene: _Scene) -> list[Event]:
     """One of the home's own, since a time is drawn as often as it has events."""
     start_ms = scene.life[int(scene.chance.integers(len(scene.life)))][2] - _EPISODE_MS // 2
-    return [(home, name, at - start_ms, value) for home, name, at, value in scene.life if 0 <= at - start_ms < _EPISODE_MS]
+    return [
+        (home, name, at - start_ms, value) for home, name, at, value in scene.life if 0 <= at - start_ms < _EPISODE_MS
+    ]
 
 
 _KINDS: tuple[tuple[Callable[[_Scene], list[Event]], Sequence[int]], ...] = (
