@@ -210,7 +210,7 @@ def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be
 
 def test_no_file_of_the_embedded_store_holds_a_deleted_home_or_a_former_residents_lessons(bundle, wandering, tmp_path):
     def traces(text):
-        return sum(file.read_bytes().count(text.encode()) for file in (tmp_path / "state").iterdir())
+        return sum(file.read_bytes().count(text.encode()) for file in (tmp_path / "state").rglob("*.*"))
 
     with Service([bundle], tmp_path, clock="event") as service:
         for home, activity in (("Mrs Ashby", "Calls her son"), ("room-2", "Sleepwalks"), ("room-3", "Feeds the cat")):

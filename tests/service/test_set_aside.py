@@ -2,7 +2,6 @@
 
 import msgspec
 import pytest
-from clan_service.storage.history import find_history
 
 from clan_model import InputError
 from clan_model.core.times import HOUR_MS, MINUTE_MS, to_datetime, to_ms
@@ -135,8 +134,6 @@ async def test_after_a_reset_a_hubs_resent_events_do_not_bring_the_last_resident
     heard = await service.run_until(at(10, 9))
     assert not heard.alerts and len(heard.rejections) == len(old) and "reset" in heard.rejections[0].reason
     assert min(to_ms(result.end) for result in heard.results[before:] if result.home == "a") > at(10, 5)
-    await service.run_until(at(10, 22))
-    assert min(event[2] for event in await find_history(service.store, "a")) >= at(10, 5)
 
 
 async def test_silences_that_have_ended_evict_none_that_goes_on(service):

@@ -156,9 +156,8 @@ class ClockedShard:
         self.store, self.now_ms, self.is_on_kafka, self.heard = store, now_ms, is_on_kafka, Heard()
         metrics, self.models = Metrics(), SimpleNamespace(registry=ModelRegistry(detectors))
         batcher = SimpleNamespace(score_from_thread=score)
-        self._context = Context(
-            Settings.read(archive_days=0, **settings), self.models, batcher, Health(metrics), metrics
-        )
+        settings = Settings.read(**{"archive_days": 0} | settings)
+        self.context = Context(settings, self.models, batcher, Health(metrics), metrics)
         self._pending, self._offsets, self._positions = [], count(1), count()
         self.shard = None
 
@@ -167,7 +166,7 @@ class ClockedShard:
 
     async def restart(self):
         lease = await self.store.claim(0, await self.store.epoch(0) + 1)
-        self.shard = Shard(self._context, self.store, lease, leads=True, publisher=Publisher([self.heard]))
+        self.shard = Shard(self.context, self.store, lease, leads=True, publisher=Publisher([self.heard]))
         await self.shard.open()
 
     async def stay_down_until(self, end_ms):

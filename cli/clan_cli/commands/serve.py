@@ -18,9 +18,7 @@ def serve(
     state: Annotated[Path | None, Option(help="For the store, archive and own bundles. [default: clan-state]")] = None,
     kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Run as a Kafka worker. Needs --redis.")] = None,
     redis: Annotated[str | None, Option(metavar="URL")] = None,
-    mqtt: Annotated[
-        str | None, Option(metavar="URL", help="An MQTT broker to read from and publish to.")
-    ] = None,
+    mqtt: Annotated[str | None, Option(metavar="URL", help="An MQTT broker to read from and publish to.")] = None,
     timezone: Annotated[str | None, Option(help="Of the homes, with no bundle. [default: this machine's]")] = None,
     clock: Annotated[Literal["wall", "event"] | None, Option(help="`event` is for replays. [default: wall]")] = None,
     device: Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N. [default: auto]")] = None,

@@ -25,7 +25,9 @@ from clan_model.core import DAY_MS, content_id, to_datetime
 from clan_service.core.files import replace_durably
 from clan_service.core.settings import Settings
 
-COLUMNS = pl.Schema({"home": pl.String(), "sensor": pl.String(), "time": pl.Datetime("ms", "UTC"), "value": pl.String()})
+COLUMNS = pl.Schema(
+    {"home": pl.String(), "sensor": pl.String(), "time": pl.Datetime("ms", "UTC"), "value": pl.String()}
+)
 
 _RECENT = "recent"
 _PART_EVENTS = 100_000
