@@ -53,6 +53,11 @@ def redis_server(redis_program, tmp_path):
 
 
 @pytest.fixture
+def mosquitto_programs():
+    need(shutil.which("mosquitto") and shutil.which("mosquitto_pub"), "mosquitto and its clients")
+
+
+@pytest.fixture
 def cluster(kafka, redis_server):
     """Settings for workers with topics of their own."""
     prefix = f"test-{uuid.uuid4().hex[:8]}"

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from clan_cli.commands import demo, evaluate, inspect, replay, score, serve, train
+from clan_cli.commands import demo, drill, evaluate, inspect, replay, score, serve, train
 
 app = typer.Typer(
     help="Tells carers what a resident is doing, and alerts them when it is something never seen before.",
@@ -34,6 +34,7 @@ def _root(
 
 for command in (demo.demo, serve.serve, train.train, evaluate.evaluate, inspect.inspect, score.score, replay.replay):
     app.command()(command)
+app.command("test-alert")(drill.drill)
 
 
 def main() -> None:

@@ -1,6 +1,4 @@
-import asyncio
 import json
-from contextlib import asynccontextmanager
 
 import httpx
 import msgspec
@@ -9,11 +7,11 @@ import pytest
 from clan_model.core import to_datetime
 from clan_service.core.settings import Settings
 from clan_service.inputs.decoding import encode_events
-from clan_service.server import running
 from clan_service.storage.stores.sqlite import SqliteStore
 from tests.support.files import FileSink, FolderSource
 from tests.support.homes import START_MS, answers, assert_same, by_id, motion
-from tests.support.processes import json_lines, wait_for
+from tests.support.processes import json_lines
+from tests.support.serving import serving, until
 
 ROWS = motion("a", START_MS, 20)
 
@@ -22,17 +20,6 @@ ROWS = motion("a", START_MS, 20)
 def settings(request, tmp_path):
     own = request.getfixturevalue("cluster") if request.param == "kafka" else {"state": tmp_path / "state"}
     return Settings(port=0, clock="event", device="cpu", **own)
-
-
-@asynccontextmanager
-async def serving(bundle, settings, **parts):
-    async with running([bundle], settings, **parts) as url, httpx.AsyncClient(base_url=url, trust_env=False) as http:
-        await until(lambda: httpx.get(f"{url}/readyz", trust_env=False).is_success, "readiness")
-        yield http
-
-
-async def until(check, what):
-    return await asyncio.to_thread(wait_for, check, what)
 
 
 async def written(folder, topic, count):

@@ -17,6 +17,7 @@ from clan_service.http.event_routes import add_event_routes
 from clan_service.http.export_routes import add_export_routes
 from clan_service.http.gate import Gate
 from clan_service.http.model_routes import add_model_routes
+from clan_service.http.notification_routes import add_notification_routes
 from clan_service.http.openapi import Documentation
 from clan_service.http.operations_routes import add_operations_routes
 from clan_service.http.parameters import refuse_unread_input
@@ -49,6 +50,7 @@ def build_app(context: Context, stream: Stream) -> ASGIApp:
         add_query_routes,
         add_action_routes,
         add_rule_routes,
+        add_notification_routes,
         add_operations_routes,
         add_console_routes,
     ):

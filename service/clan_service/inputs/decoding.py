@@ -26,6 +26,7 @@ from clan_model.core import (
     InputError,
     Rejection,
     content_id,
+    in_plain_words,
     seconds_to_ms,
     to_datetime,
     to_ms,
@@ -131,13 +132,7 @@ def check_nesting(data: bytes) -> None:
 
 
 def as_field_error(error: ValueError | msgspec.DecodeError) -> FieldError:
-    """msgspec gives the field's path, or its name in backquotes, inside its message."""
-    text = str(error)
-    if not isinstance(error, msgspec.ValidationError):
-        return FieldError("body", f"not valid JSON: {text}")
-    reason, _, path = text.partition(" - at `$")
-    named = re.findall(r"field `(.+)`", reason)
-    return FieldError(".".join([*filter(None, [path.strip(".`")]), *named]) or "body", reason)
+    return FieldError(*in_plain_words(error))
 
 
 @lru_cache(maxsize=2**16)

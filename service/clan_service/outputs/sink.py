@@ -1,5 +1,7 @@
 """What every destination of the stream's output has in common."""
 
+import re
+import socket
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Literal, NamedTuple, Self
@@ -29,6 +31,12 @@ class Service(NamedTuple):
     metrics: Metrics
     models: Reloader
     url: str
+
+    @property
+    def console(self) -> str:
+        """The address that links lead to."""
+        own = re.sub(r"//(0\.0\.0\.0|\[::\]):", f"//{socket.gethostname()}:", self.url)
+        return (self.settings.console_url or own).rstrip("/")
 
 
 class Sink(ABC):

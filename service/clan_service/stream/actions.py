@@ -7,6 +7,7 @@ from clan_model.engine import Facility, Home, acknowledge, configure, group_of, 
 from clan_model.scoring import ModelRegistry
 from clan_service.storage import queries
 from clan_service.storage.stores.base import Store
+from clan_service.stream.drill import drill_messages
 
 
 async def carry_out(
@@ -36,4 +37,6 @@ async def carry_out(
         exemplars = [exemplar for each in alerts for exemplar in await queries.find_exemplars(store, each.alert)]
         messages = settle(subject, alerts, exemplars, action, registry)
         return messages, [replace(action, alerts=tuple(each.alert for each in alerts))]
+    elif action.kind == "test":
+        return drill_messages(action, registry.zone_for(action.home, "").key), [action]
     return [], [action]

@@ -1,0 +1,1 @@
+"""Tells people of alerts, through Apprise."""
