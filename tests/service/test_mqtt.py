@@ -27,7 +27,7 @@ def broker(mosquitto_programs, tmp_path):
 
 
 async def test_events_outlast_restarts_of_the_broker_and_the_service_and_homes_appear_in_home_assistant(
-    bundle, back_end, broker, tmp_path
+    back_end, broker, tmp_path
 ):
     hook, start_s, file = Webhook(), now_ms() // 1_000 - 100, tmp_path / "events.jsonl"
     settings = Settings.read(
@@ -48,7 +48,7 @@ async def test_events_outlast_restarts_of_the_broker_and_the_service_and_homes_a
 
     broker.publish("zigbee2mqtt/hall", {"occupancy": True}, retain=True)
     with hook:
-        async with serving(bundle, settings, sinks=[FileSink(tmp_path)]) as http:
+        async with serving(None, settings, sinks=[FileSink(tmp_path)]) as http:
             await until(lambda: broker.logged(f"SUBACK to {prefix}-reader"), "the subscription")
             send(*range(20))
             broker.stop(signal.SIGTERM)
@@ -74,7 +74,7 @@ async def test_events_outlast_restarts_of_the_broker_and_the_service_and_homes_a
         broker.stop(signal.SIGTERM)
         broker.start()
 
-        async with serving(bundle, settings, sinks=[FileSink(tmp_path)]) as http:
+        async with serving(None, settings, sinks=[FileSink(tmp_path)]) as http:
             await until(lambda: stored() == set(range(60)), "the events around the service's restart")
             (alert,) = map(json.loads, await asyncio.to_thread(broker.queued, f"{prefix}/alerts", 1))
             assert (alert["home"], alert["kind"], alert["start"][:19]) == ("flat-3", "alarm", pressed[:19])
