@@ -4,10 +4,8 @@ import time
 from typing import Any, NamedTuple
 
 import httpx
-import msgspec
 
 from clan_model.core import InputError
-from clan_service.http.notification_routes import Notifications
 
 _POLL_S = 0.3
 _SLOW = "nothing was sent in time"
@@ -34,16 +32,16 @@ def send_test(url: str, token: str | None, seconds: float) -> tuple[str, list[Ou
 
         episode, deadline_s = ask("POST", "/notifications/test")["id"], time.monotonic() + seconds
         while True:
-            outcomes = _outcomes(msgspec.convert(ask("GET", "/notifications", alert=episode), Notifications))
+            outcomes = _outcomes(ask("GET", "/notifications", alert=episode))
             if all(outcome.problem != _SLOW for outcome in outcomes) or time.monotonic() > deadline_s:
                 return episode, outcomes
             time.sleep(_POLL_S)
 
 
-def _outcomes(now: Notifications) -> list[Outcome]:
-    tried = {delivery.contact: delivery.problem for delivery in now.deliveries}
-    outcomes = [Outcome(contact.name, tried.get(contact.name, _SLOW)) for contact in now.contacts]
-    for link in now.links:
-        if link.name != "notifications":
-            outcomes.append(Outcome(link.name, link.problem or (_SLOW if link.name in now.waiting else None)))
+def _outcomes(shown: dict[str, Any]) -> list[Outcome]:
+    tried = {delivery["contact"]: delivery["problem"] for delivery in shown["deliveries"]}
+    outcomes = [Outcome(contact["name"], tried.get(contact["name"], _SLOW)) for contact in shown["contacts"]]
+    for link in shown["links"]:
+        if (name := link["name"]) != "notifications":
+            outcomes.append(Outcome(name, link["problem"] or (_SLOW if name in shown["waiting"] else None)))
     return outcomes

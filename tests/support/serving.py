@@ -11,7 +11,8 @@ from tests.support.processes import wait_for
 
 @asynccontextmanager
 async def serving(bundle, settings, **parts):
-    async with running([bundle], settings, **parts) as url, httpx.AsyncClient(base_url=url, trust_env=False) as http:
+    bundles = [bundle] if bundle else []
+    async with running(bundles, settings, **parts) as url, httpx.AsyncClient(base_url=url, trust_env=False) as http:
         await until(lambda: httpx.get(f"{url}/readyz", trust_env=False).is_success, "readiness")
         yield http
 
