@@ -1,0 +1,160 @@
+"""A flat's first fortnight in a service that was given no bundle, and then its bundle beside those of `clan train`.
+
+    python -m benchmarks.self_training [--clan PATH] [--kafka] [--spoilt] [FLAT...]
+
+Cooking is cut from the fortnight, so that the days after it hold a real activity that no bundle has seen.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import clan_training
+from benchmarks.measuring import data, row
+from benchmarks.recorded import record
+from clan_model import Detector
+from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
+from clan_model.engine import Pupil
+from clan_model.events import Event, SensorTable
+from clan_training.data.dataset import sliding_windows
+from clan_training.data.recording import Recording
+from clan_training.evaluation.candidate import Trial
+from tests.service.test_self_training import traces
+from tests.support.homes import post
+from tests.support.processes import CLAN, Redis, Service, wait_for
+
+FLATS = ("hh103", "hh103+28", "hh110", "hh114")
+"""Those with days to test on after a fortnight. After a plus come the days to skip."""
+DAYS = 14
+SEEDS = (1, 2)
+_COLLAPSED = "collapsed-flat"
+_NOTICED_S = 6
+"""The trainer has looked at the homes by then."""
+
+
+@contextmanager
+def serving(command: list[str], is_on_kafka: bool) -> Iterator[tuple[list[Service], Path]]:
+    """With no argument, and no setting but a free port and a folder."""
+    with ExitStack() as stack:
+        folder, cluster = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
+        if is_on_kafka:
+            cluster = {"kafka": os.environ["CLAN_TEST_KAFKA"], "redis": stack.enter_context(Redis(folder)).url}
+            cluster["prefix"] = f"self-{uuid.uuid4().hex[:8]}"
+        workers = [stack.enter_context(Service([], folder, command, **cluster)) for _ in range(1 + is_on_kafka)]
+        yield [worker.ready(300) for worker in workers], folder / "state"
+
+
+def training(worker: Service) -> dict:
+    return worker.http.get("/models").json()["training"]
+
+
+def send(workers: list[Service], rows: list[Event]) -> None:
+    """Returns once they have been scored, and any training that they set off has ended."""
+    post(workers[0], rows).raise_for_status()
+    newest, path = to_datetime(rows[-1][2] - 2 * MINUTE_MS).isoformat(), f"/homes/{rows[0][0]}"
+    wait_for(lambda: (workers[-1].http.get(path).json().get("last_window") or "") >= newest, "the windows", 300)
+    if workers[-1].http.get(path).json()["learning_days_left"] <= 1:
+        time.sleep(_NOTICED_S)
+        while training(workers[-1])["state"] != "waiting":
+            time.sleep(1)
+
+
+def minutes_to_alert(workers: list[Service], first_day: list[Event]) -> float:
+    """In a copy of the flat whose resident stops moving late in the morning, while its hub goes on."""
+    stop_ms = first_day[0][2] // DAY_MS * DAY_MS + 11 * HOUR_MS
+    rows: list[Event] = [(_COLLAPSED, *event[1:]) for event in first_day if event[2] < stop_ms]
+    fell_ms = rows[-1][2]
+    send(workers, rows + [(_COLLAPSED, "heartbeat", fell_ms + at * MINUTE_MS, None) for at in range(1, 12 * 60)])
+    alerts = workers[-1].http.get("/alerts", params={"home": _COLLAPSED, "state": "open"}).json()["alerts"]
+    starts = [np.datetime64(alert["start"][:-1], "ms").astype(int) for alert in alerts if alert["severity"] == "urgent"]
+    return round((min(starts) - fell_ms) / MINUTE_MS)
+
+
+def without_cooking(whole: Recording) -> Recording:
+    times, is_kept = whole.events.time_ms, np.ones(len(whole.events), bool)
+    for label in whole.labels:
+        if label.activity.startswith("Cook"):
+            is_kept &= (times < label.start_ms) | (times > label.end_ms)
+    return Recording(whole.events.take(is_kept))
+
+
+def spoilt(rows: list[Event], sensors: list[str]) -> list[Event]:
+    """As if a faulty hub made up a firing every two minutes or so."""
+    chance, (home, _, first_ms, _) = np.random.default_rng(rows[0][2]), rows[0]
+    times = chance.integers(first_ms // DAY_MS * DAY_MS, rows[-1][2], 720).tolist()
+    return sorted(rows + [(home, str(chance.choice(sensors)), at, "on") for at in times], key=lambda event: event[2])
+
+
+def figures(detector: Detector, whole: Recording, start_ms: int) -> dict[str, float]:
+    home, later = whole.events.home.names[0], whole.between(start_ms - HOUR_MS, start_ms + DAYS * DAY_MS)
+    ordinary = without_cooking(whole).between(None, start_ms + DAYS * DAY_MS).events
+    tried, days = Trial(ordinary, [Pupil(home, "UTC", 1, start_ms, [], [])], "UTC", SensorTable()).run(detector)
+    windows = sliding_windows(later, detector.layout)
+    novelty = np.concatenate([detector.score(chunk).novelty for chunk in windows.chunks()])
+    cooking = [label for label in later.labels if label.activity.startswith("Cook")]
+    is_new = windows.touching(cooking)
+    is_clear = is_new | ~windows.touching(cooking, detector.layout.window.length_ms)
+    return {
+        "tested_days": days,
+        "alerts_per_day": tried.alerts_per_day,
+        "planted_caught": tried.caught / tried.planted,
+        "cooking_auroc": roc_auc_score(is_new[is_clear], novelty[is_clear]),
+    }
+
+
+def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bool) -> list[dict[str, object]]:
+    home, _, skipped = flat.partition("+")
+    whole = clan_training.read(data("casas_hh") / f"{home}.txt", home=home)
+    first_ms = (int(whole.events.time_ms[0]) // DAY_MS + int(skipped or 0)) * DAY_MS
+    whole = whole.between(first_ms, None)
+    fortnight = without_cooking(whole).between(None, first_ms + DAYS * DAY_MS)
+    run: dict[str, object] = {"flat": flat, "back_end": "kafka" if is_on_kafka else "embedded"}
+    with serving(command, is_on_kafka) as (workers, state):
+        for day in range(DAYS):
+            rows = fortnight.between(first_ms + day * DAY_MS, first_ms + (day + 1) * DAY_MS).events.tolist()
+            if not day:
+                run["collapse_minutes"] = minutes_to_alert(workers, rows)
+                workers[0].http.delete(f"/homes/{_COLLAPSED}").raise_for_status()
+            if rows:
+                is_bad = is_spoilt and 8 <= day < DAYS - 2
+                send(workers, spoilt(rows, list(whole.events.sensor.names)) if is_bad else rows)
+            if any(each["outcome"] == "adopted" for each in training(workers[0])["decisions"]):
+                run.setdefault("first_day", day + 1)
+        decisions = training(workers[0])["decisions"]
+        for decision in decisions[::-1]:
+            print(flat, decision, flush=True)
+        run["outcomes"] = " ".join(decision["outcome"] for decision in decisions[::-1])
+        version = next(each["version"] for each in decisions if each["outcome"] == "adopted")
+        wait_for(lambda: all(training(worker)["in_use"] == version for worker in workers), "every worker to change")
+        bundles = {"itself": Detector.load(state / "models" / version, "cpu")}
+        workers[0].http.delete(f"/homes/{home}").raise_for_status()
+        run["traces"] = len(traces(state, home) + traces(state, _COLLAPSED))
+    for seed in () if is_spoilt or is_on_kafka else SEEDS:
+        bundles[f"seed {seed}"] = Detector(clan_training.train(fortnight, seed=seed).bundle, "cpu")
+    return [run | {"bundle": name} | figures(each, whole, first_ms + DAYS * DAY_MS) for name, each in bundles.items()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("flats", nargs="*", default=FLATS)
+    parser.add_argument("--clan", help="an installed command, in place of this checkout's")
+    parser.add_argument("--kafka", action="store_true", help="two workers, on the broker in CLAN_TEST_KAFKA")
+    parser.add_argument("--spoilt", action="store_true", help="made-up firings from the ninth day to the twelfth")
+    asked, rows = parser.parse_args(), []
+    for flat in asked.flats:
+        for found in live_through(flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt):
+            row(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in found.values()))
+            rows.append(found)
+    record("self_training" + "_kafka" * asked.kafka + "_spoilt" * asked.spoilt, rows)
+
+
+if __name__ == "__main__":
+    main()
