@@ -22,7 +22,8 @@ x-worker: &worker
     CLAN_KAFKA: kafka:19092
     # Docker restarts a container that exits, and never one that is only unhealthy.
     CLAN_EXIT_AFTER_STALL_S: 60
-  volumes: ["bundles:/bundles:ro"]
+  # All workers share the archive, and the bundles that they train.
+  volumes: ["bundles:/bundles:ro", "state:/state"]
   networks:
     default: {aliases: [clan-workers]}
   stop_grace_period: 30s
@@ -147,3 +148,4 @@ volumes:
   kafka:
   prometheus:
   redis:
+  state:

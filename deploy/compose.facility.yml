@@ -1,10 +1,11 @@
-# Your own bundles in place of the demo. The other name gives it other volumes, so no simulated data is in them.
+# A real facility in place of the demo. The other name gives it other volumes, so no simulated data is in them.
+# It trains itself, unless BUNDLES names your own, such as /bundles/flats:/bundles/watches, in BUNDLE_FOLDER.
 name: clan
 
 x-worker: &worker
   environment:
-    CLAN_BUNDLES: ${BUNDLES:?name the bundles, such as /bundles/flats:/bundles/watches}
-  volumes: ["${BUNDLE_FOLDER:?name the folder that holds the bundles}:/bundles:ro"]
+    CLAN_BUNDLES: ${BUNDLES:-}
+  volumes: ["${BUNDLE_FOLDER:-bundles}:/bundles:ro"]
   depends_on:
     demo-training: {condition: service_completed_successfully, required: false}
 

@@ -1,4 +1,5 @@
-# Builds the workers' image with CUDA, and gives them a GPU. It needs the NVIDIA Container Toolkit.
+# Builds the workers' image with CUDA, and gives them a GPU for scoring and training.
+# It needs the NVIDIA Container Toolkit.
 x-worker: &worker
   build:
     context: .

@@ -64,6 +64,14 @@ def test_a_real_facility_shares_no_service_or_volume_with_the_demo(checkout):
     assert all(volume["name"] != demo["volumes"][name]["name"] for name, volume in real["volumes"].items())
 
 
+def test_a_facility_with_no_bundles_gives_its_workers_one_folder_to_train_in(checkout):
+    services = composed(checkout, "deploy/compose.facility.yml")["services"]
+    for worker in (services["clan"], services["worker"]):
+        assert not worker["environment"]["CLAN_BUNDLES"]
+        (state,) = [volume for volume in worker["volumes"] if volume["target"] == "/state"]
+        assert state["source"] == "state" and not state.get("read_only")
+
+
 def test_compose_restarts_a_worker_that_has_stalled(checkout):
     worker = composed(checkout)["services"]["clan"]
     assert worker["restart"] == "unless-stopped"
@@ -156,6 +164,17 @@ def test_the_chart_gives_valid_resources(more):
     assert {container[f"{kind}Probe"]["httpGet"]["path"] for kind in ("startup", "liveness", "readiness")} == {
         "/healthz"
     }
+
+
+def test_the_chart_needs_no_bundles_if_it_has_a_shared_claim_and_a_zone():
+    template = "template", DEPLOY / "helm/clan", "--set", "image=clan:1,kafka=kafka:9092,existingSecret=clan"
+    assert "set state.existingClaim" in run("helm", *template, check=False).stderr
+    text = run("helm", *template, "--set", "state.existingClaim=shared,timezone=Europe/London").stdout
+    (deployment,) = [each for each in yaml.safe_load_all(text) if each["kind"] == "Deployment"]
+    kubernetes_validate.validate(deployment, kubernetes_validate.latest_version(), strict=True)
+    pod = deployment["spec"]["template"]["spec"]
+    assert {"name": "state", "persistentVolumeClaim": {"claimName": "shared"}} in pod["volumes"]
+    assert [each["name"] for each in pod["containers"][0]["env"]] == ["CLAN_KAFKA", "CLAN_TIMEZONE"]
 
 
 def test_the_chart_will_not_install_without_a_secret():

@@ -1,6 +1,8 @@
 {{- $scheme := ternary "HTTPS" "HTTP" (hasKey .Values.env "CLAN_TLS_CERT") }}
 {{- $bundles := list }}
-{{- range .Values.bundles.names }}{{ $bundles = append $bundles (printf "/bundles/%s" .) }}{{ end -}}
+{{- range .Values.bundles.names }}{{ $bundles = append $bundles (printf "/bundles/%s" .) }}{{ end }}
+{{- $state := .Values.state.existingClaim }}
+{{- if not (or $state $bundles) }}{{ fail "set state.existingClaim, or bundles.names" }}{{ end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -28,6 +30,8 @@ spec:
             matchLabels: {{- include "clan.labels" . | nindent 14 }}
       securityContext:
         runAsNonRoot: true
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: clan
@@ -37,7 +41,15 @@ spec:
             - secretRef: {name: {{ required "set existingSecret" .Values.existingSecret | quote }}}
           env:
             - {name: CLAN_KAFKA, value: {{ required "set kafka" .Values.kafka | quote }}}
-            - {name: CLAN_BUNDLES, value: {{ join ":" $bundles | required "set bundles.names" | quote }}}
+            {{- if $bundles }}
+            - {name: CLAN_BUNDLES, value: {{ join ":" $bundles | quote }}}
+            {{- end }}
+            {{- if or .Values.timezone (not $bundles) }}
+            - {name: CLAN_TIMEZONE, value: {{ required "set timezone" .Values.timezone | quote }}}
+            {{- end }}
+            {{- if not $state }}
+            - {name: CLAN_ARCHIVE_DAYS, value: "0"}
+            {{- end }}
             {{- range $name, $value := .Values.env }}
             - {name: {{ quote $name }}, value: {{ quote $value }}}
             {{- end }}
@@ -58,16 +70,26 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            {{- if $bundles }}
             - {name: bundles, mountPath: /bundles, readOnly: true}
+            {{- end }}
+            {{- if $state }}
+            - {name: state, mountPath: /state}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             {{- if .Values.certificatesSecret }}
             - {name: certificates, mountPath: /certificates, readOnly: true}
             {{- end }}
       volumes:
+        {{- if $bundles }}
         - name: bundles
           persistentVolumeClaim:
             claimName: {{ required "set bundles.existingClaim" .Values.bundles.existingClaim | quote }}
             readOnly: true
+        {{- end }}
+        {{- with $state }}
+        - {name: state, persistentVolumeClaim: {claimName: {{ quote . }}}}
+        {{- end }}
         - {name: tmp, emptyDir: {}}
         {{- with .Values.certificatesSecret }}
         - {name: certificates, secret: {secretName: {{ quote . }}}}
