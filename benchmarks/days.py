@@ -23,7 +23,7 @@ from benchmarks.streaming import of_homes, recording
 from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, MINUTE_MS, DayRow, Span, to_datetime, to_ms
 from clan_model.engine import Engine
 from clan_model.events import Event, guess
-from clan_model.scoring import ModelRegistry
+from clan_model.scoring import ModelRegistry, Starter
 from clan_model.windows import Timing
 from clan_training.data.recording import Label, Recording
 from clan_training.evaluation.protocols.hazards import calm, registry_for
@@ -37,6 +37,7 @@ Measures = dict[str, float]
 _ONE_NIGHT_MS = 2 * HOUR_MS
 """Labelled sleeps no further apart are one night, if they add up to as much."""
 _LEAST_OUTING_MS = 5 * MINUTE_MS
+_COUPLE = "hh107"
 _MINUTES = ("went_to_bed", "got_up", "sleep_minutes", "minutes_out")
 _COUNTS = ("night_bathroom_visits", "outings")
 
@@ -94,9 +95,9 @@ def baseline(events: list[Event], midnight_ms: int) -> Measures:
     return found | _night([(start, end)], sum(at - last > 15 * MINUTE_MS for last, at in pairwise([0, *bathroom])))
 
 
-def measured(flat: Recording, registry: ModelRegistry) -> dict[date, Measures]:
-    """The days read no score, so a constant stands in for the network."""
-    engine = Engine(registry, Timing(), calm)
+def measured(flat: Recording) -> dict[date, Measures]:
+    """With no bundle, and no sensor map but what the home guesses and learns."""
+    engine = Engine(ModelRegistry([Starter("UTC")]), Timing())
     rows: list[DayRow] = [day for output in engine.run(flat.events, LATEST_MS) for day in output.days]
     found: dict[date, Measures] = defaultdict(dict)
     for day in rows + [day for home in engine.homes.values() for day in home.recent_days()]:
@@ -111,7 +112,7 @@ def _errors(home: str) -> Iterator[dict[str, object]]:
     flat = of_homes(recording("casas_hh"), {home})
     labels = sorted(flat.labels, key=lambda label: label.start_ms)
     events = [event for event in flat.events.tolist() if event[3] != "off" and guess(event[1]).type != "ignore"]
-    ours = measured(flat, registry_for(replace(flat, labels=[]), TrainOptions(device="cpu")))
+    ours = measured(flat)
     for number in range(events[0][2] // DAY_MS + 1, events[-1][2] // DAY_MS):
         midnight_ms = number * DAY_MS
         answers = {"CLAN": ours[to_datetime(midnight_ms).date()], "baseline": baseline(events, midnight_ms)}
@@ -138,7 +139,9 @@ def _summary(name: str, method: str, errors: pd.DataFrame) -> dict[str, object]:
 def labels() -> None:
     homes = sorted(recording("casas_hh").events.home.names)
     errors = pd.DataFrame(each for home in homes for each in _errors(home))
-    groups = {"held out": set(homes) - FIRST_FIVE, "chosen on": FIRST_FIVE} | {home: {home} for home in homes}
+    held_out = set(homes) - FIRST_FIVE
+    groups = {"held out": held_out, "held out, living alone": held_out - {_COUPLE}, "chosen on": FIRST_FIVE}
+    groups |= {home: {home} for home in homes}
     rows = [
         _summary(name, method, errors[errors.flat.isin(own) & (errors.method == method)])
         for name, own in groups.items()
@@ -150,14 +153,12 @@ def labels() -> None:
 
 
 def year() -> None:
-    """hh103's weeks, over and over for 400 days, through the embedded service."""
+    """hh103's weeks, over and over for 400 days, through the embedded service with no bundle."""
     flat = of_homes(recording("casas_hh"), {"hh103"})
     events = [event for event in flat.events.tolist() if guess(event[1]).type != "ignore"]
     first_ms, length_ms = events[0][2], (events[-1][2] - events[0][2]) // DAY_MS * DAY_MS + DAY_MS
-    with tempfile.TemporaryDirectory() as name:
-        folder, registry = Path(name), registry_for(flat, TrainOptions(device="cpu"))
-        next(iter(registry.detectors.values())).bundle.save(folder / "flat")
-        with Service([folder / "flat"], folder, clock="event") as service:
+    with tempfile.TemporaryDirectory() as folder:
+        with Service([], Path(folder), clock="event", archive_days=0) as service:
             service.ready()
             for shift_ms in range(0, 402 * DAY_MS, length_ms):
                 moved = [(home, sensor, at + shift_ms, value) for home, sensor, at, value in events]

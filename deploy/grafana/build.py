@@ -91,6 +91,7 @@ def facility() -> dashboard.Dashboard:
     silence = f"time() - max by (home) (clan_home_last_event_timestamp_seconds{WARD})"
     by_home = f"max by (home) (clan_home_novelty{WARD})"
     by_kind = f"sum by (kind) ({once('clan_kind_alerts')})"
+    waits = f"max by (ward, severity, quantile) (clan_acknowledge_seconds{WARD})"
     activities = query(f"max by (activity) (clan_home_activity{HOME})", "{{activity}}")
     return (
         board("facility", "12h")
@@ -107,7 +108,12 @@ def facility() -> dashboard.Dashboard:
                 "Alerts", f"max by (severity, kind, ward, home, room, handled, summary) (clan_alert_info{WARD})", 24
             )
         )
-        .with_panel(chart("Alerts by kind, in all wards", "none", query(by_kind, "{{kind}}"), width=24))
+        .with_panel(chart("Alerts by kind, in all wards", "none", query(by_kind, "{{kind}}")))
+        .with_panel(
+            chart("Time to acknowledge", "s", query(waits, "{{ward}} {{severity}}, {{quantile}}")).description(
+                "The median and the 90th percentile, among the facility's last 1,000 alert messages."
+            )
+        )
         .with_panel(ranking("Most unusual now", by_home, "none", (1, "orange"), (2, "red")))
         .with_panel(ranking("Time since the last event", silence, "s", (3 * 3_600, "orange")))
         .with_panel(ranking("Open alerts", f"max by (home) (clan_home_open_alerts{WARD})", "none", (1, "orange")))
@@ -125,6 +131,31 @@ def facility() -> dashboard.Dashboard:
             .thresholds(colours("blue"))
             .show_value(kinds.VisibilityMode.NEVER)
         )
+    )
+
+
+def days() -> dashboard.Dashboard:
+    def trend(title: str, unit: str, measure: str, scale: str = "") -> series.Panel:
+        own = f'max(clan_home_day{{home="$home",measure="{measure}"}})'
+        others = f'quantile(0.5, max by (home) (clan_home_day{{ward=~"$ward",measure="{measure}"}}))'
+        lines = query(own + scale, "$home"), query(others + scale, "median of the wards")
+        shown = chart(title, unit, *lines, width=8).line_interpolation(kinds.LineInterpolation.STEP_AFTER)
+        return shown.description("Each point is of the day before it. There is none where the sensors cannot tell.")
+
+    return (
+        board("days", "30d")
+        .refresh("15m")
+        .with_variable(choice("ward", "clan_ward_homes").multi(True).include_all(True).all_value(".*"))
+        .with_variable(choice("home", f"clan_home_day{WARD}"))
+        .with_panel(trend("Sleep", "m", "sleep_minutes"))
+        .with_panel(trend("Went to bed, in hours after noon", "none", "went_to_bed", " / 60 + 12"))
+        .with_panel(trend("Got up, in hours after midnight", "none", "got_up", " / 60"))
+        .with_panel(trend("Night bathroom visits", "none", "night_bathroom_visits"))
+        .with_panel(trend("Bathroom visits", "none", "bathroom_visits"))
+        .with_panel(trend("Kitchen visits", "none", "kitchen_visits"))
+        .with_panel(trend("Outings", "none", "outings"))
+        .with_panel(trend("Time out", "m", "minutes_out"))
+        .with_panel(trend("Time moving about", "m", "active_minutes"))
     )
 
 
@@ -170,6 +201,6 @@ def operations() -> dashboard.Dashboard:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("dashboards")
-    for describe in (facility, operations):
+    for describe in (facility, days, operations):
         text = JSONEncoder(sort_keys=True, indent=1).encode(describe().build())
         (folder / f"{describe.__name__}.json").write_text(text + "\n")

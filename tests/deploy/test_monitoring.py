@@ -120,7 +120,7 @@ def test_a_novelty_alert_of_the_demo_reaches_the_ward_with_its_summary(demo, ale
     wait_for(lambda: any(path == "/watchdog" for path, _ in alertmanager.calls), "the watchdog")
 
 
-@pytest.mark.parametrize("name", ["facility", "operations"])
+@pytest.mark.parametrize("name", ["facility", "days", "operations"])
 def test_every_query_of_a_dashboard_returns_series(demo, name):
     board = json.loads((DEPLOY / f"grafana/dashboards/{name}.json").read_text())
     queries = [target["expr"] for panel in board["panels"] for target in panel["targets"]]

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from clan_model.care import measures_of
 from clan_model.core import Action
-from clan_model.core.times import MINUTE_MS, to_datetime, to_ms
+from clan_model.core.times import HOUR_MS, MINUTE_MS, to_datetime, to_ms
 from clan_model.engine import configure, dump_state
+from clan_model.scoring import Starter
+from clan_training.simulation.flats import simulate
 from tests.model.test_facility import calm, run, use, without
-from tests.support.homes import NOW_MS, new_engine, restored
+from tests.support.homes import NOW_MS, START_MS, answers, new_engine, restored
 
 LONDON = ZoneInfo("Europe/London")
 FIRST = date(2025, 1, 6)
@@ -111,6 +113,21 @@ def test_a_holiday_is_one_outing_though_a_curtain_moves(detector):
 def test_a_pet_in_the_night_wakes_nobody(detector):
     pet = [row for time in ("00:40", "01:50", "05:20") for row in use("lounge.motion", clock(date(2025, 1, 7), time))]
     assert days_of(detector, lived(3) + pet)[1] == days_of(detector, lived(3))[1]
+
+
+def test_stray_firings_and_lost_events_leave_a_simulated_flats_days_as_they_were_lived():
+    """With no bundle. The first night began before the recording."""
+    recording = simulate(START_MS, days=14, flats=1).recording
+    days = answers(Starter("UTC"), recording.events).days[2:]
+    errors = []
+    for day in days:
+        midnight_ms = clock(day.date, "00:00")
+        near = [label for label in recording.labels if -6 <= (label.start_ms - midnight_ms) / HOUR_MS < 9]
+        first, *_, last = [label for label in near if label.activity == "Sleep"]
+        trips = sum(label.activity == "Toilet" and first.start_ms < label.start_ms < last.end_ms for label in near)
+        assert abs(to_ms(day.went_to_bed) - first.start_ms) + abs(to_ms(day.got_up) - last.end_ms) < 5 * MINUTE_MS
+        errors.append(day.night_bathroom_visits != trips or day.outings != 1)
+    assert len(days) >= 10 and sum(errors) <= 2
 
 
 def test_nobody_has_got_up_while_they_may_go_back_to_bed(detector):

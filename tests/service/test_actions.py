@@ -1,7 +1,9 @@
 """Carers' actions, through the embedded service and through Kafka workers."""
 
 import shutil
+import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import datetime
 
@@ -120,6 +122,7 @@ def test_an_alert_is_drawn_beside_the_closest_known_window_and_stays_listed_if_u
     (alert,) = night_alerts(service, wandering, "drawn", 0)
     detail = service.http.get(f"/alerts/{alert['alert']}").json()
     picture, hall = detail["evidence"], detector.layout.channels.index("hall.motion")
+    assert alert["start"] <= picture["end"] <= detail["alert"]["end"]
     assert picture["channels"] == detector.layout.sensor_channels
     assert sum(picture["observed"][hall]) > sum(picture["known"][hall]) and len(picture["known"][hall]) == 40
 
@@ -206,6 +209,46 @@ def test_a_lesson_is_recorded_survives_a_crash_and_a_retrained_bundle_and_can_be
         service.http.post(f"/actions/{action['id']}/undo")
         send(service, wandering("a", 2))
         assert night_alerts(service, wandering, "a", 2)
+
+
+def test_actions_for_a_frozen_shard_are_queued_and_happen_once_however_often_they_are_sent(
+    cluster, bundle, wandering, tmp_path
+):
+    settings = cluster | {"clock": "event", "partitions": 1, "session_timeout_s": 60}
+    with Service([bundle], tmp_path, **settings) as one, Service([bundle], tmp_path, **settings) as two:
+        one.ready(), two.ready()
+        for home in ("taught", "undone", "quiet", "left"):
+            send(one, wandering(home))
+        alerts = {home: night_alerts(one, wandering, home, 0)[0]["alert"] for home in ("taught", "undone")}
+        (dismissal,) = one.http.post(f"/alerts/{alerts['undone']}/dismiss").json()["actions"]
+        assert one.http.get("/homes/left/days").json()["days"]
+        owner, other = (one, two) if one.metric("clan_homes ") else (two, one)
+        requests = {
+            f"/alerts/{alerts['taught']}/teach": {"activity": "Night walk"},
+            f"/actions/{dismissal}/undo": None,
+            "/silences": {"home": "quiet", "kind": "away", "until": time.time() + 600},
+            "/homes/left/reset": None,
+        }
+
+        def send_all(times):
+            def status(path):
+                return other.http.post(path, json=requests[path], headers={"Idempotency-Key": "click"}).status_code
+
+            with ThreadPoolExecutor(8) as pool:
+                return set(pool.map(status, [*requests] * times))
+
+        owner.send(signal.SIGSTOP)
+        assert send_all(2) == {202}
+        owner.send(signal.SIGCONT)
+        assert send_all(1) == {200}
+
+        actions = other.http.get("/actions").json()["actions"]
+        assert sorted(each["kind"] for each in actions) == ["dismiss", "reset", "silence", "teach", "undo"]
+        latest = [other.http.get(f"/alerts/{name}").json()["alert"]["outcome"] for name in alerts.values()]
+        assert latest == ["taught", None] and not other.http.get("/homes/left/days").json()["days"]
+        (silence,) = other.http.get("/homes/quiet").json()["silences"]
+        assert other.http.post(f"/actions/{silence['id']}/undo").json()["undone"]
+        assert not other.http.get("/homes/quiet").json()["silences"]
 
 
 def test_no_file_of_the_embedded_store_holds_a_deleted_home_or_a_former_residents_lessons(bundle, wandering, tmp_path):

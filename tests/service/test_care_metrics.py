@@ -1,4 +1,7 @@
+from datetime import datetime
+
 import msgspec
+import pytest
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -8,6 +11,7 @@ from clan_service.http.care_metrics import CareMetrics
 from clan_service.storage.keys import key
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.storage.stores.sqlite import SqliteStore
+from tests.model.test_days import lived
 from tests.support.homes import WATCHED_MS, motion, post, renamed
 from tests.support.processes import wait_for
 
@@ -48,6 +52,19 @@ def test_series_follow_a_home_to_its_ward_and_go_with_it(service):
     wait_for(lambda: of_home(service, home).get("clan_home_novelty") == expected, "the new ward alone")
     service.http.delete(f"/homes/{home}").raise_for_status()
     wait_for(lambda: not of_home(service, home), "the series to go")
+
+
+def test_the_last_whole_day_and_the_time_to_acknowledge_are_reported(service):
+    rows = lived(3, home="daily", trips=lambda day: day + 1)
+    post(service, [*rows, ("daily", "smoke", rows[-1][2], "on")]).raise_for_status()
+    service.http.patch("/homes/daily", json={"ward": "Daily"})
+    (alert,) = service.http.get("/alerts?home=daily&kind=alarm").json()["alerts"]
+    answered = service.http.post(f"/alerts/{alert['alert']}/acknowledge").json()["acknowledged_at"]
+    visits = 'clan_home_day{home="daily",measure="night_bathroom_visits",ward="Daily"}'
+    wait_for(lambda: service.metric(visits) == 2, "the second day")
+    waited = datetime.fromisoformat(answered) - datetime.fromisoformat(alert["start"])
+    median = service.metric('clan_acknowledge_seconds{quantile="0.5",severity="urgent",ward="Daily"}')
+    assert median == pytest.approx(waited.total_seconds())
 
 
 async def scraped(care):

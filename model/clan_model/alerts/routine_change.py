@@ -20,6 +20,7 @@ _SIGNIFICANCE = 4.0
 _LEAST_SPREAD = 0.35
 """In square roots of minutes, where chance alone gives 0.5."""
 _RATIO = 1.6
+_LEAST_MINUTES = 4
 _LASTING = 0.5
 """A change goes on for as long as it is this share of what would begin one."""
 _NAMED = 2
@@ -65,6 +66,7 @@ def changes(days: list[Day], sensors: list[str], slack: float = 1.0) -> list[Cha
     steady = (np.sign(new - old.mean(0)) == np.sign(significance)).sum(0) >= _RECENT_DAYS - 1
     was, now = before.mean(0), recent.mean(0)
     large = np.maximum(was, now) >= (_RATIO * np.minimum(was, now) + 1) * slack
+    large &= np.abs(now - was) >= _LEAST_MINUTES * slack
     found = (np.abs(significance) >= _SIGNIFICANCE * slack) & large & steady & _in_service(minutes.sum(2) > 0)[:, None]
     cells = [
         Change(abs(significance[at]), sensors[at[0]], QUARTERS[at[1]], was[at], now[at])

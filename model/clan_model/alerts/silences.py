@@ -14,19 +14,19 @@ class SilenceEffect(Struct, frozen=True):
 
 
 _ODD_DAYS = ("novel_activity", "activity_of_concern", "routine_change", "kitchen_unused", "sensor_silent")
+_ODD_WORDS = "Hides unusual activity, activities of concern in the rooms, changes of routine, and what goes unused."
 
 SILENCE_EFFECTS = (
     SilenceEffect(
         "visitors",
         _ODD_DAYS,
-        "Hides unusual activity and activities of concern in the rooms, changes of routine, and unused sensors. "
-        "No movement, going out at night, not coming back, alarms, your own rules, a watch and a lost hub still alert.",
+        f"{_ODD_WORDS} You are still told of stillness, night exits, not coming back, alarms, your own rules, a "
+        "watch's alerts and a lost hub.",
     ),
     SilenceEffect(
         "away",
         (*_ODD_DAYS, "inactivity", "night_exit", "not_returned", "rule"),
-        "Hides unusual activity and activities of concern in the rooms, changes of routine, unused sensors, and your "
-        "own rules about something that is not used. It also hides no movement, going out at night and not coming "
-        "back, until five hours after it ends. Alarms, your other rules, a watch and a lost hub still alert.",
+        f"{_ODD_WORDS} It also hides stillness, night exits and not coming back, until five hours after it ends. You "
+        "are still told of alarms, your rules about anything but what is unused, a watch's alerts and a lost hub.",
     ),
 )

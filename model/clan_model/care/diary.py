@@ -5,14 +5,14 @@ have come.
 """
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta
 
 import numpy as np
 
 from clan_model.care.hearing import Hearing
 from clan_model.care.measures import Measurer, minute_at
-from clan_model.care.signs import EXIT, KITCHEN, LONE, PLACES, Signs, bits_of, place_of
+from clan_model.care.signs import EXIT, INTO_BED, KITCHEN, LONE, OUT_OF_BED, PLACES, Signs, bits_of, place_of
 from clan_model.core.messages import DayRow
 from clan_model.core.stored import Stored
 from clan_model.core.times import DAY_MS, MINUTE_MS, Span, to_datetime, zone_named
@@ -24,6 +24,8 @@ _LOOSE = 24
 """So many minutes gather before they are packed. The diary is saved with every window, so it must be small."""
 _KEPT_EARLIER = 4
 """Of the signs before what is needed, which may show that the resident had gone out."""
+_BED_TRUSTED = 24 * 60
+"""Minutes. A bed's sensor that has said nothing for longer may have failed."""
 _DAY = timedelta(days=1)
 _AFTERNOON = time(16)
 
@@ -58,10 +60,10 @@ class Diary(Stored, omit_defaults=True):
             since_ms = minute_at(self.first_day, time(), zone_named(timezone)) * MINUTE_MS - DAY_MS
             self.outages = [span for span in outages if span[1] > since_ms]
 
-    def note(self, time_ms: int, people: Sequence[SensorInfo]) -> None:
+    def note(self, time_ms: int, people: Sequence[SensorInfo], is_on: Mapping[str, bool]) -> None:
         """Takes the sensors that showed a person in the minute before that time. It may come again, or late."""
         self.knows_exit = self.knows_exit or any(sensor.type == "exit" for sensor in people)
-        self.loose[_minute(time_ms)] = bits = bits_of(people, self.knows_exit)
+        self.loose[_minute(time_ms)] = bits = bits_of(people, is_on, self.knows_exit)
         self.places |= bits & PLACES
         if len(self.loose) >= _LOOSE:
             self._pack(self._signs())
@@ -75,8 +77,9 @@ class Diary(Stored, omit_defaults=True):
         self.first_day = rows[-1].date
         signs, cut = self._signs(), minute_at(self.first_day - _DAY, _AFTERNOON, zone_named(self.timezone))
         earlier = [sign for sign in signs if sign[0] < cut]
-        believed = [sign for sign in earlier[:-1] if not sign[1] & LONE][-_KEPT_EARLIER:]
-        self._pack(believed + signs[max(0, len(earlier) - 1) :])
+        believed = [sign for sign in earlier if not sign[1] & LONE][-_KEPT_EARLIER:]
+        beds = [sign for sign in earlier if sign[1] & (INTO_BED | OUT_OF_BED) and sign[0] > cut - _BED_TRUSTED]
+        self._pack(sorted({*believed, *beds[-1:], *earlier[-1:]}) + signs[len(earlier) :])
         return rows[:-1], rows[-1]
 
     def keep_to(self, sensors: Sequence[SensorInfo], hearing: Hearing) -> None:

@@ -13,7 +13,9 @@ from clan_model.care.signs import (
     ENDS_AT_REST,
     ENDS_IN_BEDROOM,
     EXIT,
+    INTO_BED,
     KITCHEN,
+    OUT_OF_BED,
     LONE,
     PLACES,
     Signs,
@@ -22,35 +24,60 @@ from clan_model.core.times import Span
 
 _SETTLED = 3
 """A stay in the bedroom begins and ends with dressing. That is over at the first pause this long."""
-_ASLEEP = 30
+_ASLEEP = 20
 """A stay with a pause this long is sleep."""
 _DOZING = 10
 """Between two sleeps, so is a stay this long, however restless."""
 AWAKE = 90
 """Sleeps further apart are not one night's."""
 _LEAST_NIGHT = 90
+_ON_THE_WAY, _IN_THERE = 3, 10
 _ABOUT = KITCHEN | EXIT | ENDS_AT_REST
 
 
+def _as_the_bed_says(signs: Signs) -> Signs:
+    """Once a bed's sensor has spoken, only someone in that bed is asleep, and no lone firing gets them out of it."""
+    kept, bed = [], 0
+    for minute, bits in signs:
+        bed = bits & (INTO_BED | OUT_OF_BED) or bed
+        if bits & INTO_BED:
+            kept.append((minute, bits | ENDS_IN_BEDROOM))
+        elif bed == OUT_OF_BED:
+            kept.append((minute, bits & ~(BEGINS_IN_BEDROOM | ENDS_IN_BEDROOM)))
+        elif not bed or bits & BEDROOM or not bits & LONE:
+            kept.append((minute, bits))
+    return kept
+
+
 def without_strays(signs: Signs) -> Signs:
-    """Leaves out lone firings in the day rooms, where the resident was in the bedroom both before and after."""
+    """Leaves out lone firings in other rooms, where the resident was in the bedroom both before and after."""
     kept: Signs = []
     strays: Signs = []
-    for sign in signs:
+    signs = _as_the_bed_says(signs)
+    for at, sign in enumerate(signs):
         bits = sign[1]
-        if bits & LONE and not bits & (BEDROOM | BATHROOM) and kept and kept[-1][1] & ENDS_IN_BEDROOM:
+        may_be_stray = bits & LONE and not bits & BEDROOM and kept and kept[-1][1] & ENDS_IN_BEDROOM
+        if may_be_stray and not (bits & BATHROOM and _is_borne_out(signs, at)):
             strays.append(sign)
             continue
-        if strays and (not bits & BEGINS_IN_BEDROOM or _has_trail(kept[-1][0], strays)):
+        is_in_bedroom = bits & BEGINS_IN_BEDROOM or (bits & BATHROOM and not bits & _ABOUT)
+        if strays and (not is_in_bedroom or _has_trail(kept[-1][0], strays)):
             kept += strays
         kept.append(sign)
         strays = []
     return kept + strays
 
 
+def _is_borne_out(signs: Signs, at: int) -> bool:
+    """One firing in the bathroom may be all of a visit, but then someone is seen on the way there or back."""
+    near = signs[max(0, at - 1) : at] + signs[at + 1 : at + 2]
+    return any(abs(minute - signs[at][0]) <= (_IN_THERE if bits & BATHROOM else _ON_THE_WAY) for minute, bits in near)
+
+
 def _has_trail(left: int, strays: Signs) -> bool:
-    """Whether they begin as the bedroom's signs end, and go on as someone who sits up would."""
-    return len(strays) > 2 and strays[0][0] - left <= _SETTLED
+    """Whether they begin as the bedroom's signs end, and come as often as those of someone who sits up."""
+    first, last = strays[0][0], strays[-1][0]
+    return len(strays) > 2 and first - left <= _SETTLED and last - first < _ASLEEP * len(strays)
 
 
 def _leading_to_bedroom(signs: Signs) -> list[bool]:

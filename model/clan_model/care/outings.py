@@ -6,30 +6,30 @@ from clan_model.core.times import Span
 _LEAST = 5
 _UNCONFIRMED = 15
 """So long a quiet after the door is taken for an outing, until a sign without the door shows that it was none."""
-_LEAVING = 1
-"""Movement this soon after the door is its own room's sensor seeing the resident go."""
-_STRAYS, _STRAY_EVERY, _STRAYS_APART = 3, 20, 2
-"""An empty home may have a few lone firings, or one in so many minutes, but not in quick succession."""
+_AT_THE_DOOR = 3
+"""Movement this near a use of the door is its own room's sensor seeing the resident go or come."""
+_STRAYS, _STRAY_EVERY = 3, 20
+"""An empty home may have a few lone firings, and one more in so many minutes."""
 
 
 def find_outings(signs: Signs, until: int) -> list[Span]:
     """An outing is a quiet with an exit at each end. The last may go on."""
     outings = []
-    door = left = latest = strays = 0
-    for minute, bits in signs:
-        if bits & EXIT:
+    door = left = strays = 0
+    for at, (minute, bits) in enumerate(signs):
+        if not door and not bits & EXIT:
+            continue
+        soon = signs[at : at + _AT_THE_DOOR + 1]
+        if any(later - minute <= _AT_THE_DOOR and seen & EXIT for later, seen in soon):
             if door and minute - left >= _LEAST:
                 outings.append((left, minute))
             door, left, strays = minute, minute, 0
-        elif door and minute - door <= _LEAVING and not bits & (BEDROOM | BATHROOM):
+        elif minute - door <= _AT_THE_DOOR and not bits & (BEDROOM | BATHROOM):
             left = minute
-        elif door and bits & LONE and minute - latest > _STRAYS_APART:
+        elif bits & LONE and minute - door > _AT_THE_DOOR and strays < _STRAYS + (minute - left) // _STRAY_EVERY:
             strays += 1
-            if strays > max(_STRAYS, (minute - left) // _STRAY_EVERY):
-                door = 0
         else:
             door = 0
-        latest = minute
     if door and until - left >= _UNCONFIRMED:
         outings.append((left, until))
     return outings

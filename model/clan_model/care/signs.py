@@ -1,6 +1,6 @@
 """What a minute's signs of life showed, in few enough bits that days of them can be kept."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clan_model.events.sensor_map import SensorInfo
 
@@ -21,6 +21,9 @@ ENDS_AT_REST = 128
 """In the living room, or on a seat."""
 LONE = 256
 """One detector and nothing else, which may be a draught, a pet or the sun."""
+INTO_BED = 512
+OUT_OF_BED = 1_024
+"""As a bed's sensor says."""
 
 _ROOMS = {"bedroom": BEDROOM, "bathroom": BATHROOM, "kitchen": KITCHEN}
 
@@ -32,7 +35,7 @@ def place_of(sensor: SensorInfo, knows_exit: bool) -> int:
     return BEDROOM if sensor.type == "bed" else _ROOMS.get(sensor.room, ELSEWHERE)
 
 
-def bits_of(sensors: Sequence[SensorInfo], knows_exit: bool) -> int:
+def bits_of(sensors: Sequence[SensorInfo], is_on: Mapping[str, bool], knows_exit: bool) -> int:
     """Takes the sensors that showed a person in one minute, the latest last."""
     places, bits, last = [place_of(sensor, knows_exit) for sensor in sensors], 0, sensors[-1]
     for place in places:
@@ -45,4 +48,6 @@ def bits_of(sensors: Sequence[SensorInfo], knows_exit: bool) -> int:
         bits |= ENDS_AT_REST
     if len(sensors) == 1 and last.type in ("motion", "presence", "appliance"):
         bits |= LONE
+    if beds := [is_on[sensor.sensor] for sensor in sensors if sensor.type == "bed"]:
+        bits |= INTO_BED if any(beds) else OUT_OF_BED
     return bits

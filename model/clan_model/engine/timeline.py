@@ -54,7 +54,7 @@ class Timeline:
             home.counted_ms = max(home.counted_ms, activity.time_ms)
             if people := home.movement.of_people(activity.time_ms, [home.sensors[name] for name in activity.signs]):
                 home.movement.take(activity.time_ms, activity.hour, people)
-                home.diary.note(activity.time_ms, people)
+                home.diary.note(activity.time_ms, people, activity.switches)
             for rule in self._listeners:
                 rule.on_activity(context, activity)
 

@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from clan_model.core import MINUTE_MS, Alert, to_ms
 from clan_service.core.clock import now_ms
 from clan_service.core.errors import Unavailable
+from clan_service.http.day_metrics import LastDays
 from clan_service.storage import queries
 from clan_service.storage.stores.base import Store
 from clan_service.storage.views import HomeView
@@ -41,6 +42,12 @@ def _is_handled(alert: Alert) -> bool:
     return bool(alert.acknowledged_at or alert.outcome)
 
 
+def _wait_s(alert: Alert) -> float:
+    """From when it asked, or asked again, until a carer answered."""
+    assert alert.acknowledged_at
+    return max(0.0, (alert.acknowledged_at - (alert.escalated_at or alert.start)).total_seconds())
+
+
 class CareMetrics:
     """A Prometheus collector. While the store is away it repeats what it last read, so no alert seems to end."""
 
@@ -50,6 +57,8 @@ class CareMetrics:
         self._homes: list[HomeView] = []
         self._homes_due = 0.0
         self._alerts: list[Alert] = []
+        self._days = LastDays(store)
+        self._answered: list[Alert] = []
         self._attention: set[str] = set()
         self._noticed_ms: dict[str, int] = {}
         self._news_ms = now_ms() - HOLD_MS
@@ -61,6 +70,7 @@ class CareMetrics:
                 await self._read_alerts()
                 if time.monotonic() >= self._homes_due:
                     await self._read_homes()
+                await self._days.refresh(self._worst_homes())
             self._is_fresh = True
         except (Unavailable, TimeoutError):
             self._is_fresh = False
@@ -80,6 +90,8 @@ class CareMetrics:
         names = (alert.alert for alert in (*messages, *attention))
         self._noticed_ms = {name: self._noticed_ms.get(name, now if name in news else 0) for name in names}
         self._news_ms = to_ms(messages[-1].time) if len(messages) == _PAGE else 0
+        latest = {alert.alert: alert for alert in messages[::-1]}.values()
+        self._answered = [alert for alert in latest if alert.acknowledged_at and not alert.delayed]
         self._attention = {alert.alert for alert in attention}
         recent = [name for name, at in self._noticed_ms.items() if now - at < HOLD_MS and name not in self._attention]
         self._alerts = attention + await queries.find_alerts(self._store, recent)
@@ -114,12 +126,26 @@ class CareMetrics:
         yield _gauge("ward_alerts", "Episodes that need attention.", "ward severity", alerts.items())
         kinds = Counter((alert.kind, alert.severity) for alert in self._alerts if alert.alert in self._attention)
         yield _gauge("kind_alerts", "Episodes that need attention.", "kind severity", kinds.items())
+        waits: dict[tuple[str, str], list[float]] = {each: [] for each in alerts}
+        for alert in self._answered:
+            waits.setdefault((label(alert.ward), alert.severity), []).append(_wait_s(alert))
+        counts = ((labels, len(own)) for labels, own in waits.items())
+        yield _gauge("acknowledged_alerts", f"Episodes among the last {_PAGE} messages.", "ward severity", counts)
+        quantiles = (
+            ((*labels, str(share)), float(np.quantile(own, share)) if own else np.nan)
+            for labels, own in waits.items()
+            for share in (0.5, 0.9)
+        )
+        yield _gauge("acknowledge_seconds", "How long those waited for an answer.", "ward severity quantile", quantiles)
         ratios = [home.threshold for home in self._homes]
         rows = [((str(share),), float(np.quantile(ratios, share))) for share in (0.1, 0.5, 0.9) if ratios]
         yield _gauge("threshold_ratio", "Homes' thresholds as multiples of the bundle's.", "quantile", rows)
 
+    def _worst_homes(self) -> list[HomeView]:
+        return sorted(self._homes, key=lambda home: (home.severity != "urgent", home.severity is None))[:MAX_HOMES]
+
     def _of_homes(self) -> Iterator[Metric]:
-        worst = sorted(self._homes, key=lambda home: (home.severity != "urgent", home.severity is None))[:MAX_HOMES]
+        worst = self._worst_homes()
         homes = {(home.home, home.ward or ""): home for home in worst}
         for name, meaning, values in (
             ("novelty", "Of the latest window; 1 is the threshold.", [home.novelty for home in worst]),
@@ -134,6 +160,9 @@ class CareMetrics:
             yield _gauge(f"home_{name}", meaning, "home ward", zip(homes, values, strict=True))
         rows = (((*labels, home.activity), 1) for labels, home in homes.items() if home.activity)
         yield _gauge("home_activity", "1 for the current activity.", "home ward activity", rows)
+        days = (((*labels, name), value) for labels in homes for name, value in self._days.of(labels[0]).items())
+        meaning = "Of the last whole day. A time is in minutes from its midnight."
+        yield _gauge("home_day", meaning, "home ward measure", days)
 
     def _of_alerts(self) -> Metric:
         worst = sorted(self._alerts, key=lambda alert: (_is_handled(alert), alert.severity != "urgent"))[:MAX_ALERTS]

@@ -29,7 +29,8 @@ class DayList(Struct):
     ]
 
 
-async def _recent(store: Store, home: str) -> list[DayRow]:
+async def find_recent(store: Store, home: str) -> list[DayRow]:
+    """Yesterday and today, which are not final."""
     (shard,) = await store.get([key("shard", home)])
     if shard is None:
         return []
@@ -37,17 +38,16 @@ async def _recent(store: Store, home: str) -> list[DayRow]:
     return read_or_report(lambda data: load_home(data, None).recent_days(), name, state) or []
 
 
-async def find_rows(store: Store, home: str, count: int = KEPT_ROWS) -> list[DayRow]:
-    """The last of them, oldest first."""
+async def _rows(store: Store, home: str) -> list[DayRow]:
     # The state is read first, so that a day which becomes final in between is found twice and not lost.
-    rows = {row.date: row for row in await _recent(store, home)}
-    for name, stored in await store.scan(*under("day", home), count, backwards=True):
+    rows = {row.date: row for row in await find_recent(store, home)}
+    for name, stored in await store.scan(*under("day", home), KEPT_ROWS, backwards=True):
         if row := read_or_report(_read_row, name, stored):
             rows[row.date] = row
-    return [rows[day] for day in sorted(rows)[-count:]]
+    return [rows[day] for day in sorted(rows)[-KEPT_ROWS:]]
 
 
 async def find_days(store: Store, home: str, first: date, last: date) -> DayList:
-    rows = [row for row in await find_rows(store, home) if row.date <= last]
+    rows = [row for row in await _rows(store, home) if row.date <= last]
     whole = [measures for row in rows if (measures := measures_of(row))][-USUAL_DAYS:]
     return DayList([row for row in rows if row.date >= first], {name: usual_of(whole, name) for name in MEASURES})

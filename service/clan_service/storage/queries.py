@@ -1,6 +1,7 @@
 """Reads homes, alerts and actions from the store. Any worker can, whichever shards it owns."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Annotated, Literal, TypeVar, get_args
 
 import msgspec
@@ -65,6 +66,7 @@ class Picture(Struct):
     observed: list[list[float | None]]
     known: list[list[float | None]]
     known_activity: str | None
+    end: Annotated[datetime | None, Meta(description="Of the last step. Null in a store of format 1.")]
 
 
 class AlertDetail(Struct):
@@ -207,7 +209,9 @@ async def describe_alert(store: Store, name: str) -> AlertDetail:
         np.round(each.window[: len(channels), peak.context :].astype(float), 4).tolist()
         for each in (peak.observed, peak.known or peak.observed)
     )
-    return AlertDetail(alert, Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity), alike)
+    end = to_datetime(peak.window_end_ms) if peak.window_end_ms else None
+    picture = Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity, end)
+    return AlertDetail(alert, picture, alike)
 
 
 async def _page(
