@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
@@ -26,8 +25,6 @@ from clan_model.events import Event, guess
 from clan_model.scoring import ModelRegistry, Starter
 from clan_model.windows import Timing
 from clan_training.data.recording import Label, Recording
-from clan_training.evaluation.protocols.hazards import calm, registry_for
-from clan_training.fit.train import TrainOptions
 from tests.support.homes import post
 from tests.support.processes import Service
 
@@ -157,20 +154,19 @@ def year() -> None:
     flat = of_homes(recording("casas_hh"), {"hh103"})
     events = [event for event in flat.events.tolist() if guess(event[1]).type != "ignore"]
     first_ms, length_ms = events[0][2], (events[-1][2] - events[0][2]) // DAY_MS * DAY_MS + DAY_MS
-    with tempfile.TemporaryDirectory() as folder:
-        with Service([], Path(folder), clock="event", archive_days=0) as service:
-            service.ready()
-            for shift_ms in range(0, 402 * DAY_MS, length_ms):
-                moved = [(home, sensor, at + shift_ms, value) for home, sensor, at, value in events]
-                post(service, [event for event in moved if event[2] < first_ms + 402 * DAY_MS]).raise_for_status()
-            for form in ("json", "csv"):
-                times_ms = []
-                for _ in range(20):
-                    began = time.perf_counter()
-                    answer = service.http.get("/homes/hh103/days", params={"format": form})
-                    times_ms.append(1_000 * (time.perf_counter() - began))
-                days = len(answer.json()["days"]) if form == "json" else answer.text.count("\n") - 1
-                row(form, f"{days} days", f"{len(answer.content):,} bytes", f"{spread(times_ms)} ms")
+    with tempfile.TemporaryDirectory() as folder, Service([], Path(folder), clock="event", archive_days=0) as service:
+        service.ready()
+        for shift_ms in range(0, 402 * DAY_MS, length_ms):
+            moved = [(home, sensor, at + shift_ms, value) for home, sensor, at, value in events]
+            post(service, [event for event in moved if event[2] < first_ms + 402 * DAY_MS]).raise_for_status()
+        for form in ("json", "csv"):
+            times_ms = []
+            for _ in range(20):
+                began = time.perf_counter()
+                answer = service.http.get("/homes/hh103/days", params={"format": form})
+                times_ms.append(1_000 * (time.perf_counter() - began))
+            days = len(answer.json()["days"]) if form == "json" else answer.text.count("\n") - 1
+            row(form, f"{days} days", f"{len(answer.content):,} bytes", f"{spread(times_ms)} ms")
 
 
 if __name__ == "__main__":

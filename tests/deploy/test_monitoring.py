@@ -128,6 +128,8 @@ def test_every_query_of_a_dashboard_returns_series(demo, name):
         selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
         queries.append(f'{selector} and {{__name__=~"clan_.+", {label}!=""}}')
     assert len(queries) > 10
+    oldest = httpx.get(f"{demo.url}/alerts", trust_env=False).json()["alerts"][-1]
+    httpx.post(f"{demo.url}/alerts/{oldest['alert']}/acknowledge", trust_env=False).raise_for_status()
     for query in queries:
         expression = re.sub(r"\$\w+", lambda match: VARIABLES[match[0]], query)
         wait_for(lambda expression=expression: demo.query(expression), expression)

@@ -119,15 +119,14 @@ def test_stray_firings_and_lost_events_leave_a_simulated_flats_days_as_they_were
     """With no bundle. The first night began before the recording."""
     recording = simulate(START_MS, days=14, flats=1).recording
     days = answers(Starter("UTC"), recording.events).days[2:]
-    errors = []
     for day in days:
         midnight_ms = clock(day.date, "00:00")
         near = [label for label in recording.labels if -6 <= (label.start_ms - midnight_ms) / HOUR_MS < 9]
         first, *_, last = [label for label in near if label.activity == "Sleep"]
         trips = sum(label.activity == "Toilet" and first.start_ms < label.start_ms < last.end_ms for label in near)
         assert abs(to_ms(day.went_to_bed) - first.start_ms) + abs(to_ms(day.got_up) - last.end_ms) < 5 * MINUTE_MS
-        errors.append(day.night_bathroom_visits != trips or day.outings != 1)
-    assert len(days) >= 10 and sum(errors) <= 2
+        assert day.night_bathroom_visits == trips
+    assert sum(day.outings == 1 for day in days) >= 9  # Of 11, on two of which the door's every event was lost.
 
 
 def test_nobody_has_got_up_while_they_may_go_back_to_bed(detector):

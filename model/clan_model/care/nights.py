@@ -15,8 +15,8 @@ from clan_model.care.signs import (
     EXIT,
     INTO_BED,
     KITCHEN,
-    OUT_OF_BED,
     LONE,
+    OUT_OF_BED,
     PLACES,
     Signs,
 )
@@ -36,7 +36,7 @@ _ABOUT = KITCHEN | EXIT | ENDS_AT_REST
 
 
 def _as_the_bed_says(signs: Signs) -> Signs:
-    """Once a bed's sensor has spoken, only someone in that bed is asleep, and no lone firing gets them out of it."""
+    """Once a bed's sensor has spoken, only someone in that bed is asleep, and no stray firing gets them out of it."""
     kept, bed = [], 0
     for minute, bits in signs:
         bed = bits & (INTO_BED | OUT_OF_BED) or bed
@@ -44,7 +44,9 @@ def _as_the_bed_says(signs: Signs) -> Signs:
             kept.append((minute, bits | ENDS_IN_BEDROOM))
         elif bed == OUT_OF_BED:
             kept.append((minute, bits & ~(BEGINS_IN_BEDROOM | ENDS_IN_BEDROOM)))
-        elif not bed or bits & BEDROOM or not bits & LONE:
+        elif bed and bits & BEDROOM:
+            kept.append((minute, BEDROOM | BEGINS_IN_BEDROOM | ENDS_IN_BEDROOM))
+        elif not bed or not bits & LONE:
             kept.append((minute, bits))
     return kept
 

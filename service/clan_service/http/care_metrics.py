@@ -126,13 +126,13 @@ class CareMetrics:
         yield _gauge("ward_alerts", "Episodes that need attention.", "ward severity", alerts.items())
         kinds = Counter((alert.kind, alert.severity) for alert in self._alerts if alert.alert in self._attention)
         yield _gauge("kind_alerts", "Episodes that need attention.", "kind severity", kinds.items())
-        waits: dict[tuple[str, str], list[float]] = {each: [] for each in alerts}
+        waits: dict[tuple[str, str], list[float]] = {}
         for alert in self._answered:
             waits.setdefault((label(alert.ward), alert.severity), []).append(_wait_s(alert))
         counts = ((labels, len(own)) for labels, own in waits.items())
         yield _gauge("acknowledged_alerts", f"Episodes among the last {_PAGE} messages.", "ward severity", counts)
         quantiles = (
-            ((*labels, str(share)), float(np.quantile(own, share)) if own else np.nan)
+            ((*labels, str(share)), float(np.quantile(own, share)))
             for labels, own in waits.items()
             for share in (0.5, 0.9)
         )
