@@ -60,7 +60,7 @@ def test_only_the_first_alert_in_an_episode_or_just_after_it_is_true(days):
 
 def test_the_papers_three_figures():
     found = separation(np.array([0, 0, 1, 1], bool), np.array([1.0, 3, 2, 4])).figures
-    assert found == {"auroc": 75, "balanced_accuracy": 50, "fpr_at_95_tpr": 50}
+    assert found == {"auroc": 75, "balanced_accuracy": 75, "fpr_at_95_tpr": 50}
 
 
 def test_counts_are_pooled_within_a_repeat_whatever_the_draws_are_called():

@@ -13,6 +13,7 @@ from clan_model.core import Flags, Floats, content_id
 from clan_training.progress import Progress
 
 CURVE_POINTS = 101
+_FLAGGED_KNOWN = 0.05
 
 
 class Measured(Struct):
@@ -69,9 +70,13 @@ def _kept(plan: Plan, file: Path) -> Measured:
 
 
 def separation(is_new: Flags, scores: Floats) -> Measured:
-    """The paper's three figures (section 5.1.2), in per cent, with new activities as the positives."""
+    """The paper's three figures (section 5.1.2), in per cent, with new activities as the positives.
+
+    The paper sets the threshold of its balanced accuracy by the share of new ones, which no user knows. Here it flags
+    5% of the known ones.
+    """
     false_rate, true_rate, _ = roc_curve(is_new, scores, drop_intermediate=False)
-    flagged = scores > np.quantile(scores, 1 - is_new.mean())
+    flagged = scores > np.quantile(scores[~is_new], 1 - _FLAGGED_KNOWN, method="higher")
     grid = np.linspace(0, 1, CURVE_POINTS)
     return Measured(
         {

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from clan_model.core import InputError, Ints
+from clan_model.core import Flags, InputError, Ints
 from clan_model.events import split_axis
 from clan_model.windows import MODALITIES
 from clan_training.data.dataset import Dataset
@@ -63,18 +63,27 @@ def peaks(dataset: Dataset, labels: Sequence[Label]) -> tuple[Ints, Ints]:
     return times, centred
 
 
-def measure_open_set(method: str, split: OpenSplit, at_peaks: bool, options: TrainOptions) -> Measured:
+def random_half(activities: Sequence[str], seed: int) -> tuple[str, ...]:
+    return tuple(sorted(np.random.default_rng(seed).permutation(activities)[len(activities) // 2 :].tolist()))
+
+
+def clear_windows(split: OpenSplit, at_peaks: bool, seed: int) -> tuple[Dataset, Flags]:
+    """The test windows that plainly show one activity, and which of them show a new one."""
     known = np.flatnonzero(mostly_inside(split.test, split.known))
     new = peaks(split.test, split.new)[1] if at_peaks else np.flatnonzero(mostly_inside(split.test, split.new))
     if not len(known) or not len(new):
-        raise InputError(f"the people held out by seed {options.seed} lack known or new activities; try another --seed")
+        raise InputError(f"the people held out by seed {seed} lack known or new activities; try another --seed")
     rows = np.union1d(known, new)
-    return separation(np.isin(rows, new), METHODS[method](split.train, split.test.take(rows), options, False).test)
+    return split.test.take(rows), np.isin(rows, new)
+
+
+def measure_open_set(method: str, split: OpenSplit, at_peaks: bool, options: TrainOptions) -> Measured:
+    test, is_new = clear_windows(split, at_peaks, options.seed)
+    return separation(is_new, METHODS[method](split.train, test, options, False).test)
 
 
 def plan_open_set(recording: Recording, study: Study) -> list[Plan]:
     """A random half of the activities is new, unless the study names some."""
-    names = recording.activities
     at_peaks = bool(study.activities) and MODALITIES[chosen_modality(recording, study.options)].shows_falls
     split = lru_cache(1)(lambda new, seed: OpenSplit.of(recording, new, replace(study.options, seed=seed)))
 
@@ -83,9 +92,7 @@ def plan_open_set(recording: Recording, study: Study) -> list[Plan]:
 
     plans = []
     for seed in study.seeds:
-        new = tuple(
-            study.activities or sorted(np.random.default_rng(seed).permutation(names)[len(names) // 2 :].tolist())
-        )
+        new = tuple(study.activities) or random_half(recording.activities, seed)
         plans += [
             Plan(method, ", ".join(new), f"seed {seed}", partial(measure, method, new, seed), split="", repeat=seed)
             for method in study.methods
