@@ -10,11 +10,14 @@ from clan_model.bundle import Bundle
 from clan_model.networks.recognisers.warping import warping_distances
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.modalities import traits_of
+from clan_training.evaluation.protocols.labels import share_of_each
 from clan_training.exemplars import with_exemplars
 from clan_training.fit.confidence import Rehearsal, label_figures
 from clan_training.fit.config import DefaultConfig, LabellerConfig
 from clan_training.fit.recognisers import LEARNERS
+from clan_training.fit.recognisers.lstm import surest_guesses
 from clan_training.fit.recognisers.multiview import forest_of
+from clan_training.fit.recognisers.training_set import TrainingSet
 from clan_training.fit.recognisers.triplet import triplet_loss
 from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.simulation.devices import simulate_watch
@@ -148,3 +151,19 @@ def test_the_temperature_undoes_overconfidence():
     found = Rehearsal(3 * logits, activity).validation()
     assert found.temperature == pytest.approx(3, rel=0.1)
     assert found.calibration_error < 3 < 15 < label_figures((3 * logits).softmax(1), activity)["calibration_error"]
+
+
+def test_self_training_trusts_a_share_of_each_activity_however_unsure_it_is():
+    logits = torch.tensor([[9.0, 0], [8, 0], [7, 0], [6, 0], [0, 0.2], [0, 0.1]])
+    assert surest_guesses(logits, 0.5).tolist() == [0, 0, -1, -1, 1, -1]
+
+
+def test_the_lstm_names_a_strangers_activities_from_one_label_of_each(wearers, stranger):
+    few = share_of_each([label for label in wearers.labels if label.activity != "Fall"], 0.01, seed=0)
+    assert accuracy(trained(replace(wearers, labels=few), "lstm"), stranger) > 0.85
+
+
+def test_an_activity_that_only_the_validation_people_show_is_not_held_back(stranger):
+    held = stranger.activity != stranger.activity[0]
+    held[0] = True
+    assert TrainingSet.of(stranger, held, torch.device("cpu")).held.nonzero().tolist() == [[0]]

@@ -14,7 +14,7 @@ from clan_training.evaluation.study import Study
 from clan_training.fit.config import DefaultConfig, PaperConfig
 from clan_training.fit.train import TrainOptions, train_bundle
 from clan_training.report.pages import write_training_report
-from clan_training.simulation.devices import simulate_watch
+from clan_training.simulation.devices import simulate_kit, simulate_watch
 from tests.support.homes import START_MS
 
 BRIEF = TrainOptions(config=DefaultConfig(tower_steps=8, selector_steps=2, head_steps=120, bank_rows=256), device="cpu")
@@ -122,3 +122,51 @@ def test_falls_are_streamed_through_the_engine(wearers):
     row = evaluate(wearers, Study("falls", activities=["Fall"], draws=1, options=BRIEF, apart="p*")).rows[0].mean
     assert (row["falls"], row["falls_caught"]) == (1, 1)
     assert row["hours"] == row["hours_apart"] == pytest.approx(3 / 60, rel=0.05)
+
+
+@pytest.fixture(scope="module")
+def kit_week(facility):
+    """Three days' plans, three times over: eight days to learn from, and then one with smoke in the air at noon."""
+    days = [label for label in facility.recording.labels if label.home == "flat-1"]
+    plan = [
+        label._replace(start_ms=label.start_ms + later, end_ms=label.end_ms + later)
+        for later in range(0, 9 * DAY_MS, 3 * DAY_MS)
+        for label in days
+        if label.end_ms <= START_MS + 3 * DAY_MS
+    ]
+    recording = simulate_kit(plan, smoke_ms=START_MS + 8 * DAY_MS + 12 * HOUR_MS).recording
+    detector = Detector(train_bundle(recording.between(None, START_MS + 8 * DAY_MS), BRIEF).bundle, "cpu")
+    return detector, sliding_windows(recording.between(START_MS + 8 * DAY_MS, None), detector.layout)
+
+
+def at_the_opposite_hour(windows):
+    return np.concatenate([windows[:, :-2], -windows[:, -2:]], 1)
+
+
+def test_after_a_week_a_kits_known_place_is_newer_at_an_hour_when_it_never_was(kit_week):
+    detector, examples = kit_week
+    outdoors = examples.take(examples.activity == examples.activities.index("Outdoors")).windows()
+    usual, odd = (np.median(detector.score(each).novelty) for each in (outdoors, at_the_opposite_hour(outdoors)))
+    assert odd > 1.5 * usual
+
+
+def test_a_few_days_set_no_hours_for_a_kit(kit):
+    detector, examples = kit
+    windows = examples.windows()
+    usual, odd = (np.median(detector.score(each).novelty) for each in (windows, at_the_opposite_hour(windows)))
+    assert odd == pytest.approx(usual, rel=0.2)
+
+
+def test_the_hour_neither_hides_smoke_nor_makes_an_ordinary_day_novel(kit_week):
+    detector, examples = kit_week
+    scores, since_ms = detector.score(examples.windows()), examples.end_ms - (START_MS + 8 * DAY_MS + 12 * HOUR_MS)
+    smoky = (since_ms > 0) & (since_ms < HOUR_MS)
+    assert scores.novelty[smoky].max() > 2 and (scores.novelty[~smoky] >= 1).mean() < 0.03
+    assert detector.layout.channels[scores.blame[scores.novelty.argmax()].argmax()] == "kit.pm2_5"
+
+
+def test_without_its_networks_a_watch_is_judged_by_plain_features_alone(wearers):
+    bare = replace(BRIEF, config=replace(BRIEF.config, tower_steps=0, negatives=0, head_steps=0))
+    network = train_bundle(wearers, bare).bundle.network()
+    assert not network.head and not network.spotter
+    assert network.scales.count_nonzero() == network.input_layer.rows * network.input_layer.features

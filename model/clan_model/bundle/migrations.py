@@ -30,7 +30,17 @@ def _add_sensor_map(stored: StoredBundle) -> None:
     layout.update(sensor_map=rows, by_rooms=False, barely_seen=[])
 
 
+def _withhold_new_inputs(stored: StoredBundle) -> None:
+    """A kit's levels and clock, and a recogniser's summary."""
+    design, recogniser = stored.manifest["design"], stored.manifest["recogniser"]
+    if design["preset"] == "default-sampled":
+        design.update(levels=False, clock=False)
+    if recogniser and recogniser["name"] in ("transformer", "lstm", "mlstm-fcn"):
+        recogniser.update(summary=False)
+
+
 def _to_format_2(stored: StoredBundle) -> None:
+    _withhold_new_inputs(stored)
     _add_sensor_map(stored)
     stored.manifest.update(concerns=[], impacts=None)
 

@@ -27,6 +27,10 @@ class SampledDesign(Struct, frozen=True, tag="default-sampled", tag_field="prese
     head_size: int = 56
     tumbles: bool = False
     """Whether the plain features' distance counts again, as far as the window looks like a tumble."""
+    levels: bool = False
+    """Whether the head reads the input layer's levels."""
+    clock: bool = False
+    """Whether the time of day is part of the embedding."""
 
 
 def tumble_spotter(layer: ScaledInput) -> ActivityHead:
@@ -34,9 +38,9 @@ def tumble_spotter(layer: ScaledInput) -> ActivityHead:
 
 
 class SampledNetwork(nn.Module):
-    """The embedding has a part for each row's plain features, and a last one for the towers and the head.
+    """The embedding has a part for each row's plain features, one for the towers and the head, and perhaps the clock.
 
-    A missing row's part is left out of the distance. So is the last part, if that row is usually there.
+    A missing row's part is left out of the distance. So is that of the towers, if the row is usually there.
     """
 
     scales: Tensor
@@ -56,10 +60,13 @@ class SampledNetwork(nn.Module):
         super().__init__()
         self.input_layer = layer = scaled_input(layout)
         self.towers = Towers(layer.rows, layer.steps, design.width)
-        inputs = self.towers.size + layer.rows * layer.features + layer.clues_size
+        self.reads_levels, self.clock_size = design.levels, layer.clock_size if design.clock else 0
+        self.features_size = layer.rows * layer.features + self.towers.size
+        inputs = self.features_size + (layer.levels_size if design.levels else 0) + layer.clues_size
         self.head = ActivityHead(inputs, design.head_width, design.head_size, activities) if activities else None
         self.spotter = tumble_spotter(layer) if design.tumbles else None
         sizes = [layer.features] * layer.rows + [self.towers.size + (design.head_size if activities else 0)]
+        sizes += [self.clock_size] if self.clock_size else []
         self.bank = Bank(design.bank_rows, sum(sizes), design.neighbours)
         self.register_buffer("scales", torch.ones(sum(sizes)))
         self.register_buffer("expected", torch.ones(layer.rows))
@@ -69,28 +76,33 @@ class SampledNetwork(nn.Module):
         self.register_buffer("leeway", torch.ones(design.bank_rows))
 
     def describe(self, inputs: Inputs) -> Tensor:
-        """What the head reads: the plain features, the towers' features and the clues."""
-        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), self.input_layer.clues(inputs)], 1)
+        """What the head reads: the plain features, the towers' features, the levels and the clues."""
+        layer = self.input_layer
+        levels = [layer.levels(inputs)] if self.reads_levels else []
+        return torch.cat([inputs.plain.flatten(1), self.towers(inputs.steps), *levels, layer.clues(inputs)], 1)
 
     def embed(self, described: Tensor) -> tuple[Tensor, Tensor]:
         """The embedding and the activity logits."""
-        features = described[:, : -self.input_layer.clues_size]
-        if not self.head:
-            return features * self.scales, features[:, :0]
-        hidden, logits = self.head(described)
-        return torch.cat([features, F.normalize(hidden)], 1) * self.scales, logits
+        parts, logits = [described[:, : self.features_size]], described[:, :0]
+        if self.head:
+            hidden, logits = self.head(described)
+            parts.append(F.normalize(hidden))
+        if self.clock_size:
+            parts.append(described[:, -self.clock_size :])
+        return torch.cat(parts, 1) * self.scales, logits
 
     def forward(self, windows: Tensor, hidden: Tensor | None = None) -> Verdict:
         """Takes batch x channels x steps. `hidden` leaves rows of the bank out."""
         inputs = self.input_layer(windows)
         embedding, logits = self.embed(self.describe(inputs))
         whole = 1 - ((1 - inputs.present) * self.expected).amax(1, keepdim=True)
-        counted = torch.cat([inputs.present, whole], 1)
+        always = [whole.clamp_min(1)] if self.clock_size else []
+        counted, by_row = torch.cat([inputs.present, whole, *always], 1), self.parts[: self.input_layer.rows].T
         kept = counted @ self.parts
         distance, nearest = self.bank(embedding * kept, hidden, counted @ self.part_norms)
         closest = self.bank.rows[nearest]
         gap = (embedding - closest) * kept
-        squared = gap.square() @ self.parts[:-1].T
+        squared = gap.square() @ by_row
         score = (
             distance / self.leeway[nearest] / (counted * self.part_shares).sum(1).clamp_min(_LEAST_SHARE) ** _MAKING_UP
         )
@@ -98,6 +110,6 @@ class SampledNetwork(nn.Module):
             likeness = (self.spotter(inputs.plain.flatten(1))[1] / 2).softmax(1)[:, 1]
             score = score + _TUMBLE_WEIGHT * likeness * squared.sum(1)
         shares = F.normalize(squared @ self.input_layer.shares, p=1)
-        more = gap @ self.parts[:-1].T @ self.input_layer.shares >= 0
+        more = gap @ by_row @ self.input_layer.shares >= 0
         blame = torch.where(more, shares, -shares) * score[:, None]
         return Verdict(score, logits, blame, closest + gap, distance, nearest)

@@ -16,6 +16,12 @@ class Tuning(NamedTuple):
     leeway_power: float
     evens_out_people: bool
     """Whether each person counts alike within an activity, since one may have logged most of the bus rides."""
+    balance: float
+    """The power of `balancing_weights`."""
+    noise: float = 0.0
+    """Added to all that the head learns from. A kit's readings say as much about its carrier as about the place."""
+    mixing: float = 0.0
+    """See `HeadTrainer`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,12 +39,14 @@ _TRAITS: dict[ModalityName, TrainingTraits] = {
     "wearable": TrainingTraits(
         gap_ms=MINUTE_MS,
         labellers=_LABELLERS,
-        tuning=Tuning((1.3, 0.4, 0.8), neighbours=4, leeway_power=0.5, evens_out_people=False),
+        tuning=Tuning((1.3, 0.4, 0.8), neighbours=4, leeway_power=0.5, evens_out_people=False, balance=0.55),
     ),
     "crowdsensing": TrainingTraits(
         gap_ms=10 * MINUTE_MS,
         labellers=(*_LABELLERS, "multiview"),
-        tuning=Tuning((0.5, 0.3, 0.8), neighbours=32, leeway_power=0, evens_out_people=True),
+        tuning=Tuning(
+            (0.25, 0.15, 0.5), neighbours=64, leeway_power=0, evens_out_people=True, balance=0.4, noise=0.4, mixing=0.5
+        ),
     ),
 }
 

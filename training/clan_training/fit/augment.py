@@ -14,7 +14,7 @@ _TILT = 0.3
 """Radians about each axis: no two people wear a device alike."""
 _VIGOUR = 0.15
 _LOSS = 0.05
-_OFFSET = 1.0
+_OFFSET = 2.0
 """In a channel's own units: no two kits read alike."""
 
 
@@ -25,7 +25,7 @@ def vary(front: InputLayer, windows: Tensor) -> Tensor:
     if isinstance(front, CrowdsensingInput):
         windows = windows.clone()
         windows[:, : front.rows] += _OFFSET * front.unit * ~front.resting * FreshChance().normal(windows, front.rows, 1)
-        return _shift_clock(_lose_sensors(front, windows, 3 * _LOSS), 3 * CLOCK_JITTER)
+        return _shift_clock(_lose_sensors(front, windows, _LOSS), 3 * CLOCK_JITTER)
     return _shift_clock(windows, CLOCK_JITTER)
 
 

@@ -38,6 +38,8 @@ class HeadTrainer:
     weights: Tensor
     """How often each row is drawn."""
     steps: int
+    mixing: float = 0.0
+    """The most that a row, and its label, are blended with another (mixup: Zhang et al.)."""
 
     def fit(self, head: ActivityHead, progress: Progress, held: Tensor | None = None) -> None:
         usable = self.activity >= 0
@@ -48,10 +50,15 @@ class HeadTrainer:
         optimiser = torch.optim.AdamW(head.train().parameters(), _RATE, weight_decay=_WEIGHT_DECAY, fused=True)
         for step in progress(range(self.steps), "Learning activities" if held is None else "Calibrating confidence"):
             rows = draws[step]
-            _, logits = head(self.inputs(rows))
+            inputs, truth = self.inputs(rows), self.activity[rows]
+            if self.mixing:
+                share = self.mixing * torch.rand(len(rows), 1, device=rows.device)
+                truth = F.one_hot(truth, head.out.out_features).float()
+                inputs, truth = inputs.lerp(inputs.roll(1, 0), share), truth.lerp(truth.roll(1, 0), share)
+            _, logits = head(inputs)
             optimiser.param_groups[0]["lr"] = _RATE * (1 - step / self.steps)
             optimiser.zero_grad()
-            F.cross_entropy(logits, self.activity[rows], label_smoothing=LABEL_SMOOTHING).backward()
+            F.cross_entropy(logits, truth, label_smoothing=LABEL_SMOOTHING).backward()
             optimiser.step()
         head.eval()
 

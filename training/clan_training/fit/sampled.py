@@ -31,8 +31,10 @@ _VARIANTS_A_STEP = 24
 _SCORED_WINDOWS = 7 * 86_400
 """The most that the threshold is set on: a week of a wearable's."""
 _STRETCH = 600
-_BALANCE = 0.55
-"""The power of `balancing_weights`."""
+_CLOCK_DAYS = 7
+"""Fewer days than this do not show at what hours things are done."""
+_CLOCK_SCALE = 1.0
+"""Over a whole day the clock then spreads 1.7 times as far in the embedding as the plain features."""
 _SPOTTER_FOLDS = 3
 _TOO_EASY = "scale"
 """On a smooth signal this shift is plain noise, which teaches a tower nothing."""
@@ -41,15 +43,24 @@ _TOO_EASY = "scale"
 def fit_sampled(
     dataset: Dataset, validation: Flags, config: DefaultConfig, device: torch.device, progress: Progress
 ) -> Fitted:
-    """The towers learn no label of the `validation` windows, so that the head's confidence can be set on them."""
+    """The towers learn no label of the `validation` windows, so that the head's confidence can be set on them.
+
+    For ablations, no `tower_steps` leaves the towers out of the distance, and no `head_steps` the head and the spotter.
+    """
     fold, rows = folds_of(dataset), sample_rows(dataset, config.sample)
     windows = torch.from_numpy(dataset.take(rows).windows()).to(device)
     activity, withheld, folds = (torch.from_numpy(own[rows]).to(device) for own in (dataset.activity, validation, fold))
-    worn, tuning = Device.of(dataset.layout, windows), traits_of(dataset.layout).tuning
+    worn, tuning = Device.of(dataset.layout, windows) if config.head_steps else None, traits_of(dataset.layout).tuning
     assert tuning
-    design = SampledDesign(bank_size(config.bank_rows, len(rows)), tuning.neighbours, tumbles=worn is not None)
-    network = SampledNetwork(dataset.layout, len(dataset.activities), design).to(device)
-    front, weights = network.input_layer, balancing_weights(activity, _BALANCE)
+    design = SampledDesign(
+        bank_size(config.bank_rows, len(rows)),
+        tuning.neighbours,
+        tumbles=worn is not None,
+        levels=True,
+        clock=len(np.unique(dataset.day)) >= _CLOCK_DAYS,
+    )
+    network = SampledNetwork(dataset.layout, len(dataset.activities) if config.head_steps else 0, design).to(device)
+    front, weights = network.input_layer, balancing_weights(activity, tuning.balance)
     front.adapt(windows)
     if tuning.evens_out_people:
         weights *= fold_weights(activity, folds)
@@ -64,7 +75,12 @@ def fit_sampled(
     if head := network.head:
         drawn = torch.multinomial(weights * (activity >= 0), config.head_steps * _VARIANTS_A_STEP, replacement=True)
         variants = torch.cat([_described(network, vary(front, windows[own])) for own in drawn.split(CHUNK)])
-        trainer = HeadTrainer(variants.__getitem__, activity[drawn], variants.new_ones(len(drawn)), config.head_steps)
+
+        def noisy(rows: Tensor) -> Tensor:
+            own = variants[rows]
+            return own + tuning.noise * torch.randn_like(own) if tuning.noise else own
+
+        trainer = HeadTrainer(noisy, activity[drawn], variants.new_ones(len(drawn)), config.head_steps, tuning.mixing)
         trainer.fit(head, progress)
 
         def rehearse() -> Rehearsal:
@@ -73,7 +89,8 @@ def fit_sampled(
     with torch.no_grad():
         present = torch.cat([front(chunk).present for chunk in windows.split(CHUNK)])
         network.expected = (present.mean(0) > _EXPECTED_SHARE).float()
-        network.scales = _scales(network, network.embed(described)[0], tuning.weights)
+        shares = tuning.weights if config.tower_steps else (0, 0, tuning.weights[2])
+        network.scales = _scales(network, network.embed(described)[0], shares)
         banked = fill_bank(network.bank, network.embed(described)[0])
         network.part_norms = network.parts @ network.bank.rows.square().T
         network.part_shares = F.normalize(network.parts @ network.bank.rows.var(0), p=1, dim=0)
@@ -108,14 +125,14 @@ def _scales(network: SampledNetwork, embeddings: Tensor, weights: tuple[float, .
         network.towers.size // 2,
         network.towers.size // 2,
     ]
-    parts = embeddings.split([*sizes, embeddings.shape[1] - sum(sizes)], 1)
-    return torch.cat(
-        [
-            part.new_full(part.shape[1:], weight / spread(part))
-            for part, weight in zip(parts, (1.0, *weights), strict=True)
-            if part.shape[1]
-        ]
-    )
+    head_size = embeddings.shape[1] - sum(sizes) - network.clock_size
+    *parts, clock = embeddings.split([*sizes, head_size, network.clock_size], 1)
+    scales = [
+        part.new_full(part.shape[1:], weight / spread(part))
+        for part, weight in zip(parts, (1.0, *weights), strict=True)
+        if part.shape[1]
+    ]
+    return torch.cat([*scales, clock.new_full(clock.shape[1:], _CLOCK_SCALE)])
 
 
 def _leeway(rows: Tensor, fold: Tensor) -> Tensor:

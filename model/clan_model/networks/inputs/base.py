@@ -37,6 +37,14 @@ class InputLayer(nn.Module, ABC):
         inputs = self(windows)
         return inputs.steps, inputs.context
 
+    @property
+    def summary_size(self) -> int:
+        return self.context_size
+
+    def summary(self, inputs: Inputs) -> Tensor:
+        """Batch x `summary_size`: all that is known of a window beside its steps."""
+        return inputs.context
+
     def adapt(self, windows: Tensor) -> None:
         """Takes its scales from training windows."""
 
@@ -44,6 +52,9 @@ class InputLayer(nn.Module, ABC):
 class ScaledInput(InputLayer):
     """An input layer for readings in raw units, any of which may be NaN."""
 
+    levels_size = 0
+    clock_size = 0
+    """The context, and so the clues, end in this many numbers that tell the time of day."""
     usual: Tensor
     unit: Tensor
     plain_usual: Tensor
@@ -82,6 +93,17 @@ class ScaledInput(InputLayer):
     def clues(self, inputs: Inputs) -> Tensor:
         """Batch x `clues_size`: what the head reads and the bank does not."""
         return inputs.context
+
+    def levels(self, inputs: Inputs) -> Tensor:
+        """Batch x `levels_size`: where the readings lie among fixed levels."""
+        return inputs.context[:, :0]
+
+    @property
+    def summary_size(self) -> int:
+        return self.rows * self.features + self.levels_size + self.clues_size
+
+    def summary(self, inputs: Inputs) -> Tensor:
+        return torch.cat([inputs.plain.flatten(1), self.levels(inputs), self.clues(inputs)], 1)
 
     def _scaled(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """The rows, with their own mean in each gap, and which of them have any data."""

@@ -44,11 +44,18 @@ class Blueprint(Struct, frozen=True, tag_field="name"):
         return str(self.__struct_config__.tag)
 
 
+class SequenceBlueprint(Blueprint, frozen=True):
+    summary: bool = False
+    """Whether the context is the input layer's whole summary, with the plain features."""
+
+
 class SequenceRecogniser(Recogniser):
     """An encoder under a softmax layer. It reads long windows a few steps at a time."""
 
-    def __init__(self, layout: Layout, size: int, activities: int) -> None:
+    def __init__(self, layout: Layout, size: int, activities: int, design: SequenceBlueprint) -> None:
         super().__init__(layout)
+        self.reads_summary = design.summary
+        self.context_size = self.input_layer.summary_size if design.summary else self.input_layer.context_size
         self.stride = math.ceil(self.input_layer.steps / _MOST_TOKENS)
         self.out = nn.Sequential(nn.Dropout(0.3), nn.Linear(size, activities))
 
@@ -56,12 +63,17 @@ class SequenceRecogniser(Recogniser):
     def encode(self, steps: Tensor, context: Tensor) -> Tensor:
         """Batch x rows x steps and batch x context give batch x size."""
 
+    def read(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The steps and the context."""
+        inputs = self.input_layer(windows)
+        return inputs.steps, self.input_layer.summary(inputs) if self.reads_summary else inputs.context
+
     def classify(self, steps: Tensor, context: Tensor) -> Tensor:
         logits: Tensor = self.out(self.encode(steps, context))
         return logits
 
     def evidence(self, windows: Tensor) -> Tensor:
-        return self.classify(*self.input_layer.sequence(windows))
+        return self.classify(*self.read(windows))
 
     def tokens(self, steps: Tensor) -> Tensor:
         """Batch x rows x steps gives batch x tokens x (rows x `stride`)."""

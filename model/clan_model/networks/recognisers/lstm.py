@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
-from clan_model.networks.recognisers.base import Blueprint, SequenceRecogniser
+from clan_model.networks.recognisers.base import SequenceBlueprint, SequenceRecogniser
 
 
-class LstmDesign(Blueprint, frozen=True, tag="lstm"):
+class LstmDesign(SequenceBlueprint, frozen=True, tag="lstm"):
     width: int = 48
     streams: int = 3
     """The sensors are dealt, in order of name, into at most this many."""
@@ -20,7 +20,7 @@ class SyncLstm(SequenceRecogniser):
     """A bidirectional LSTM for each stream (equations 1 to 6). Their outputs are summed for equation 7."""
 
     def __init__(self, layout: Layout, activities: int, design: LstmDesign) -> None:
-        super().__init__(layout, 6 * design.width, activities)
+        super().__init__(layout, 6 * design.width, activities, design)
         sensors = max(self.input_layer.sensor_of_row) + 1
         count = min(design.streams, sensors)
         stream_of_row = [sensor * count // sensors for sensor in self.input_layer.sensor_of_row]
@@ -29,7 +29,7 @@ class SyncLstm(SequenceRecogniser):
             nn.LSTM(len(rows) * self.stride, design.width, batch_first=True, bidirectional=True)
             for rows in self.streams
         )
-        self.read_context = nn.Sequential(nn.Linear(self.input_layer.context_size, 2 * design.width), nn.ReLU())
+        self.read_context = nn.Sequential(nn.Linear(self.context_size, 2 * design.width), nn.ReLU())
 
     def encode(self, steps: Tensor, context: Tensor) -> Tensor:
         outputs = [lstm(self.tokens(steps[:, rows]))[0] for lstm, rows in zip(self.lstms, self.streams, strict=True)]

@@ -4,13 +4,13 @@ import torch
 from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
-from clan_model.networks.recognisers.base import Blueprint, SequenceRecogniser
+from clan_model.networks.recognisers.base import SequenceBlueprint, SequenceRecogniser
 
 _LONG_STEPS = 32
 _SQUEEZE = 8
 
 
-class MlstmFcnDesign(Blueprint, frozen=True, tag="mlstm-fcn"):
+class MlstmFcnDesign(SequenceBlueprint, frozen=True, tag="mlstm-fcn"):
     width: int = 48
     cells: int = 8
 
@@ -40,7 +40,7 @@ class MlstmFcn(SequenceRecogniser):
     """Three convolutions and their mean, beside an LSTM that takes one whole channel at each step."""
 
     def __init__(self, layout: Layout, activities: int, design: MlstmFcnDesign) -> None:
-        super().__init__(layout, 3 * design.width + design.cells, activities)
+        super().__init__(layout, 3 * design.width + design.cells, activities, design)
         width, stride = design.width, 1 + (self.input_layer.steps > _LONG_STEPS)
         self.convolutions = nn.Sequential(
             convolution(self.input_layer.rows, width, 8, stride),
@@ -50,7 +50,7 @@ class MlstmFcn(SequenceRecogniser):
             convolution(2 * width, width, 3, 1),
         )
         self.lstm = nn.LSTM(self.input_layer.steps, design.cells, batch_first=True)
-        self.read_context = nn.Sequential(nn.Linear(self.input_layer.context_size, 2 * width), nn.ReLU())
+        self.read_context = nn.Sequential(nn.Linear(self.context_size, 2 * width), nn.ReLU())
 
     def encode(self, steps: Tensor, context: Tensor) -> Tensor:
         return torch.cat([self.convolutions(steps).mean(2), self.lstm(steps)[0][:, -1], self.read_context(context)], 1)

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
-from clan_model.networks.recognisers.base import Blueprint, SequenceRecogniser
+from clan_model.networks.recognisers.base import SequenceBlueprint, SequenceRecogniser
 from clan_model.networks.towers import EncoderLayer
 
 
-class TransformerDesign(Blueprint, frozen=True, tag="transformer"):
+class TransformerDesign(SequenceBlueprint, frozen=True, tag="transformer"):
     width: int = 64
     layers: int = 2
 
@@ -22,9 +22,9 @@ class Transformer(SequenceRecogniser):
     """An encoder alone, with a linear layer in place of word embeddings. The context is its first token."""
 
     def __init__(self, layout: Layout, activities: int, design: TransformerDesign) -> None:
-        super().__init__(layout, 3 * design.width, activities)
+        super().__init__(layout, 3 * design.width, activities, design)
         self.embed = nn.Linear(self.input_layer.rows * self.stride, design.width)
-        self.embed_context = nn.Linear(self.input_layer.context_size, design.width)
+        self.embed_context = nn.Linear(self.context_size, design.width)
         self.position = nn.Parameter(0.1 * torch.randn(math.ceil(self.input_layer.steps / self.stride), design.width))
         self.layers = nn.ModuleList(EncoderLayer(design.width) for _ in range(design.layers))
 

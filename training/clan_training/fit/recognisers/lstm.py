@@ -12,7 +12,9 @@ from clan_training.progress import Progress
 
 _EPSILON = 0.05
 """A perturbation's length, as a share of the batch's mean length."""
-_CONFIDENT = 0.8
+_TRUSTED = (0.4, 0.6, 0.8)
+"""For each round of self-training, the share of each activity's guesses that is learnt from."""
+_ROUND_PACE = 0.6
 _RATE = 8e-3
 
 
@@ -27,15 +29,29 @@ def adversarial_loss(recogniser: SequenceRecogniser, steps: Tensor, context: Ten
     return (clean + label_loss(recogniser, steps, context, activity)) / 2
 
 
+def surest_guesses(logits: Tensor, share: float) -> Tensor:
+    """The surest `share` of each activity's guesses, and -1 for the rest. One bar for all would starve the rare."""
+    confidence, guesses = logits.softmax(1).max(1)
+    bars = logits.new_zeros(logits.shape[1])
+    for activity in guesses.unique():
+        bars[activity] = confidence[guesses == activity].quantile(1 - share)
+    return guesses.masked_fill(confidence < bars[guesses], -1)
+
+
 def learn_lstm(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
-    design = LstmDesign()
+    design = LstmDesign(summary=True)
     recogniser = data.ready(design.build(data.layout, len(data.activities)))
     trainer = SupervisedTrainer(
         recogniser, data, _RATE, progress, adversarial_loss if config.adversarial else label_loss
     )
-    activity, unlabelled = data.activity.masked_fill(data.held, -1), ~data.labelled & ~data.held
-    trainer.fit(activity, config.steps // 2)
-    if config.unlabelled and unlabelled.any():
-        confidence, guess = answers(recogniser, data.windows[unlabelled]).softmax(1).max(1)
-        activity[unlabelled] = guess.masked_fill(confidence < _CONFIDENT, -1)
-    return Learnt(recogniser, design, trainer.finish(activity, config.steps // 2))
+    unlabelled = ~data.labelled & ~data.held
+    if not config.unlabelled or not unlabelled.any():
+        trainer.fit(config.steps)
+        return Learnt(recogniser, design, trainer.finish(config.steps))
+
+    trainer.fit(config.steps // 2)
+    guesses = torch.full_like(data.activity, -1)
+    for share in _TRUSTED:
+        guesses[unlabelled] = surest_guesses(answers(recogniser, data.windows[unlabelled]), share)
+        trainer.fit(config.steps // 2 // len(_TRUSTED), _ROUND_PACE, guesses)
+    return Learnt(recogniser, design, trainer.finish(config.steps, guesses))

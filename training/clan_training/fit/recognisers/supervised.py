@@ -1,5 +1,6 @@
 """Trains an encoder under a softmax layer on labels."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from clan_training.fit.augment import vary
 from clan_training.fit.confidence import Rehearsal
 from clan_training.fit.config import LabellerConfig
 from clan_training.fit.head import LABEL_SMOOTHING
-from clan_training.fit.recognisers.training_set import Learnt, TrainingSet, batches, descend
+from clan_training.fit.recognisers.training_set import BATCH, Learnt, TrainingSet, batches, descend
 from clan_training.progress import Progress
 
 _LAST_SHARE, _LAST_PACE = 0.2, 1 / 3
@@ -35,28 +36,36 @@ class SupervisedTrainer:
     progress: Progress
     loss: Loss = label_loss
 
-    def fit(self, activity: Tensor, steps: int, pace: float = 1.0) -> None:
-        def loss(rows: Tensor) -> Tensor:
-            front = self.recogniser.input_layer
-            return self.loss(self.recogniser, *front.sequence(vary(front, self.data.windows[rows])), activity[rows])
+    def fit(self, steps: int, pace: float = 1.0, guesses: Tensor | None = None) -> None:
+        """Learns without the validation windows. `guesses` are labels for unlabelled windows, and -1 for the rest."""
+        self._descend(self.data.activity.masked_fill(self.data.held, -1), guesses, steps, pace)
 
-        draws = batches(activity, max(steps, 1))
-        descend(self.recogniser, draws, loss, self.rate * pace, self.progress, "Learning activities")
-
-    def finish(self, activity: Tensor, steps: int) -> Rehearsal:
-        """Learns without the validation windows, answers them, and then learns briefly from them too."""
-        self.fit(activity.masked_fill(self.data.held, -1), steps)
+    def finish(self, steps: int, guesses: Tensor | None = None) -> Rehearsal:
+        """After `steps` in all, answers the validation windows, and then learns briefly from them too."""
         rehearsal = self.data.rehearse(self.recogniser)
-        everything = torch.where(self.data.held, self.data.activity, activity)
-        self.fit(everything, round(_LAST_SHARE * steps), _LAST_PACE)
+        self._descend(self.data.activity, guesses, round(_LAST_SHARE * steps), _LAST_PACE)
         return rehearsal
+
+    def _descend(self, activity: Tensor, guesses: Tensor | None, steps: int, pace: float) -> None:
+        steps = max(steps, 1)
+        if guesses is None:
+            draws = batches(activity, steps)
+        else:
+            # Guesses never outnumber the labels in a batch, or a few labels would be lost among them.
+            guessed = math.ceil(BATCH * min(float((~self.data.labelled).float().mean()), 0.5))
+            draws = torch.cat([batches(activity, steps, BATCH - guessed), batches(guesses, steps, guessed)], 1)
+            activity = torch.maximum(activity, guesses)
+
+        def loss(rows: Tensor) -> Tensor:
+            varied = vary(self.recogniser.input_layer, self.data.windows[rows])
+            return self.loss(self.recogniser, *self.recogniser.read(varied), activity[rows])
+
+        descend(self.recogniser, draws, loss, self.rate * pace, self.progress, "Learning activities")
 
 
 def learn_mlstm_fcn(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
-    design = MlstmFcnDesign()
+    design = MlstmFcnDesign(summary=True)
     recogniser = data.ready(design.build(data.layout, len(data.activities)))
-    return Learnt(
-        recogniser,
-        design,
-        SupervisedTrainer(recogniser, data, _MLSTM_FCN_RATE, progress).finish(data.activity, config.steps),
-    )
+    trainer = SupervisedTrainer(recogniser, data, _MLSTM_FCN_RATE, progress)
+    trainer.fit(config.steps)
+    return Learnt(recogniser, design, trainer.finish(config.steps))

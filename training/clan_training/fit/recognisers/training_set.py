@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -48,7 +49,10 @@ class TrainingSet:
     @classmethod
     def of(cls, dataset: Dataset, held: Flags, device: torch.device) -> Self:
         rows = sample_rows(dataset, _MOST_WINDOWS)
-        columns = dataset.take(rows).windows(), dataset.activity[rows], folds_of(dataset)[rows], held[rows]
+        activity = dataset.activity[rows]
+        # With few labels, an activity may be shown in the validation folds alone. It must still be learnt in full.
+        held = held[rows] & np.isin(activity, [-1, *np.unique(activity[~held[rows]])])
+        columns = dataset.take(rows).windows(), activity, folds_of(dataset)[rows], held
         return cls(dataset.layout, dataset.activities, *(torch.from_numpy(column).to(device) for column in columns))
 
     @property
@@ -74,10 +78,10 @@ def answers(recogniser: Recogniser, windows: Tensor) -> Tensor:
     return torch.cat([recogniser.eval()(batch) for batch in windows.split(256)])
 
 
-def batches(activity: Tensor, steps: int) -> Tensor:
-    """Steps x `BATCH` rows that have labels."""
+def batches(activity: Tensor, steps: int, size: int = BATCH) -> Tensor:
+    """Steps x `size` rows that have labels."""
     weights = balancing_weights(activity) * (activity >= 0)
-    return torch.multinomial(weights, steps * BATCH, replacement=True).view(steps, -1)
+    return torch.multinomial(weights, steps * size, replacement=True).view(steps, -1)
 
 
 def descend(

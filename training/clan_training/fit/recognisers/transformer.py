@@ -45,18 +45,18 @@ def _relative_error(rebuilt: Tensor, original: Tensor) -> Tensor:
 
 
 def learn_transformer(data: TrainingSet, config: LabellerConfig, progress: Progress) -> Learnt:
-    design = TransformerDesign()
+    design = TransformerDesign(summary=True)
     recogniser = data.ready(design.build(data.layout, len(data.activities)))
     if config.unlabelled:
         pretext, rows = Pretext(recogniser, design.width).to(data.held.device), (~data.held).nonzero()[:, 0]
 
         def loss(rows: Tensor) -> Tensor:
-            total: Tensor = pretext(*recogniser.input_layer.sequence(data.windows[rows]))
+            total: Tensor = pretext(*recogniser.read(data.windows[rows]))
             return total
 
         descend(
             pretext, rows[torch.randint(len(rows), (config.steps, BATCH // 2))], loss, _RATE, progress, "Pre-training"
         )
-    return Learnt(
-        recogniser, design, SupervisedTrainer(recogniser, data, _RATE, progress).finish(data.activity, config.steps)
-    )
+    trainer = SupervisedTrainer(recogniser, data, _RATE, progress)
+    trainer.fit(config.steps)
+    return Learnt(recogniser, design, trainer.finish(config.steps))
