@@ -1,4 +1,4 @@
-"""Repeats the "Naming activities" section of docs/results.md, as Markdown tables.
+"""Records how well each recogniser names activities, in about twenty minutes of one core.
 
     CLAN_DATA=FOLDER python -m benchmarks.recognition [PART...]
 
@@ -6,74 +6,70 @@ Finished trials are kept in benchmarks/runs, so a run resumes. Delete that folde
 """
 
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
-import numpy as np
-
-from benchmarks.detection import RUNS, recording, show
-from benchmarks.triplet_segments import plan_segments
+from benchmarks.detection import RUNS, recording
+from benchmarks.open_set import PHONES, people_apart
+from benchmarks.recorded import record
+from benchmarks.triplet_segments import segment_rows
 from clan_cli.terminal import show_progress
-from clan_training.evaluation.labellers import LABELLERS
-from clan_training.evaluation.protocols.labels import measure_answers, split_people
-from clan_training.evaluation.runner import evaluate, summarise
+from clan_training.evaluation.protocols.labels import measure_labels, split_off
+from clan_training.evaluation.runner import evaluate
 from clan_training.evaluation.study import Study
-from clan_training.evaluation.table import as_table
-from clan_training.evaluation.trials import Plan, run_trials
-from clan_training.fit.config import LabellerConfig
+from clan_training.evaluation.trials import Plan, Trial, run_trials
 from clan_training.fit.train import TrainOptions
 
-HOMES, WEARABLES, KITS = ("casas_month", "aras_a"), ("hapt", "dsads"), ("extrasensory",)
-NETWORKS = ["transformer", "lstm", "triplet", "mlstm-fcn"]
-ABLATIONS = [
-    *("transformer", "transformer-no-pretraining"),
-    *("lstm", "lstm-no-self-training", "lstm-no-perturbations", "lstm-plain"),
-]
-TWO_STEPS = TrainOptions(labeller=LabellerConfig(outdoor=("street", "bicycle", "car", "bus")))
+Rows = Iterator[dict[str, object]]
+
+RECOGNISERS = ("head", "transformer", "lstm", "mlstm-fcn", "triplet", "extra-trees")
+ABLATIONS = {0.01: ("transformer-no-pretraining", "lstm-no-self-training"), 0.1: (), 1.0: ()}
+"""By the share of the labelled segments that is kept."""
 
 
-def labels(title: str, names: Sequence[str], methods: Sequence[str], **settings: Any) -> None:
-    for name in names:
-        found = evaluate(recording(name), Study("labels", methods, resume=RUNS, **settings), show_progress)
-        show(f"{name}, {title}", as_table(found.rows))
+def rows_of(name: str, share: float, trials: Sequence[Trial]) -> Rows:
+    for trial in trials:
+        yield {"data": name, "labels": share, "draw": trial.draw, "method": trial.method, **trial.figures}
 
 
-def show_plans(title: str, plans: Sequence[Plan]) -> None:
-    show(title, as_table(summarise(run_trials(plans, RUNS, title, show_progress))))
+def by_protocol(name: str, methods: Sequence[str], share: float, draws: int) -> Rows:
+    study = Study("labels", methods, draws=draws, label_share=share, resume=RUNS)
+    return rows_of(name, share, evaluate(recording(name), study, show_progress).trials)
 
 
-def missing_views() -> None:
-    data = recording("extrasensory")
-    split = split_people(data, TrainOptions(), 0)
-    train, test = split.train.with_seen_activities(), split.test.take(np.flatnonzero(split.test.activity >= 0)[::3])
-    answer = LABELLERS["multiview"](train, TrainOptions())
-
-    def without(view: str):
-        lost = np.equal(test.layout.channels, view)[:, None]
-        blinded = replace(test, cutter=lambda rows: np.where(lost, np.float32("nan"), test.cutter(rows)))
-        return measure_answers(answer, train.activities, blinded, data.labels)
-
-    views = ["nothing", *test.layout.sensor_channels]
-    show_plans(
-        "extrasensory, multiview without",
-        [Plan(view, "all", "fold 0", partial(without, view), split="") for view in views],
-    )
+def on_phones_apart(methods: Sequence[str], share: float, half: int) -> Rows:
+    """Half of the people apart are tested, and all others train."""
+    data, options = recording(PHONES), TrainOptions()
+    split = split_off(data, options, people_apart()[half::2])
+    plans = [
+        Plan(method, str(share), f"apart {half}", partial(measure_labels, method, split, data.labels, share, options))
+        for method in methods
+    ]
+    return rows_of(PHONES, share, run_trials(plans, RUNS, "labels", show_progress))
 
 
-PARTS: dict[str, Callable[[], None]] = {
-    "defaults": partial(labels, "by person", WEARABLES + KITS, ["head", "extra-trees"]),
-    "triplet": lambda: show_plans("triplet, whole segments", plan_segments(WEARABLES, range(3))),
-    "multiview": partial(labels, "by person", KITS, ["multiview", "multiview-no-resampling", "knn-dtw"]),
-    "two-steps": partial(labels, "indoors or outdoors first", KITS, ["multiview"], options=TWO_STEPS),
-    "missing-views": missing_views,
-    "homes": partial(labels, "later days", HOMES, ["head", "extra-trees", *NETWORKS], draws=1),
-    "few-labels": partial(labels, "a tenth of the labels", HOMES, ABLATIONS, draws=2, label_share=0.1),
-    "people": partial(labels, "by person", WEARABLES + KITS, NETWORKS),
-    "random": partial(labels, "random split", WEARABLES, ["head", "extra-trees"], draws=1, split="random"),
+def places() -> Rows:
+    yield from by_protocol(PHONES, ["head", "head-no-towers", "extra-trees"], 1.0, draws=4)
+    for half in range(2):
+        yield from on_phones_apart(["head", "extra-trees"], 1.0, half)
+
+
+def recognisers() -> Rows:
+    """One draw each, on people or days that chose no setting of the recognisers' training."""
+    for name in ("hapt", PHONES, "casas_month"):
+        for share, ablations in ABLATIONS.items():
+            if name == PHONES:
+                yield from on_phones_apart([*RECOGNISERS, "multiview", *ablations], share, half=0)
+            else:
+                yield from by_protocol(name, [*RECOGNISERS, *ablations], share, draws=1)
+
+
+PARTS: dict[str, Callable[[], Rows]] = {
+    "places": places,
+    "recognisers": recognisers,
+    "triplet_segments": lambda: segment_rows(("hapt", "dsads"), seed=0),
 }
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        PARTS[part]()
+        record(part, PARTS[part]())

@@ -1,7 +1,8 @@
 """The triplet paper's own protocol (section 5.2): whole labelled segments, of any length, split at random."""
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
 
 import numpy as np
 import torch
@@ -13,7 +14,6 @@ from clan_model.events.layout import Layout
 from clan_model.networks.recognisers.triplet import Triplet, TripletDesign
 from clan_model.windows.modality import cutter_of
 from clan_training.data.dataset import event_logs
-from clan_training.evaluation.trials import Measured, Plan
 from clan_training.fit.config import LabellerConfig
 from clan_training.fit.recognisers.training_set import answers
 from clan_training.fit.recognisers.triplet import train_encoder
@@ -59,7 +59,7 @@ def _trained(name: str, seed: int) -> tuple[Triplet, Tensor, Tensor]:
     return network, known, tested
 
 
-def measure(source: str, target: str, seed: int) -> Measured:
+def accuracy(source: str, target: str, seed: int) -> float:
     """On another data set the encoder stays as it is. Only the units are taken from the exemplars."""
     (network, known, tested), (_, windows, activity) = _trained(source, seed), segments(target)
     if target != source:
@@ -68,20 +68,9 @@ def measure(source: str, target: str, seed: int) -> Measured:
         network.encoder = encoder
     network.remember(windows[known], activity[known])
     right = answers(network, windows[tested]).argmax(1) == activity[tested]
-    return Measured({"accuracy": 100 * float(right.float().mean())})
+    return 100 * float(right.float().mean())
 
 
-def plan_segments(names: Sequence[str], seeds: Sequence[int]) -> list[Plan]:
-    return [
-        Plan(
-            f"{source} to {target}",
-            "all",
-            f"seed {seed}",
-            partial(measure, source, target, seed),
-            split="",
-            repeat=seed,
-        )
-        for source in names
-        for target in names
-        for seed in seeds
-    ]
+def segment_rows(names: Sequence[str], seed: int) -> Iterator[dict[str, object]]:
+    for source, target in product(names, names):
+        yield {"trained_on": source, "tested_on": target, "seed": seed, "accuracy": accuracy(source, target, seed)}

@@ -16,6 +16,7 @@ from clan_model.scoring import choose_device
 from clan_training.data.dataset import Dataset
 from clan_training.data.folds import sample_rows
 from clan_training.evaluation.methods import rich_features
+from clan_training.fit.config import DefaultConfig
 from clan_training.fit.recognisers import LEARNERS
 from clan_training.fit.recognisers.multiview import REFERENCES, drawn_rows
 from clan_training.fit.train import TrainOptions, fit, fit_labeller
@@ -49,6 +50,11 @@ def _own(train: Dataset, options: TrainOptions, **changes: Any) -> Answer:
     return partial(_in_batches, shares, choose_device(options.device))
 
 
+def _head_without_towers(train: Dataset, options: TrainOptions) -> Answer:
+    """The towers stay untrained."""
+    return _own(train, replace(options, config=DefaultConfig(tower_steps=0, negatives=0)), name="head")
+
+
 def _extra_trees(train: Dataset, options: TrainOptions) -> Answer:
     labelled, features = train.take(train.activity >= 0), rich_features(train)
     trees = ExtraTreesClassifier(200, min_samples_leaf=2, class_weight="balanced", random_state=options.seed)
@@ -77,6 +83,7 @@ LABELLERS: dict[str, Labeller] = {
     "extra-trees": _extra_trees,
     "knn-dtw": _knn_dtw,
     **{name: partial(_own, name=name) for name in ("head", *LEARNERS, "auto")},
+    "head-no-towers": _head_without_towers,
     "transformer-no-pretraining": partial(_own, name="transformer", unlabelled=False),
     "lstm-no-self-training": partial(_own, name="lstm", unlabelled=False),
     "lstm-no-perturbations": partial(_own, name="lstm", adversarial=False),

@@ -17,6 +17,7 @@ from clan_model.events import CLOCK_CHANNELS
 from clan_model.networks import input_for
 from clan_model.windows import modality_of
 from clan_training.data.dataset import Dataset
+from clan_training.evaluation.textbook import textbook_features
 from clan_training.fit.config import DefaultConfig, PaperConfig, PresetConfig
 from clan_training.fit.predict import predict
 from clan_training.fit.train import TrainOptions, fit
@@ -151,6 +152,7 @@ _SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, c
 BASELINES: dict[str, Method] = {
     "knn": partial(baseline, knn, plain_features),
     "knn-rich": partial(baseline, knn, rich_features),
+    "knn-textbook": partial(baseline, knn, textbook_features),
     "lof": partial(baseline, _lof, plain_features),
     "oc-svm": partial(baseline, _oc_svm, plain_features),
     "isolation-forest": partial(baseline, _isolation_forest, plain_features),
@@ -162,9 +164,13 @@ METHODS: dict[str, Method] = {
     "default": partial(preset, _DEFAULT),
     "default-unlabelled": partial(unlabelled, partial(preset, _DEFAULT)),
     "default-no-towers": partial(preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
+    "default-no-networks": partial(
+        unlabelled, partial(preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0, head_steps=0))
+    ),
     "default-no-habits": partial(preset, replace(_DEFAULT, ceiling_weight=0)),
     "paper": partial(preset, PaperConfig()),
     **{f"paper-{part}": partial(preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
 }
-AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-towers", "default-no-habits")
+AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-habits")
+SAMPLED_ONLY = ("knn-textbook",)

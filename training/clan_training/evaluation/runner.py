@@ -18,7 +18,7 @@ from clan_model.events import ModalityName
 from clan_training.data.naming import activities_matching
 from clan_training.data.recording import Recording
 from clan_training.evaluation.labellers import LABELLERS
-from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS
+from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS, SAMPLED_ONLY
 from clan_training.evaluation.protocols.falls import plan_falls
 from clan_training.evaluation.protocols.hazards import MISSED, plan_hazards
 from clan_training.evaluation.protocols.known_classes import plan_episodes
@@ -52,7 +52,7 @@ def methods_for(protocol: Protocol) -> list[str]:
     if protocol == "open-set":
         return [method for method in METHODS if method not in AMBIENT_ONLY]
     offered = {"labels": list(LABELLERS), "falls": ["default", "alert-on"], "hazards": ["default"]}
-    return offered.get(protocol, list(METHODS))
+    return offered.get(protocol, [method for method in METHODS if method not in SAMPLED_ONLY])
 
 
 def baselines_for(protocol: Protocol) -> list[str]:

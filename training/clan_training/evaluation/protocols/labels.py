@@ -36,7 +36,10 @@ def share_of_each(labels: list[Label], share: float, seed: int) -> list[Label]:
 
 def split_people(recording: Recording, options: TrainOptions, fold: int) -> TrainTest:
     """Every fourth person, in order of name, is tested."""
-    people = people_in(recording)[fold::FOLDS]
+    return split_off(recording, options, people_in(recording)[fold::FOLDS])
+
+
+def split_off(recording: Recording, options: TrainOptions, people: list[str]) -> TrainTest:
     dataset = windows_scaled_by(recording, [label for label in recording.labels if label.home not in people], options)
     return TrainTest(dataset.take(~of_people(dataset, people)), dataset.take(of_people(dataset, people)))
 
