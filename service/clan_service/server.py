@@ -44,7 +44,7 @@ class _Server(uvicorn.Server):
         yield
 
 
-def _trains(bundles: Sequence[Path], settings: Settings) -> bool:
+def trains(bundles: Sequence[Path], settings: Settings) -> bool:
     if settings.train and settings.archive_days == 0:
         raise InputError("CLAN_TRAIN needs the archive, which CLAN_ARCHIVE_DAYS=0 turns off")
     return not bundles and settings.archive_days != 0 if settings.train is None else settings.train
@@ -56,7 +56,7 @@ async def running(
 ) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
     rules = read_rules(settings.rules)
-    library = Library.of(settings) if _trains(bundles, settings) else None
+    library = Library.of(settings) if trains(bundles, settings) else None
     models, metrics = Reloader(bundles, settings.device, settings.sensors, library, settings.timezone), Metrics()
     check_sensors(rules, models.registry.router.sensor_map)
     health = Health(metrics)

@@ -15,6 +15,7 @@ from clan_model.core.messages import Action, Alert, Rejection, Result
 from clan_model.core.times import MINUTE_MS, SECOND_MS, to_datetime
 from clan_model.events.blocks import Block
 from clan_model.events.layout import Layout, Sensor, WindowSpec
+from clan_model.events.sensor_map import SensorTable
 from clan_model.scoring.detector import Scores
 from clan_model.scoring.registry import ModelRegistry
 from clan_service.core.health import Health
@@ -154,7 +155,7 @@ class ClockedShard:
 
     def __init__(self, store, detectors, now_ms, is_on_kafka=False, score=plain_score, **settings):
         self.store, self.now_ms, self.is_on_kafka, self.heard = store, now_ms, is_on_kafka, Heard()
-        metrics, self.models = Metrics(), SimpleNamespace(registry=ModelRegistry(detectors))
+        metrics, self.models = Metrics(), SimpleNamespace(registry=ModelRegistry(detectors), sensors=SensorTable())
         batcher = SimpleNamespace(score_from_thread=score)
         settings = Settings.read(**{"archive_days": 0} | settings)
         self.context = Context(settings, self.models, batcher, Health(metrics), metrics)

@@ -8,7 +8,9 @@ import numpy as np
 from msgspec import Struct
 
 from clan_model.core.arrays import Floats
+from clan_model.events.kit import match
 from clan_model.events.layout import Layout
+from clan_model.events.sensor_map import SensorInfo, SensorMap
 from clan_model.windows.modality import modality_of
 
 
@@ -26,8 +28,14 @@ class Exemplar(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
         return np.frombuffer(zlib.decompress(self.data), "<f4").reshape(len(self.channels), -1)
 
 
-def as_windows(exemplars: Sequence[Exemplar], layout: Layout) -> Floats:
-    """For a layout that may have other sensors or another number of steps."""
+def _like(info: SensorInfo, layout: Layout) -> str | None:
+    at = match(info, layout) if info.has_room or info.has_type else -1
+    return layout.sensors[at].name if at >= 0 else None
+
+
+def as_windows(exemplars: Sequence[Exemplar], layout: Layout, sensors: SensorMap | None = None) -> Floats:
+    """For a layout that may have another number of steps, or other sensors. Those are matched by room and type."""
+    sensors = sensors or SensorMap("", [layout.sensor_table])
     windows = np.full((len(exemplars), len(layout.channels), layout.steps), modality_of(layout).missing, np.float32)
     row_of = {channel: row for row, channel in enumerate(layout.channels)}
     for window, exemplar in zip(windows, exemplars, strict=True):
@@ -36,6 +44,8 @@ def as_windows(exemplars: Sequence[Exemplar], layout: Layout) -> Floats:
         for channel, values in zip(exemplar.channels, old[:, columns], strict=True):
             if channel in row_of:
                 window[row_of[channel]] = values
+            elif (like := _like(sensors[channel], layout)) and like not in exemplar.channels:
+                window[row_of[like]] = np.maximum(window[row_of[like]], values)
     return windows
 
 

@@ -26,6 +26,7 @@ from clan_model.windows.signals import Used
 
 _DENSE_EVIDENCE = 32
 """After this many of an episode's windows, ever fewer are kept."""
+_KEPT_SILENCES = 100
 _TRUSTED_HOPS = 2
 """So many windows after a gap begins still show what happened just before it."""
 
@@ -171,7 +172,10 @@ class Pipeline:
         stream, home = self._stream, self._home
         if self._timeline:
             self._timeline.add(Activity(end_ms, local_ms, [], is_front_door=False))
-        home.silences[:] = [silence for silence in home.silences if to_ms(silence.until) > end_ms - DAY_MS]
+        for silence in [silence for silence in home.silences if to_ms(silence.until) <= end_ms - DAY_MS]:
+            home.silences.remove(silence)
+            home.profile.silenced = [*home.profile.silenced[-_KEPT_SILENCES:], (to_ms(silence.start), to_ms(silence.until))]
+            self._output.profiles.add(home.name)
         ended = stream.learner.tally.end_day()
         if stream.day:
             self._bank.end_day(ended, self._detector)

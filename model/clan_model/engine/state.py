@@ -18,7 +18,7 @@ from clan_model.care.movement import Movement
 from clan_model.care.presence import Presence
 from clan_model.core.messages import Alert, DayRow, Silence
 from clan_model.core.stored import Stored
-from clan_model.core.times import zone_named
+from clan_model.core.times import Span, zone_named
 from clan_model.engine.facility import Facility
 from clan_model.engine.home_stream import HomeStream
 from clan_model.events.sensor_map import OwnSensors, SensorMap, SensorRow
@@ -40,6 +40,8 @@ class Profile(Stored):
     sensors: OwnSensors = field(default_factory=OwnSensors)
     other_sensors: list[str] = []
     """Those that the home has sent and no bundle names, so that people can find them in its map."""
+    silenced: list[Span] = []
+    """The last silences that have left its state. Training leaves those times out."""
     name: str | None = None
     """What carers call the home."""
 

@@ -83,9 +83,10 @@ def add_model_routes(app: FastAPI, docs: Documentation, context: Context, stream
 
     async def archive() -> ArchiveView:
         view = ArchiveView(context.archive.days, 0, context.archive.most_bytes, None)
-        if "redis" in context.health.problems:  # The bundles must be listed even so.
-            return view
-        states = await find_states(store)
+        try:
+            states = [] if "redis" in context.health.problems else await find_states(store)
+        except Unavailable:  # The bundles must be listed even so.
+            states = []
         view.bytes = max(states, key=lambda state: state.time_ms).size if states else 0
         view.problem = next((state.problem for state in states if state.problem), None)
         if len({state.identity for state in states if state.identity}) > 1:

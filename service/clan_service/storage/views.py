@@ -72,13 +72,15 @@ class HomeDetail(HomeView, kw_only=True):
 
 
 def view_of(home: Home) -> HomeView:
-    streams, banks, alerts = home.streams.values(), home.profile.banks.values(), unsettled(home.open)
+    streams, alerts = home.streams.values(), unsettled(home.open)
+    served = {model: stream for model, stream in home.streams.items() if stream.has_kit}
+    banks = [bank for model, bank in home.profile.banks.items() if model in served or not served]
     seen_ms = max((stream.seen_ms for stream in streams), default=0)
     newest_ms = max((stream.clock.newest_ms for stream in streams), default=0)
     current = [stream.latest for stream in streams if stream.latest and stream.seen_ms > seen_ms - _CURRENT_MS]
     labelled = next((result for result in current if result.activity), None)
     days_left = max((bank.learning_days_left for bank in banks), default=0) if streams else LEARNING_DAYS
-    if unjudged := [home.profile.banks[model] for model, stream in home.streams.items() if not stream.is_judged]:
+    if unjudged := [home.profile.banks[model] for model, stream in served.items() if not stream.is_judged]:
         days_left = max(1, FIRST_DAYS - unjudged[0].days_seen)
     levels = [bank.threshold.level for bank in banks]
     activity, where = (labelled.ongoing or None) if labelled else None, home.presence.at(seen_ms)

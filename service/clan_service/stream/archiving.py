@@ -4,6 +4,7 @@ The files are written by a thread that no checkpoint waits for, so a slow or ful
 """
 
 import asyncio
+import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -28,7 +29,8 @@ from clan_service.stream.context import Context
 _GATHER_MS = MINUTE_MS
 _GATHER_EVENTS = 100_000
 _MOST_STAGED = 1_000_000
-"""Further events are not archived, until these have been."""
+"""Further events are not archived until these have been. A stopped archive keeps only `_GATHER_EVENTS`."""
+_BEHIND = "the archive has fallen behind and is missing events, while alerts go on"
 _RETRY_MS = 5 * SECOND_MS
 _LAST_WRITE_S = 5
 _MISDATED = ("late", "future", "limit")
@@ -57,12 +59,16 @@ class Archiving:
             self._serial = count(int(parts_of(name)[-1]) + 1)
         self._count()
 
+    @property
+    def _is_full(self) -> bool:
+        return self._events >= (_GATHER_EVENTS if self._state.problem else _MOST_STAGED)
+
     def _count(self) -> None:
         self._events = sum(len(page) for pages in (self._fresh, *self._staged.values()) for page in pages)
 
     def add(self, events: Events, refused: list[Rejection], homes: Mapping[str, Home]) -> None:
         """Takes a delivery, and what the engine refused of it. Blocks of samples are not kept."""
-        if not self._archive.days or self._events >= _MOST_STAGED or not len(events):
+        if not self._archive.days or self._is_full or not len(events):
             return
         # What a hub sends again from before a reset is the last resident's.
         since_ms = np.array([homes[name].since_ms if name in homes else np.inf for name in events.home.names])
@@ -97,6 +103,9 @@ class Archiving:
         """For the checkpoint."""
         if self._writing and self._writing.done():
             self._finish(self._writing.result())
+        elif self._is_full and not self._state.problem:
+            self._save(replace(self._state, problem=_BEHIND))
+            self._context.health.warn("archive", _BEHIND)
         if self._fresh:
             self._stage(key("staged", self._lease.shard, next(self._serial)), self._fresh)
         changes, self._changes, self._fresh = self._changes, {}, []
@@ -161,5 +170,7 @@ class Archiving:
                         found.size = archive.add(as_table(pages), now_ms)
                 found.identity = archive.identity()
         except Exception as error:
+            if not any(map(os.path.exists, (archive.folder, self._context.library.folder))):
+                found.erasing = erasing  # Nothing was ever written, so no deletion need wait.
             found.problem = f"{archive.folder} cannot be written, and alerts go on without it: {cause_of(error)}"
         return found

@@ -64,9 +64,9 @@ class Trainer:
         self._survey_at = time.monotonic() + _SURVEY_S + _SURVEY_S_PER_HOME * homes
         if noted := with_new_sensors(ledger, chosen):
             await asyncio.to_thread(self._note, noted)
+        self.problem = None
         if (cause := cause_to_train(ledger, chosen)) and not any(s.erasing for s in await find_states(self._store)):
             await self._train(cause, chosen)
-        self.problem = None
 
     def _note(self, standings: dict[str, Standing]) -> None:
         with self._library.editing() as ledger:
@@ -86,7 +86,7 @@ class Trainer:
         log.info("training", cause=cause, homes=len(chosen))
         material = await gather(self._context, self._store, chosen, self._base.layout.timezone)
         if present:
-            folder = None if present.is_erased else self._library.folder / present.version
+            folder = None if present.is_erased or self._context.models.own_problem else self._library.folder / present.version
         else:
             folder = self._context.models.folder_of(self._base)
         job = TrainingJob(

@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping
 from typing import NamedTuple, get_args
 
+import msgspec
 import polars as pl
 from msgspec.structs import replace
 
@@ -15,8 +16,10 @@ from clan_model.events import IGNORED, SensorMap, SensorRow
 from clan_model.scoring import FIRST_DAYS
 from clan_service.inference.library import Ledger, Standing
 from clan_service.storage import queries
+from clan_service.storage.keys import key
 from clan_service.storage.staging import find_events
 from clan_service.storage.stores.base import Store
+from clan_service.storage.views import HomeView
 from clan_service.stream.context import Context
 
 MOST_HOMES = 40
@@ -122,7 +125,8 @@ async def gather(context: Context, store: Store, chosen: Mapping[str, Chosen], t
         days = max(table["time"].dt.date().n_unique() - 1, 0)
         standings[home] = now.standing(days)
         if days >= FIRST_DAYS - 1:  # Its own days need not begin when UTC's do.
-            excused, novel = await _not_to_learn(store, home, registry.router.sensor_map(home, now.profile.sensors))
+            sensors = registry.router.sensor_map(home, now.profile.sensors)
+            excused, novel = await _not_to_learn(store, home, now.profile, sensors)
             tried_ms = now.last_ms - (2 if days < 21 else 3) * DAY_MS
             zone = now.profile.timezone or timezone
             pupils.append(Pupil(home, zone, now.bank.threshold.level, tried_ms, excused, novel))
@@ -134,14 +138,10 @@ async def gather(context: Context, store: Store, chosen: Mapping[str, Chosen], t
     return Material(pupils, rows, events.getvalue(), standings)
 
 
-async def _not_to_learn(store: Store, home: str, sensors: SensorMap) -> tuple[list[Span], list[Span]]:
-    actions = (await queries.list_actions(store, home, "", _PAGE)).actions
-    undone_ms = {action.undoes: to_ms(action.time) for action in actions if action.undoes}
-    excused = [
-        (to_ms(action.time), min(to_ms(action.until), undone_ms.get(action.id, LATEST_MS)))
-        for action in actions
-        if action.kind == "silence" and action.until
-    ]
+async def _not_to_learn(store: Store, home: str, profile: Profile, sensors: SensorMap) -> tuple[list[Span], list[Span]]:
+    (view,) = await store.get([key("view", home)])  # As it is stored, with the silences that have just ended.
+    silences = msgspec.json.decode(view, type=HomeView).silences if view else []
+    excused = [*profile.silenced, *((to_ms(each.start), to_ms(each.until)) for each in silences)]
     novel: list[Span] = []
     for state in get_args(AlertState):
         for alert in (await queries.list_alerts(store, home, state, "", _PAGE)).alerts:

@@ -1,6 +1,7 @@
 """Tries a candidate bundle beside the present one, on recent days and on episodes that are planted in them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from itertools import cycle, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,16 +17,17 @@ from clan_training.data.recording import Label, Recording
 
 _MOST_HOMES = 8
 _EPISODES = 48
-_EPISODE_MS = 30 * MINUTE_MS
+_EPISODE_MS = HOUR_MS
 _LEAD_MS = 2 * HOUR_MS
-_SMALL_HOURS = range(1, 5)
+_SMALL_HOURS = range(1, 4)
 _LEAST_MINUTES = 30
 """A sensor that was used in fewer of the home's minutes may be unknown to a bundle."""
 
 _BUDGET_SLACK = 1.5
 """A bundle raises more on unseen days than on its own, until the home's threshold has followed."""
 _CHANCE = 0.01
-_LEAST_CAUGHT = 0.4
+_LEAST_CAUGHT = 1 / 8
+"""This only shows that it is not blind. A week of a busy flat gives a dull bundle, which is still better than none."""
 _MOST_LOST = 0.2
 
 
@@ -37,7 +39,7 @@ class _Scene(NamedTuple):
 
     def firing(self, sensors: Sequence[str]) -> list[Event]:
         """Every few seconds. Times count from the episode's start."""
-        home, times = self.life[0][0], np.cumsum(self.chance.integers(8, 30, _EPISODE_MS // 30_000 * 3) * SECOND_MS)
+        home, times = self.life[0][0], np.cumsum(self.chance.integers(5, 15, _EPISODE_MS // 5_000) * SECOND_MS)
         starts = [(str(self.chance.choice(sensors)), at) for at in times.tolist() if at < _EPISODE_MS]
         return [(home, name, at + lag, state) for name, at in starts for lag, state in ((0, "on"), (4_000, "off"))]
 
@@ -58,11 +60,7 @@ def _a_busy_time(scene: _Scene) -> list[Event]:
     ]
 
 
-_KINDS: tuple[tuple[Callable[[_Scene], list[Event]], Sequence[int]], ...] = (
-    (_wandering, _SMALL_HOURS),
-    (_stuck_in_one_place, range(24)),
-    (_a_busy_time, _SMALL_HOURS),
-)
+_KINDS = (_wandering, _stuck_in_one_place, _a_busy_time)
 
 
 class _Home(NamedTuple):
@@ -95,15 +93,14 @@ class Trial:
         starts = np.arange(pupil.tried_ms, own.events.time_ms[-1] - _EPISODE_MS, MINUTE_MS)
         for start_ms, end_ms in pupil.excused:
             starts = starts[(starts + _EPISODE_MS < start_ms) | (starts > end_ms)]
-        hours, planted = local_ms(starts, zone_named(self._timezone)) % DAY_MS // HOUR_MS, []
-        for turn in range(count if scene.sensors else 0):
-            plant, at_hours = _KINDS[turn % len(_KINDS)]
-            if len(choices := starts[np.isin(hours, at_hours)]):
-                start_ms = int(chance.choice(choices))
-                label = Label(pupil.name, start_ms, start_ms + _EPISODE_MS, "planted")
-                rows = own.between(start_ms - _LEAD_MS, label.end_ms).events.tolist()
-                rows += [(home, sensor, start_ms + at, value) for home, sensor, at, value in plant(scene)]
-                planted.append((Recording(Events.of(sorted(rows, key=lambda row: row[2]))), label))
+        starts = starts[np.isin(local_ms(starts, zone_named(self._timezone)) % DAY_MS // HOUR_MS, _SMALL_HOURS)]
+        planted = []
+        for plant in islice(cycle(_KINDS), count if scene.sensors and len(starts) else 0):
+            start_ms = int(chance.choice(starts))
+            label = Label(pupil.name, start_ms, start_ms + _EPISODE_MS, "planted")
+            rows = own.between(start_ms - _LEAD_MS, label.end_ms).events.tolist()
+            rows += [(home, sensor, start_ms + at, value) for home, sensor, at, value in plant(scene)]
+            planted.append((Recording(Events.of(sorted(rows, key=lambda row: row[2]))), label))
         return planted
 
     def _novelty(self, detector: Detector, pupil: Pupil, windows: Dataset) -> Floats:
@@ -132,14 +129,14 @@ def objection(candidate: Figures, present: Figures | None, days: float, alerts_p
     """Why the candidate must not take over, if it must not."""
     if days < 1 or not candidate.planted:
         return "The recent days hold too little that is ordinary to try it on."
-    allowed = poisson.isf(_CHANCE, _BUDGET_SLACK * alerts_per_day * days) / days
-    if candidate.alerts_per_day > allowed:
+    usual = _BUDGET_SLACK * alerts_per_day
+    if round(candidate.alerts_per_day * days) > poisson.isf(_CHANCE, usual * days):
         return f"It raised {candidate.alerts_per_day:.1f} alerts a day, and the budget is {alerts_per_day:g}."
     caught = f"It caught {candidate.caught} of {candidate.planted} planted episodes"
     if candidate.caught < _LEAST_CAUGHT * candidate.planted:
         return f"{caught}, which is too few."
     # A bundle that is over its budget catches more for that very reason.
-    is_rival = present is not None and present.alerts_per_day <= allowed
+    is_rival = present is not None and present.alerts_per_day <= max(usual, candidate.alerts_per_day)
     if present and is_rival and present.caught - candidate.caught > _MOST_LOST * candidate.planted:
         return f"{caught}, and the present bundle {present.caught}."
     return None
