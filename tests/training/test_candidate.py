@@ -28,7 +28,9 @@ def train(facility, bundle, tmp_path, monkeypatch):
         chance, sensors = np.random.default_rng(0), sorted({row[1] for row in rows if row[3] == "on"})
         times = chance.integers(START_MS, START_MS + noisy_days * DAY_MS, int(4_000 * noisy_days)).tolist()
         made_up = [(str(chance.choice(sensors)), at) for at in times]
-        noise = [("flat-1", name, at + lag, state) for name, at in made_up for lag, state in ((0, "on"), (4_000, "off"))]
+        noise = [
+            ("flat-1", name, at + lag, state) for name, at in made_up for lag, state in ((0, "on"), (4_000, "off"))
+        ]
         as_table([Page.of(Events.of(sorted(rows + noise, key=lambda row: row[2])))]).write_parquet(file := io.BytesIO())
         home = Pupil("flat-1", "Europe/London", 1, int(TRIED_MS), list(excused), list(novel))
         job = TrainingJob("auto", "Europe/London", 1, "cpu", [home], [], file.getvalue(), str(bundle), str(tmp_path))

@@ -174,7 +174,10 @@ class Pipeline:
             self._timeline.add(Activity(end_ms, local_ms, [], is_front_door=False))
         for silence in [silence for silence in home.silences if to_ms(silence.until) <= end_ms - DAY_MS]:
             home.silences.remove(silence)
-            home.profile.silenced = [*home.profile.silenced[-_KEPT_SILENCES:], (to_ms(silence.start), to_ms(silence.until))]
+            home.profile.silenced = [
+                *home.profile.silenced[-_KEPT_SILENCES:],
+                (to_ms(silence.start), to_ms(silence.until)),
+            ]
             self._output.profiles.add(home.name)
         ended = stream.learner.tally.end_day()
         if stream.day:

@@ -86,7 +86,11 @@ class Trainer:
         log.info("training", cause=cause, homes=len(chosen))
         material = await gather(self._context, self._store, chosen, self._base.layout.timezone)
         if present:
-            folder = None if present.is_erased or self._context.models.own_problem else self._library.folder / present.version
+            folder = (
+                None
+                if present.is_erased or self._context.models.own_problem
+                else self._library.folder / present.version
+            )
         else:
             folder = self._context.models.folder_of(self._base)
         job = TrainingJob(
