@@ -17,6 +17,8 @@ def corrected(expected, found):
     """0.1.0 named an activity in any home, left an ended outage's summary as it was, and let messages tie in time."""
     if found.get("doubt"):
         return expected | {"activity": None, "confidence": None}
+    if "known_activity" in found:  # It named the observed window, beside the picture of another.
+        return expected | {"known_activity": found["known_activity"]}
     if "summary" not in found or "summary" not in expected:
         return expected
     if found["kind"] == "outage" and found["end"]:

@@ -15,6 +15,7 @@ from clan_model.adaptation.marks import Rows, distances, mark_of, no_rows
 from clan_model.adaptation.threshold import LEARNING_DAYS, ScoredDay, Threshold
 from clan_model.core.arrays import Floats
 from clan_model.core.stored import Stored
+from clan_model.events.sensor_map import SensorMap
 from clan_model.scoring.detector import Detector, Scores
 
 Score = Callable[[Detector, Floats], Scores]
@@ -43,7 +44,7 @@ class HomeBank(Stored):
         """A bundle that was trained on this home alone knows it better than its first few days can."""
         return self.is_new or len(detector.homes) != 1 or self.threshold.days_scored >= LEARNING_DAYS
 
-    def adopt(self, detector: Detector, score: Score) -> bool:
+    def adopt(self, detector: Detector, score: Score, sensors: SensorMap | None = None) -> bool:
         """Brings it up to date with the model and the lessons, and says whether that changed anything."""
         if retrained := self.version != detector.version:
             self.version, self.rows, self.groups = detector.version, no_rows(), []
@@ -51,7 +52,7 @@ class HomeBank(Stored):
             self.threshold = Threshold(self.threshold.level, days_scored=self.threshold.days_scored)
         stale = [lesson for lesson in self.lessons if retrained or not len(lesson.rows)]
         for lesson in stale:
-            lesson.embed(score(detector, as_windows(lesson.exemplars, detector.layout)), detector.layout)
+            lesson.embed(score(detector, as_windows(lesson.exemplars, detector.layout, sensors)), detector.layout)
         return retrained or bool(stale)
 
     def judge(self, scores: Scores, row: int, detector: Detector) -> tuple[float, Lesson | None, float]:

@@ -94,7 +94,7 @@ class Pipeline:
             self._stream.learner.start_over()
             if self._detector.layout.is_open:  # It was trained on whoever lives there now, or not on this home.
                 self._bank.is_new = self._home.name not in self._detector.homes
-        if self._bank.adopt(self._detector, self._scored.score):
+        if self._bank.adopt(self._detector, self._scored.score, self._home.sensors):
             self._output.profiles.add(self._home.name)
 
     def _start(self, end_ms: int, row: int) -> None:

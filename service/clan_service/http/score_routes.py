@@ -61,7 +61,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
                 each.zone = profile.zone(detector)
                 set_zone(each.window, slice(None), np.array([each.end_ms]), each.zone, detector.layout)
         if bank := profile.banks.get(detector.name):
-            await asyncio.to_thread(bank.adopt, detector, context.batcher.score_from_thread)
+            sensors = models.registry.router.sensor_map(home, profile.sensors)
+            await asyncio.to_thread(bank.adopt, detector, context.batcher.score_from_thread, sensors)
         return bank or no_bank
 
     async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
