@@ -12,12 +12,13 @@ _OPEN_PATHS = ("/healthz", "/readyz", "/docs", "/openapi.json", "/")
 DOCS_ASSETS = "/docs-assets"
 CONSOLE_ASSETS = "/console"
 READERS: set[Role] = {"read", "operate"}
+EVERY_ROLE: set[Role] = {"ingest", *READERS}
 
 
 def roles_for(method: str, path: str) -> set[Role]:
     """Any one of these roles will do. A route that is not named here needs `operate`."""
-    if path == "/score" or path == "/models":
-        return {"ingest", "read", "operate"}
+    if path in ("/score", "/models", "/whoami"):
+        return EVERY_ROLE
     if path == "/events" or path.startswith("/events/"):
         return {"ingest"}
     return READERS if method in ("GET", "HEAD") else {"operate"}

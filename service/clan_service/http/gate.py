@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Set
 from functools import cache
 
 from fastapi.routing import APIRoute
@@ -11,8 +12,8 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from clan_service.core.errors import Overloaded, TooLarge
-from clan_service.core.settings import Token
-from clan_service.http.access import READERS, Access
+from clan_service.core.settings import Role, Token
+from clan_service.http.access import EVERY_ROLE, READERS, Access
 from clan_service.http.replies import STATUSES, refuse
 from clan_service.inputs.decoding import INLINE_BYTES, MAX_BODY_BYTES
 from clan_service.stream.context import Context
@@ -35,9 +36,13 @@ def caller_of(request: Request) -> str | None:
     return token.name if token else None
 
 
-def may_read_homes(request: Request) -> bool:
+def roles_of(request: Request) -> Set[Role]:
     token: Token | None = request.scope["clan.token"]
-    return token is None or bool(token.roles & READERS)
+    return token.roles if token else EVERY_ROLE
+
+
+def may_read_homes(request: Request) -> bool:
+    return bool(roles_of(request) & READERS)
 
 
 class Gate:
