@@ -1,8 +1,15 @@
 // Talks to the service. Paths are relative, so the console also works under a proxy's prefix.
 
-const TOKEN = "clan.token";
-const TIMEOUT_MS = 15_000;
+import { session } from "./session.js";
 
+const READ_TIMEOUT_MS = 10_000;
+const COMMAND_TIMEOUT_MS = 15_000;
+const KEPT_MS = 60_000;
+
+const kept = new Map();
+setInterval(() => kept.clear(), KEPT_MS);
+
+/** The service has answered, and says why not. */
 export class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -10,32 +17,48 @@ export class Refusal extends Error {
   }
 }
 
-export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
-
-export function keepToken(secret, lasting) {
-  for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
-  if (secret) (lasting ? localStorage : sessionStorage).setItem(TOKEN, secret);
-}
+/** No answer came from the service, though one may have come from a proxy. */
+export class NoAnswer extends Error {}
 
 /** Takes parts of a path, any of which may be a user's text. */
 export const path = (...parts) => parts.map(encodeURIComponent).join("/");
 
-function request(method, url, body) {
+const withQuery = (url, query) => `${url}?${new URLSearchParams(Object.entries(query).filter(([, value]) => value))}`;
+
+function noAnswer() {
+  throw new NoAnswer();
+}
+
+function request(method, url, body, key) {
   const headers = { "Content-Type": "application/json" };
-  if (token()) headers.Authorization = `Bearer ${token()}`;
-  const signal = AbortSignal.timeout(TIMEOUT_MS);
-  return fetch(url, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" });
+  if (session.token) headers.Authorization = `Bearer ${session.token}`;
+  if (key) headers["Idempotency-Key"] = key;
+  const signal = AbortSignal.timeout(method === "GET" ? READ_TIMEOUT_MS : COMMAND_TIMEOUT_MS);
+  return fetch(url, { method, headers, signal, body: JSON.stringify(body), cache: "no-store" }).catch(noAnswer);
 }
 
-/** Gives null if the service has queued the command, and not yet carried it out. */
-export async function send(method, url, body) {
-  const response = await request(method, url, body);
-  if (response.ok) return response.status === 202 ? null : response.json();
-  const problem = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, problem.detail ?? `the service answered ${response.status}`);
+async function accepted(response) {
+  if (response.ok) return response;
+  const { detail } = await response.json().catch(noAnswer);
+  throw detail ? new Refusal(response.status, detail) : new NoAnswer();
 }
 
-export const get = (url, query = {}) => send("GET", `${url}?${new URLSearchParams(query)}`);
+/** Gives null if the service has queued the command, and not yet carried it out. One `key` is carried out once. */
+export async function send(method, url, body, key) {
+  const response = await accepted(await request(method, url, body, key).finally(() => method !== "GET" && kept.clear()));
+  return response.status === 202 ? null : response.json().catch(noAnswer);
+}
+
+/** Parts of the query that are empty are left out. */
+export const get = (url, query = {}) => send("GET", withQuery(url, query));
+
+/** For what is large or changes slowly: the answer is kept for up to a minute, or until a command is sent. */
+export async function getSeldom(url, query = {}) {
+  const name = withQuery(url, query);
+  const answer = kept.get(name) ?? (await get(url, query));
+  kept.set(name, answer);
+  return answer;
+}
 
 /** Every page of `/homes` or `/alerts`. */
 export async function getAll(name, query = {}) {
@@ -48,15 +71,12 @@ export async function getAll(name, query = {}) {
   return found;
 }
 
+export async function getCsv(url, query) {
+  const response = await accepted(await request("GET", withQuery(url, { ...query, format: "csv" })));
+  return response.blob().catch(noAnswer);
+}
+
 export async function failingParts() {
-  return Object.keys((await (await request("GET", "readyz")).json()).problems);
+  const { problems } = await (await request("GET", "readyz")).json().catch(noAnswer);
+  return problems ? Object.keys(problems) : noAnswer();
 }
-
-let zones = null;
-
-export async function loadZones() {
-  zones ??= new Map((await get("models")).models.map((model) => [model.name, model.timezone]));
-}
-
-/** A home with no time zone of its own has its bundle's. */
-export const zoneOf = (home) => home.timezone ?? zones.get(home.models[0]);

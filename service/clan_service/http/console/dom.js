@@ -1,7 +1,9 @@
 // Builds and updates elements. Strings only ever become text nodes or attribute values, never markup.
 
-const SVG_TAGS = new Set(["svg", "path", "rect", "line", "text", "title"]);
-const HANDLERS = ["onclick", "oninput", "onsubmit"];
+const SVG_TAGS = new Set(["svg", "path", "rect", "line", "circle", "text"]);
+const HANDLERS = ["onclick", "oninput", "onsubmit", "onpointerdown", "onpointermove", "onkeydown"];
+// What a person has unfolded or pointed at.
+const KEPT_ATTRIBUTES = ["open", "style"];
 
 /** `h("p.note", {id: "x"}, "text", child)`. Attributes are optional, and children that are not there are skipped. */
 export function h(selector, ...rest) {
@@ -46,13 +48,16 @@ function update(old, fresh) {
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (KEPT_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
   for (const name of HANDLERS) old[name] = fresh[name];
-  morph(old, fresh);
+  if (old.nodeName !== "OUTPUT") morph(old, fresh);
 }
 
 /** Asks for the page to be loaded and drawn again. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
+
+/** Asks for the page to be drawn again from what it has. */
+export const redraw = () => dispatchEvent(new Event("redraw"));

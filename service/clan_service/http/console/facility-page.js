@@ -1,115 +1,112 @@
 // The facility at a glance, worst first.
 
-import { get, getAll } from "./api.js";
-import { h, refresh } from "./dom.js";
-import { alertCard, alertLine, homeTags, panel } from "./parts.js";
-import { ago, byName, counted, gravity, isWaiting, link, spaced } from "./words.js";
+import { AlertList, alertCard, alertLine } from "./alert-list.js";
+import { get } from "./api.js";
+import { connecting } from "./connecting.js";
+import { loadHomes, nameOf } from "./directory.js";
+import { h, redraw } from "./dom.js";
+import { groupBy } from "./lists.js";
+import { doing, homeTags, pageHeading, panel } from "./parts.js";
+import { SteadyList } from "./steady.js";
+import { ago } from "./times.js";
+import { isUrgent, isWaiting, worstFirst } from "./triage.js";
+import { chosenWard, inWard, ofConcern, wardFilter } from "./ward-filter.js";
+import { byName, contains, counted, dotted, kindOf, link } from "./words.js";
 
-const MOST_SHOWN = 120;
 const MOST_EARLIER = 8;
-const WARD = "clan.ward";
+const PAGES = { alerts: "All alerts", handover: "Handover", rules: "Rules", service: "Service" };
+const AT_A_TIME = { alerts: 20, homes: 120 };
+
+const [alertList, homeList] = [new AlertList("alerts"), new SteadyList("homes", ({ home }) => home)];
+const drawn = { ...AT_A_TIME };
 let sought = "";
 
-const newest = (a, b) => Date.parse(b.start) - Date.parse(a.start);
-const worstAlert = (a, b) => isWaiting(b) - isWaiting(a) || gravity(b.severity) - gravity(a.severity) || newest(a, b);
-
-// Ordinary homes go by name, so that they stay where the eye last found them.
-const worstHome = (a, b) =>
-  gravity(b.severity) - gravity(a.severity) || (b.novelty >= 1) - (a.novelty >= 1) || byName(a.home, b.home);
-
-function meter(novelty) {
-  const share = Math.max(0.02, Math.min(1, novelty / 2));
-  return h(
-    `svg.meter.${novelty >= 1 ? "novel" : ""}`,
-    { role: "img", "aria-label": `Novelty ${novelty.toFixed(1)}; unusual from 1` },
-    h("rect.track", { y: 3, width: "100%", height: 6, rx: 3 }),
-    h("rect", { y: 3, width: `${share * 100}%`, height: 6, rx: 3 }),
-    h("line", { x1: "50%", x2: "50%", y2: 12 }),
-  );
-}
-
-function homeCard(home) {
-  const doing = home.novelty >= 1 ? "Something unusual" : home.activity ? spaced(home.activity) : "No activity named";
+function homeCard(home, [worst]) {
   return h(
     "li",
     { "data-key": home.home },
     h(
-      `a.home.${home.severity ?? ""}`,
+      `a.home.${worst?.severity ?? ""}`,
       { href: link("home", home.home) },
-      h("div.row", h("h3", home.home), h("span.muted.end", home.ward)),
-      h("p.doing", doing),
-      h("div", meter(home.novelty ?? 0), h("small.row.muted.scale", { "aria-hidden": "true" }, "usual", h("span.end", "unusual"))),
-      h("small.muted", home.last_event ? `Last event ${ago(home.last_event)}` : "No events yet"),
-      h("div.row", homeTags(home)),
+      h("h3", nameOf(home.home)),
+      h("small.muted", dotted(home.ward, home.last_event ? `heard ${ago(home.last_event)}` : "no events yet")),
+      h("p.doing", doing(home)),
+      h("div.row", worst && h(`span.tag.${worst.severity}`, kindOf(worst)), homeTags(home)),
     ),
   );
 }
 
-function filters(wards, ward) {
-  const seek = ({ target }) => {
-    sought = target.value;
-    refresh();
-  };
-  const choose = ({ target }) => {
-    sessionStorage.setItem(WARD, target.value);
-    refresh();
-  };
-  const option = (value, label) => h("option", { value, selected: value === ward, "data-key": value }, label);
+/** Ordinary homes go by name, so that they stay where the eye last found them. */
+function worstHomeFirst(homes, alertsOf) {
+  const gravity = ({ home }) => (alertsOf(home).some(isUrgent) ? 2 : Math.min(1, alertsOf(home).length));
+  return homes.toSorted((a, b) => gravity(b) - gravity(a) || byName(nameOf(a.home), nameOf(b.home)));
+}
+
+function limited(name, selector, items, draw) {
+  function showMore() {
+    drawn[name] += AT_A_TIME[name];
+    redraw();
+  }
+  const rest = items.length - drawn[name];
+  return [h(selector, items.slice(0, drawn[name]).map(draw)), rest > 0 && h("button.more", { onclick: showMore }, `Show more (${rest} left)`)];
+}
+
+function alertSection(attention, latest) {
+  const isInWard = inWard(chosenWard());
+  const alerts = alertList.arrange(ofConcern(attention).sort(worstFirst));
+  const listed = new Set([...attention, ...alerts].map(({ alert }) => alert));
+  const earlier = latest.filter((alert) => isInWard(alert) && !listed.has(alert.alert)).slice(0, MOST_EARLIER);
   return h(
-    "div.filters.end",
-    h("input", { type: "search", id: "find", value: sought, placeholder: "Find a home", "aria-label": "Find a home", oninput: seek }),
-    wards.length > 0 &&
-      h("select", { "aria-label": "Ward", oninput: choose }, option("", "All wards"), wards.map((name) => option(name, name))),
-    h("a.button", { href: link("rules") }, "Rules"),
+    "section",
+    { id: "attention", "data-list": alertList.name },
+    h("h2", "Alerts"),
+    alerts.length
+      ? limited("alerts", "ul.stack", alerts, (alert) => alertCard(alert, alerts))
+      : h("p.empty", "New alerts appear here by themselves."),
+    earlier.length > 0 && h("div.earlier", panel("Earlier", h("ul.lines", earlier.map(alertLine)))),
   );
 }
 
-function limited(selector, items, draw) {
-  const more = items.length - MOST_SHOWN;
-  return [h(selector, items.slice(0, MOST_SHOWN).map(draw)), more > 0 && h("p.muted", `And ${more} more.`)];
+function homeSection(homes, attention) {
+  const ward = chosenWard();
+  const byHome = groupBy(attention.toSorted((a, b) => isUrgent(b) - isUrgent(a) || worstFirst(a, b)), ({ home }) => home);
+  const alertsOf = (home) => byHome.get(home) ?? [];
+  // A search looks in every ward.
+  const isSought = (home) => [home.home, home.name, home.ward].some((text) => text && contains(text, sought));
+  const found = homeList.arrange(worstHomeFirst(homes.filter(sought ? isSought : (home) => !ward || home.ward === ward), alertsOf));
+  return h(
+    "section",
+    { id: "homes", "data-list": homeList.name },
+    h("h2", sought && ward ? "Homes, in all wards" : "Homes"),
+    found.length
+      ? limited("homes", "ul.homes", found, (home) => homeCard(home, alertsOf(home.home)))
+      : h("p.empty", "No home has that in its name."),
+  );
 }
 
-export async function facilityPage(attention) {
-  const latest = ["resolved", "acknowledged"].map((state) => get("alerts", { state, limit: 100 }));
-  const [listed, ...pages] = await Promise.all([getAll("homes"), ...latest]);
-  const over = pages.flatMap(({ alerts }) => alerts).sort(newest);
-  // An urgent episode that is over still marks its home until someone has seen it.
-  const unanswered = new Set(attention.filter((alert) => isWaiting(alert) && alert.severity === "urgent").map(({ home }) => home));
-  const every = listed.map((home) => (unanswered.has(home.home) ? { ...home, severity: "urgent" } : home));
-  const wards = [...new Set(every.map((home) => home.ward).filter(Boolean))].sort(byName);
-  const ward = wards.find((name) => name === sessionStorage.getItem(WARD)) ?? "";
-  const homes = every.filter((home) => !ward || home.ward === ward);
-  const found = homes.filter(({ home }) => home.toLowerCase().includes(sought.trim().toLowerCase())).sort(worstHome);
-  const isInWard = (alert) => !ward || !alert.ward || alert.ward === ward;
-  // No filter hides an urgent alert.
-  const alerts = attention.filter((alert) => isInWard(alert) || alert.severity === "urgent");
-  const shown = new Set(attention.map((alert) => alert.alert));
-  const earlier = over.filter((alert) => isInWard(alert) && !shown.has(alert.alert)).slice(0, MOST_EARLIER);
-  const isSimulated = every.some(({ models }) => models.some((name) => name.startsWith("simulated-")));
-  const waiting = alerts.filter(isWaiting).length;
-  const headline = waiting ? `${counted(waiting, "alert")} to answer` : "No alerts to answer";
-  return {
-    title: "Facility",
-    content: [
-      h("div.row.heading", h("div", h("h1", headline), h("p.muted", `${counted(homes.length, "home")}, worst first`, isSimulated && " · simulated data")), filters(wards, ward)),
-      h(
-        "div.facility",
-        h(
-          "section",
-          { id: "attention" },
-          h("h2", "Alerts"),
-          alerts.length ? limited("ul.stack", alerts.sort(worstAlert), alertCard) : h("p.empty", "New alerts appear here by themselves."),
-          earlier.length > 0 && h("div.earlier", panel("Earlier", h("ul.lines", earlier.map(alertLine)))),
-        ),
-        h(
-          "section",
-          { id: "homes" },
-          h("h2", "Homes"),
-          found.length
-            ? limited("ul.homes", found, homeCard)
-            : h("p.empty", every.length ? "No home has that in its name." : "A home appears when its first event arrives."),
-        ),
+function seek({ target }) {
+  sought = target.value.trim();
+  redraw();
+}
+
+export async function facilityPage({ attention }) {
+  const [homes, { alerts: latest }] = await Promise.all([loadHomes(), get("alerts", { latest: true, limit: 100 }), alertList.catchUp(attention)]);
+  const isSimulated = homes.some(({ models }) => models.some((name) => name.startsWith("simulated-")));
+  function draw() {
+    const ward = chosenWard();
+    const waiting = ofConcern(attention).filter(isWaiting).length;
+    const own = homes.filter((home) => !ward || home.ward === ward);
+    const learning = own.filter(({ status }) => status === "learning").length;
+    return [
+      h("nav", Object.entries(PAGES).map(([page, label]) => h("a", { href: link(page) }, label))),
+      pageHeading(
+        waiting ? `${counted(waiting, "alert")} to answer` : homes.length ? "No alerts to answer" : "No homes yet",
+        homes.length > 0 && dotted(counted(own.length, "home"), learning > 0 && `${learning} still learning`, isSimulated && "simulated data"),
+        homes.length > 0 && h("input", { type: "search", id: "find", value: sought, placeholder: "Find a home", "aria-label": "Find a home", oninput: seek }),
+        wardFilter(),
       ),
-    ],
-  };
+      h("div.facility", alertSection(attention, latest), homes.length ? homeSection(homes, attention) : connecting()),
+    ];
+  }
+  return { title: "Facility", draw };
 }

@@ -1,105 +1,109 @@
 // One home: its day, its alerts and its settings.
 
-import { get, path, send, zoneOf } from "./api.js";
-import { field, formButton, suggesting } from "./dialogs.js";
+import { actionList } from "./action-list.js";
+import { AlertList, alertCard, alertLine } from "./alert-list.js";
+import { undo } from "./answers.js";
+import { get, getSeldom, path, send } from "./api.js";
+import { checkList } from "./checks.js";
+import { commandButton, field, formButton, suggesting } from "./dialogs.js";
+import { nameOf, remember, wards, zoneOf } from "./directory.js";
 import { h } from "./dom.js";
-import { actionList, alertCard, back, homeTags, panel } from "./parts.js";
-import { loadDay, timeline } from "./timeline.js";
-import { DAY_MS, HOUR_MS, ago, counted, link, spaced } from "./words.js";
+import { back, doing, homeTags, pageHeading, panel } from "./parts.js";
+import { silenceForm, silenceList } from "./silences.js";
+import { loadTimeline, timeline } from "./timeline.js";
+import { ago } from "./times.js";
+import { worstFirst } from "./triage.js";
+import { dotted, link, spaced } from "./words.js";
 
-const RECENT = 30;
-const SILENCE_HOURS = [1, 2, 4, 8, 24, 48, 72, 168, 336];
+const RECENT = 10;
 
-function silenceForm(home) {
-  const choice = (value, label, note) =>
-    h("label.choice", h("input", { type: "radio", name: "kind", value, checked: value === "visitors" }), h("span", label, h("small.muted", note)));
-  const lengths = () =>
-    SILENCE_HOURS.map((value) => h("option", { value }, value < 24 ? counted(value, "hour") : counted(value / 24, "day")));
-  return {
-    title: `Silence ${home.home}`,
-    about: "It ends by itself, and you can undo it sooner. A watch still raises alerts.",
-    fields: () => [
-      choice("visitors", "Visitors", "You are still told if the resident stops moving."),
-      choice("away", "The resident is away", "You are not told, however long nothing moves."),
-      field("For", h("select", { name: "hours" }, lengths())),
-      field("Reason, if you wish", h("input", { name: "reason", maxlength: 200 })),
-    ],
-    confirm: "Silence",
-    command: ({ hours, ...rest }) => send("POST", "silences", { ...rest, home: home.home, until: new Date(Date.now() + hours * HOUR_MS) }),
-    done: "Silenced.",
-  };
-}
+const alertList = new AlertList("home's alerts");
 
 const settingsForm = (home) => ({
   title: `Settings of ${home.home}`,
-  about: "The ward decides who is notified.",
+  about: "The name is shown in the console and in notifications. The ward decides who is notified.",
   fields: () => [
-    field("Ward", h("input", { name: "ward", value: home.ward, maxlength: 200 })),
-    field("Time zone", suggesting({ name: "timezone", value: home.timezone, placeholder: zoneOf(home) }, Intl.supportedValuesOf("timeZone"))),
+    field("Name", h("input", { name: "name", value: home.name, maxlength: 200, placeholder: home.home })),
+    field("Ward", suggesting({ name: "ward", value: home.ward, maxlength: 200 }, wards())),
+    field("Time zone", suggesting({ name: "timezone", value: home.timezone, placeholder: home.zone }, Intl.supportedValuesOf("timeZone"))),
   ],
   confirm: "Save",
-  command: ({ ward, timezone }) => send("PATCH", path("homes", home.home), { ward: ward.trim() || null, timezone: timezone.trim() || null }),
+  // Only what was changed is sent, so that what someone else has set meanwhile stays.
+  command({ changed, key }) {
+    const settings = Object.entries(changed).map(([name, value]) => [name, value || null]);
+    return settings.length ? send("PATCH", path("homes", home.home), Object.fromEntries(settings), key) : home;
+  },
   done: "Saved.",
 });
 
 const resetForm = (home) => ({
-  title: `A new resident in ${home.home}?`,
-  about: "Its history, alerts, habits and taught activities are deleted, and it starts to learn again. This cannot be undone.",
+  title: `A new resident in ${nameOf(home)}?`,
+  about: "Its name, days, alerts, habits and taught activities are deleted, and it starts to learn again. This cannot be undone.",
   confirm: "Forget and start again",
-  command: () => send("POST", path("homes", home.home, "reset")),
+  command: ({ key }) => send("POST", path("homes", home, "reset"), undefined, key),
   done: "The home is learning again.",
 });
 
-function paging(home, before) {
-  const shifted = (days) => Date.parse(before ?? home.last_window) + days * DAY_MS;
-  const to = (ms) => link("home", home.home, ...(ms < Date.parse(home.last_window) ? [new Date(ms).toISOString()] : []));
-  return (
-    home.last_window &&
-    h("div.buttons", h("a.button", { href: to(shifted(-1)) }, "← Earlier"), before && h("a.button", { href: to(shifted(1)) }, "Later →"))
-  );
+function lessonList({ taught }) {
+  const line = ({ action, activity, alert, always_tell: isAlwaysTold }) =>
+    h(
+      "li.row",
+      { "data-key": action },
+      h("div", h("a", { href: link("alert", alert) }, spaced(activity)), isAlwaysTold && h("small.muted", "always to be told")),
+      commandButton("button.end", "Forget", undo(action), "Forgotten."),
+    );
+  return taught.length > 0 && panel("Taught activities", h("ul.lines", taught.map(line)));
 }
 
-export async function homePage(attention, name, before) {
-  const [{ home, day }, { alerts }, { actions }] = await Promise.all([
-    loadDay(name, before),
-    get("alerts", { home: name, limit: RECENT }),
-    get("actions", { home: name, limit: RECENT }),
+export async function homePage({ attention, id, view }) {
+  const own = attention.filter(({ home }) => home === id).sort(worstFirst);
+  const home = remember(await get(path("homes", id), { windows: 1 }));
+  const [day, { alerts: latest }, { actions }, { checks }, silencing] = await Promise.all([
+    loadTimeline(home, view),
+    get("alerts", { home: id, latest: true, limit: RECENT }),
+    get("actions", { home: id, limit: 2 * RECENT }),
+    get(path("homes", id, "checks")),
+    getSeldom("silences/kinds"),
+    alertList.catchUp(own),
   ]);
-  const zone = zoneOf(home);
-  const episodes = new Map();
-  for (const alert of [...attention.filter((each) => each.home === name), ...alerts]) {
-    if (!episodes.has(alert.alert)) episodes.set(alert.alert, alert);
-  }
-  const taught = [...new Set(home.taught.map(({ activity }) => spaced(activity)))];
   const unknown = Object.keys(home.unknown_sensors);
-  const about = [home.ward, home.activity && spaced(home.activity), home.last_event && `last event ${ago(home.last_event)}`, zone && `times in ${zone}`];
-  return {
-    title: "Home",
-    content: [
+  function draw() {
+    const cards = alertList.arrange(own);
+    const earlier = latest.filter(({ alert }) => !cards.some((card) => card.alert === alert));
+    return [
       back("#/", "All homes"),
-      h(
-        "div.row.heading",
-        h("div", h("div.row", h("h1", home.home), homeTags(home)), h("p.muted", about.filter(Boolean).join(" · "))),
-        h(
-          "div.buttons.end",
-          formButton("button", "Silence", silenceForm(home)),
-          h("a.button", { href: link("sensors", home.home) }, "Sensors"),
-          h("a.button", { href: link("rules", home.home) }, "Rules"),
-          formButton("button", "Settings", settingsForm(home)),
-          formButton("button", "New resident", resetForm(home)),
-        ),
+      pageHeading(
+        nameOf(id),
+        [
+          h("span.row", h("strong.doing", doing(home)), homeTags(home)),
+          dotted(home.name && id, home.ward, home.last_event && `heard ${ago(home.last_event)}`, `times in ${zoneOf(id)}`),
+        ],
+        h("a.button", { href: link("days", id) }, "Days"),
+        formButton("button", "Silence", silenceForm(id, silencing)),
+        h("a.button", { href: link("sensors", id) }, "Sensors"),
+        h("a.button", { href: link("rules", id) }, "Rules"),
+        formButton("button", "Settings", settingsForm(home)),
+        formButton("button", "New resident", resetForm(id)),
       ),
+      h("ul.cards", { "data-list": alertList.name }, cards.map((alert) => alertCard(alert))),
       h(
         "div.detail",
-        panel("The day", timeline(day, zone), paging(home, before)),
+        panel("The day", timeline(day)),
         h(
           "div.stack",
-          panel("Recent alerts", episodes.size ? h("ul.stack", [...episodes.values()].map(alertCard)) : h("p.muted", "None.")),
-          taught.length > 0 && panel("Taught activities", h("p.row", taught.map((each) => h("span.tag", each)))),
-          actionList(actions, zone),
+          silenceList(home, silencing),
+          panel(
+            "Earlier alerts",
+            earlier.length ? h("ul.lines", earlier.map(alertLine)) : h("p.muted", "None."),
+            latest.length === RECENT && h("a.back", { href: `${link("alerts")}?${new URLSearchParams({ home: id })}` }, "All of them"),
+          ),
+          checkList(id, checks),
+          lessonList(home),
+          actionList(actions, zoneOf(id), true),
           unknown.length > 0 && panel("Sensors that no model knows", h("p", unknown.join(", "))),
         ),
       ),
-    ],
-  };
+    ];
+  }
+  return { title: "Home", draw };
 }

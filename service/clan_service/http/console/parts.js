@@ -1,9 +1,14 @@
 // Pieces that several pages show.
 
-import { path, send, zoneOf } from "./api.js";
-import { commandButton } from "./dialogs.js";
+import { getCsv } from "./api.js";
+import { explain, notify } from "./dialogs.js";
+import { zoneOf } from "./directory.js";
 import { h } from "./dom.js";
-import { SILENCES, ago, counted, dayAndClock, heading, isWaiting, link, spaced, standing } from "./words.js";
+import { MINUTE_MS, dayAndClock } from "./times.js";
+import { ROOMS, SILENCES, spaced } from "./words.js";
+
+/** An activity is only the last that was seen, once the home has been quiet for this long. */
+const CURRENT_MS = 30 * MINUTE_MS;
 
 export const severityTag = (severity) => severity && h(`span.tag.${severity}`, severity === "urgent" ? "Urgent" : "Check");
 
@@ -11,67 +16,35 @@ export const panel = (title, ...content) => h("section.panel", { "data-key": tit
 
 export const back = (href, label) => h("a.back", { href }, "← ", h("bdi", label));
 
-export function homeTags(home) {
-  return [
-    severityTag(home.severity),
-    home.status === "set_aside" && h("span.tag.urgent", "Not watched"),
-    home.status === "learning" && h("span.tag.learning", `Learning, ${counted(home.learning_days_left, "day")} left`),
-    home.silences.map(({ kind, until }) => h("span.tag", `${SILENCES[kind]} until ${dayAndClock(until, zoneOf(home))}`)),
-  ];
+export const pageHeading = (title, about, ...controls) =>
+  h("div.row.heading", h("div", h("h1", title), h("p.muted", about)), h("div.buttons.end", controls));
+
+export const printButton = () => h("button", { onclick: () => print() }, "Print");
+
+/** A plain link could not carry the token. */
+export function csvButton(label, url, query, fileName) {
+  async function download() {
+    const href = URL.createObjectURL(await getCsv(url, query));
+    h("a", { href, download: fileName }).click();
+    setTimeout(() => URL.revokeObjectURL(href), MINUTE_MS);
+  }
+  return h("button", { onclick: () => download().catch((error) => notify(explain(error), true)) }, label);
 }
 
-export function acknowledgeButton(alert) {
-  const command = () => send("POST", path("alerts", alert.alert, "acknowledge"));
-  return isWaiting(alert) && commandButton("button.primary", "Acknowledge", command, `Acknowledged for ${alert.home}.`);
+/** What the resident is doing or else where they are, as far as that is known. */
+export function doing({ doubt, status, activity, presence, room, novelty, last_event: lastEvent }) {
+  if (doubt === "unheard" || status === "set_aside") return "Not heard";
+  if (doubt === "no_movement") return "No movement";
+  const place = presence === "out" ? "Out" : presence && (room && room !== "other" ? ROOMS[room] : "At home");
+  const state = activity ? spaced(activity) : place;
+  if (!state) return "No activity named";
+  if (Date.now() - Date.parse(lastEvent) > CURRENT_MS) return `Last seen: ${state}`;
+  return novelty >= 1 ? "Something unusual" : state;
 }
 
-export function alertCard(alert) {
-  const href = link("alert", alert.alert);
-  return h(
-    `li.alert.${isWaiting(alert) ? alert.severity : ""}`,
-    { "data-key": alert.alert },
-    h("div.row", severityTag(alert.severity), h("span.muted", standing(alert)), h("span.muted.end", ago(alert.start))),
-    h("h3", h("a", { href }, h("bdi", alert.home), ` · ${heading(alert)}`)),
-    h("p", alert.summary),
-    isWaiting(alert) && h("div.buttons", acknowledgeButton(alert), h("a.button", { href }, "Look closer")),
-  );
-}
+export const silenceText = (home, { kind, until }) => `${SILENCES[kind]} until ${dayAndClock(until, zoneOf(home))}`;
 
-export function alertLine(alert) {
-  const name = h("a", { href: link("alert", alert.alert) }, h("bdi", alert.home), ` · ${heading(alert)}`);
-  return h("li", { "data-key": alert.alert }, name, h("small.muted", `${ago(alert.start)} · ${standing(alert)}`));
-}
-
-const DEEDS = {
-  acknowledge: "Acknowledged",
-  dismiss: "Marked a false alarm",
-  teach: "Taught",
-  silence: "Silenced",
-  undo: "Undid an action",
-  configure: "Changed the settings",
-  map_sensors: "Sensors corrected",
-  take_back: "Taken back after a fault",
-  reset: "Reset for a new resident",
-};
-const UNDOABLE = ["teach", "dismiss", "silence"];
-
-export function actionList(actions, zone) {
-  const item = (action) =>
-    h(
-      "li.row",
-      { "data-key": action.id },
-      h(
-        action.undone ? "s" : "span",
-        DEEDS[action.kind],
-        action.silence && ` (${SILENCES[action.silence].toLowerCase()})`,
-        action.reason && ` “${action.reason}”`,
-        action.activity && ` “${spaced(action.activity)}”`,
-        action.always_tell && ", always to be told",
-        h("small.muted", dayAndClock(action.time, zone), action.by && ` by ${action.by}`, action.undone && ", undone"),
-      ),
-      UNDOABLE.includes(action.kind) &&
-        !action.undone &&
-        commandButton("button.end", "Undo", () => send("POST", path("actions", action.id, "undo")), "Undone."),
-    );
-  return panel("What carers did", actions.length ? h("ul.lines", actions.map(item)) : h("p.muted", "Nothing yet."));
-}
+export const homeTags = (home) => [
+  home.status === "set_aside" && h("span.tag.urgent", "Not watched"),
+  home.silences.map((silence) => h("span.tag", silenceText(home.home, silence))),
+];

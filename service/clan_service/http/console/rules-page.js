@@ -1,10 +1,12 @@
 // Carers' rules, and the form that tries one on the last week before it is saved.
 
-import { Refusal, get, getAll, path, send } from "./api.js";
-import { choices, commandButton, field, formButton, suggesting } from "./dialogs.js";
+import { Refusal, get, path, send } from "./api.js";
+import { choices, commandButton, field, formButton, inPlainWords, suggesting, valuesOf } from "./dialogs.js";
+import { nameOf, remember, wards } from "./directory.js";
 import { h } from "./dom.js";
-import { back, panel, severityTag } from "./parts.js";
-import { ROOMS, byName, counted, dayAndClock, link } from "./words.js";
+import { back, pageHeading, panel, severityTag } from "./parts.js";
+import { dayAndClock } from "./times.js";
+import { ROOMS, counted, link } from "./words.js";
 
 const TEMPLATES = {
   unused: "Is not used",
@@ -23,33 +25,33 @@ function sentence({ when, room, sensor, from, until, minutes, value }) {
 }
 
 function ruleOf({ scope, room, sensor, ...given }) {
-  const rule = { ...given, ...JSON.parse(scope), ...(room ? { room } : { sensor: sensor.trim() }) };
+  const rule = { ...given, ...JSON.parse(scope), ...(room ? { room } : { sensor }) };
   const filled = Object.entries(rule).filter(([name, value]) => value !== "" && (NEEDS[name]?.includes(given.when) ?? true));
   return Object.fromEntries(filled.map(([name, value]) => [name, name in NEEDS ? Number(value) : value]));
 }
 
-async function outlook(rule) {
+async function outlook(rule, form) {
   try {
     const { fired, days, homes, latest } = await send("POST", "rules/preview", rule);
     if (fired === null) return "There is no history to try this on yet.";
     const past = `${counted(Math.round((10 * days) / homes) / 10, "day")} of ${counted(homes, "home")}`;
     return `It would have fired ${counted(fired, "time")} in ${past}.${fired ? ` The last: ${latest[0].summary}` : ""}`;
   } catch (error) {
-    return error instanceof Refusal ? `Not yet a rule: ${error.message}.` : "The service did not answer.";
+    return error instanceof Refusal ? `Not yet a rule. ${inPlainWords(error, form)}` : "The service did not answer.";
   }
 }
 
 function ruleForm(scopes, sensors) {
   let [timer, turn] = [null, 0];
   function onchange(form) {
-    const [values, own] = [Object.fromEntries(new FormData(form)), ++turn];
+    const [values, own] = [valuesOf(form), ++turn];
     const shown = form.querySelector(".outlook");
     form.elements.sensor.closest("label").hidden = Boolean(values.room);
     for (const [name, templates] of Object.entries(NEEDS)) form.elements[name].closest("label").hidden = !templates.includes(values.when);
     shown.textContent = "Trying it on the last week…";
     clearTimeout(timer);
     timer = setTimeout(async () => {
-      const text = await outlook(ruleOf(values));
+      const text = await outlook(ruleOf(values), form);
       if (own === turn) shown.textContent = text;
     }, TYPING_MS);
   }
@@ -69,13 +71,13 @@ function ruleForm(scopes, sensors) {
     ],
     onchange,
     confirm: "Save",
-    command: (values) => send("POST", "rules", ruleOf(values)),
+    command: ({ values, key }) => send("POST", "rules", ruleOf(values), key),
     done: "Saved.",
   };
 }
 
 function ruleLine(rule) {
-  const scope = rule.home ?? (rule.ward ? `Ward ${rule.ward}` : "All homes");
+  const scope = rule.home ? nameOf(rule.home) : rule.ward ? `Ward ${rule.ward}` : "All homes";
   const origin = rule.source === "file" ? "from the service's file" : `added ${dayAndClock(rule.time)}${rule.by ? ` by ${rule.by}` : ""}`;
   return h(
     "li.row",
@@ -85,21 +87,21 @@ function ruleLine(rule) {
   );
 }
 
-export async function rulesPage(_, name) {
-  const [{ rules }, homes, { sensors }] = await Promise.all([
+export async function rulesPage({ id: name }) {
+  const [{ rules }, home, { sensors }] = await Promise.all([
     get("rules"),
-    name ? Promise.all([get(path("homes", name), { windows: 1 })]) : getAll("homes"),
+    name && get(path("homes", name), { windows: 1 }).then(remember),
     name ? get(path("homes", name, "sensors")) : { sensors: [] },
   ]);
-  const wards = [...new Set(homes.map(({ ward }) => ward).filter(Boolean))].sort(byName);
-  const scopes = [...(name ? [[{ home: name }, name]] : []), [{}, "All homes"], ...wards.map((ward) => [{ ward }, `Ward ${ward}`])];
+  const ownWards = name ? [home.ward].filter(Boolean) : wards();
+  const scopes = [...(name ? [[{ home: name }, nameOf(name)]] : []), [{}, "All homes"], ...ownWards.map((ward) => [{ ward }, `Ward ${ward}`])];
   const form = ruleForm(Object.fromEntries(scopes.map(([scope, label]) => [JSON.stringify(scope), label])), sensors.map(({ sensor }) => sensor));
-  const own = rules.filter(({ home, ward }) => !name || (home ? home === name : !ward || wards.includes(ward)));
+  const own = rules.filter((rule) => !name || (rule.home ? rule.home === name : !rule.ward || rule.ward === home.ward));
   return {
     title: "Rules",
-    content: [
-      name ? back(link("home", name), name) : back("#/", "All homes"),
-      h("div.row.heading", h("h1", "Rules"), h("div.buttons.end", formButton("button.primary", "Add a rule", form))),
+    draw: () => [
+      name ? back(link("home", name), nameOf(name)) : back("#/", "All homes"),
+      pageHeading("Rules", "What you and your colleagues have asked to be told.", formButton("button.primary", "Add a rule", form)),
       panel("Tell me when", own.length ? h("ul.stack", own.map(ruleLine)) : h("p.muted", "No rules yet. Alarms, stillness and night exits need none.")),
     ],
   };

@@ -2,8 +2,9 @@
 
 import { get, path, send } from "./api.js";
 import { choices, field, formButton, suggesting } from "./dialogs.js";
+import { nameOf } from "./directory.js";
 import { h } from "./dom.js";
-import { back, panel } from "./parts.js";
+import { back, csvButton, pageHeading, panel } from "./parts.js";
 import { ROOMS, link } from "./words.js";
 
 const TYPES = {
@@ -25,11 +26,12 @@ const TYPES = {
 function correctionForm(home, row, rows) {
   const url = path("homes", home, "sensors");
   const others = rows.map(({ sensor }) => sensor).filter((sensor) => sensor !== row.sensor);
-  async function command({ room, type, name, was }) {
-    // Read afresh, so that someone else's correction of another row is kept.
+  async function command({ changed }) {
+    // Read afresh, so that what someone else has corrected meanwhile is kept.
     const { sensors } = await get(url);
-    const corrected = { ...row, room, type, name: name.trim() || null, was: was.trim() || null };
-    if (type !== row.type) corrected.source = "person";
+    const edits = Object.fromEntries(Object.entries(changed).map(([name, value]) => [name, value || null]));
+    const corrected = { ...row, ...sensors.find(({ sensor }) => sensor === row.sensor), ...edits };
+    if (changed.type) corrected.source = "person";
     const kept = sensors.filter(({ sensor }) => sensor !== row.sensor);
     return send("PUT", url, { sensors: [...kept, corrected] });
   }
@@ -48,7 +50,7 @@ function correctionForm(home, row, rows) {
   };
 }
 
-export async function sensorsPage(_, home) {
+export async function sensorsPage({ id: home }) {
   const { sensors } = await get(path("homes", home, "sensors"));
   const item = (row) =>
     h(
@@ -60,10 +62,13 @@ export async function sensorsPage(_, home) {
   const rooms = Object.entries(ROOMS).map(([room, label]) => [label, sensors.filter((row) => row.room === room)]);
   return {
     title: "Sensors",
-    content: [
-      back(link("home", home), home),
-      h("h1", "Sensors"),
-      h("p.muted", sensors.length ? "Rooms and types decide what counts as movement, and as going out." : "None has been heard yet."),
+    draw: () => [
+      back(link("home", home), nameOf(home)),
+      pageHeading(
+        "Sensors",
+        sensors.length ? "Rooms and types decide what counts as movement, and as going out." : "None has been heard yet.",
+        csvButton("Events as CSV", path("homes", home, "events"), {}, `events ${home}.csv`),
+      ),
       h("div.stack", rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.stack", own.map(item))))),
     ],
   };

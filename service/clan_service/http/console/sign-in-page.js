@@ -1,18 +1,18 @@
-import { keepToken } from "./api.js";
 import { field } from "./dialogs.js";
 import { h, refresh } from "./dom.js";
+import { signIn } from "./session.js";
 
 function onsubmit(event) {
   event.preventDefault();
   const { secret, lasting } = event.target.elements;
-  keepToken(secret.value.trim(), lasting.checked);
+  signIn(secret.value.trim(), lasting.checked);
   secret.value = "";
   refresh();
 }
 
 export const signInPage = (refused) => ({
   title: "Sign in",
-  content: h(
+  draw: () => h(
     "form.panel.sign-in",
     { onsubmit },
     h("h1", "Sign in"),

@@ -1,99 +1,89 @@
-// A home's day: for each model, its novelty above a lane for each activity.
+// A home's day, or a part of it: for each model, its novelty above a lane for each activity, all on one axis.
 
-import { get, path } from "./api.js";
-import { lane, percent, steps } from "./charts.js";
+import { getSeldom } from "./api.js";
+import { bar, lane, percent, readable, runs, steps } from "./charts.js";
+import { zoneOf } from "./directory.js";
 import { h } from "./dom.js";
-import { DAY_MS, HOUR_MS, MINUTE_MS, byName, clock, dayAndClock, duration, spaced } from "./words.js";
+import { groupBy } from "./lists.js";
+import { timeAxis } from "./time-axis.js";
+import { DAY_MS, HOUR_MS, MINUTE_MS, clock, dayAndClock, duration, exactClock } from "./times.js";
+import { byName, capitalised, link, spaced } from "./words.js";
 
-const MOST_WINDOWS = 3_600;
-const LATEST = 60;
-const BINS = 360;
-const TICKS_MS = [1, 2, 5, 15, 30, 60, 120, 240, 360].map((minutes) => minutes * MINUTE_MS);
+const STEPS = 360;
+const SPANS_MS = [DAY_MS, 3 * HOUR_MS, 30 * MINUTE_MS, 6 * MINUTE_MS];
 
-let held = new Map();
-let heldFor = null;
+let pressedMs = null;
 
-/** The home, and each model's results for the day up to `before` or up to its latest. Later calls read only the newest. */
-export async function loadDay(name, before) {
-  const read = (windows) => get(path("homes", name), { windows, before: before ?? "" });
-  const of = (model, { timeline }) => timeline.filter((moment) => moment.model === model);
-  let home = await read(LATEST);
-  if (heldFor !== `${before} ${name}`) held.clear();
-  const older = (model) => {
-    const [first] = of(model, home);
-    const at = held.get(model)?.findLastIndex(({ id }) => id === first?.id) ?? -1;
-    return at >= 0 ? held.get(model).slice(0, at) : of(model, home).length < LATEST ? [] : null;
-  };
-  const joinsUp = home.models.every(older);
-  if (!joinsUp) home = await read(MOST_WINDOWS);
-  const sinceMs = Date.parse(before ?? home.last_window) - DAY_MS;
-  const day = home.models.map((model) => {
-    const fresh = of(model, home).map((moment) => ({ ...moment, ms: Date.parse(moment.end) }));
-    return [model, [...(joinsUp ? older(model) : []), ...fresh].slice(-MOST_WINDOWS)];
-  });
-  [held, heldFor] = [new Map(day), `${before} ${name}`];
-  return { home, day: day.map(([model, moments]) => [model, moments.filter(({ ms }) => ms > sinceMs)]) };
+/** `view` is the address's: an `until` in Unix milliseconds, and a `zoom`. Without them it is the latest day. */
+export async function loadTimeline(home, view) {
+  if (!home.last_window) return null;
+  const zoom = SPANS_MS[Number(view.zoom)] ? Number(view.zoom) : 0;
+  const stepMs = SPANS_MS[zoom] / STEPS;
+  const latestMs = Math.ceil(Date.parse(home.last_window) / stepMs) * stepMs;
+  const untilMs = Math.min(Number(view.until) || latestMs, latestMs);
+  const fromMs = untilMs - SPANS_MS[zoom];
+  // The query changes only when the day has grown by a step.
+  const { models } = await getSeldom("timeline", { home: home.home, from: new Date(fromMs).toISOString(), until: new Date(untilMs).toISOString() });
+  return { home: home.home, zoom, stepMs, fromMs, untilMs, latestMs, models };
 }
 
-function episodesOf(moments, hopMs) {
-  const byActivity = new Map();
-  for (const { ongoing: activity, ms } of moments.filter((moment) => moment.ongoing)) {
-    if (!byActivity.has(activity)) byActivity.set(activity, []);
-    const last = byActivity.get(activity).at(-1);
-    if (last && ms - last.end <= 1.5 * hopMs) last.end = ms;
-    else byActivity.get(activity).push({ start: ms - hopMs, end: ms });
+function modelLanes({ model, novelty, activity }, stepMs, timeOf) {
+  function describe(step) {
+    if (novelty[step] == null) return `${timeOf(step)}: no result`;
+    const judged = novelty[step] > 0 && `${novelty[step] >= 1 ? "unusual" : "usual"} (${novelty[step].toFixed(1)})`;
+    return `${timeOf(step)}: ${[activity[step] ? spaced(activity[step]) : "no activity named", judged].filter(Boolean).join(", ")}`;
   }
-  return byActivity;
-}
-
-function axis(startMs, endMs, zone) {
-  const every = TICKS_MS.find((ms) => (endMs - startMs) / ms <= 5) ?? 6 * HOUR_MS;
-  const ticks = [];
-  for (let ms = Math.ceil(startMs / every) * every; ms < endMs; ms += every) {
-    ticks.push(h("text", { x: percent((ms - startMs) / (endMs - startMs)), y: 14 }, clock(ms, zone)));
-  }
-  return lane("", h("svg.axis", { "aria-hidden": "true" }, ticks));
-}
-
-function modelChart(model, moments, zone) {
-  const gaps = moments.slice(1).map(({ ms }, at) => ms - moments[at].ms);
-  const hopMs = gaps.sort((a, b) => a - b)[gaps.length >> 1] ?? MINUTE_MS;
-  const [startMs, endMs] = [moments[0].ms - hopMs, moments.at(-1).ms];
-  const share = (ms) => (ms - startMs) / (endMs - startMs);
-  const peaks = Array(Math.min(BINS, Math.round((endMs - startMs) / hopMs))).fill(null);
-  for (const { ms, novelty } of moments) {
-    const bin = Math.min(peaks.length - 1, Math.floor(share(ms - hopMs / 2) * peaks.length));
-    peaks[bin] = Math.max(peaks[bin] ?? 0, novelty);
-  }
-  const peak = moments.reduce((a, b) => (b.novelty > a.novelty ? b : a));
-  const top = Math.min(4, Math.max(1.5, peak.novelty));
+  const peak = Math.max(...novelty);
+  const top = Math.min(4, Math.max(1.5, peak));
   const threshold = percent((1.04 - 1 / top) / 1.08);
-  const novelty = h(
+  const chart = h(
     "svg.novelty",
-    { role: "img", "aria-label": `Novelty peaked at ${peak.novelty.toFixed(1)} at ${clock(peak.ms, zone)}` },
-    steps("svg.usual", peaks, 0, top),
-    steps("svg.observed", peaks.map((value) => (value >= 1 ? value : null)), 0, top),
+    { role: "img", "aria-label": `Most unusual at ${describe(novelty.indexOf(peak))}` },
+    steps("svg.usual", novelty, 0, top),
+    steps("svg.observed", novelty.map((value) => (value >= 1 ? value : null)), 0, top),
     h("line.threshold", { x2: "100%", y1: threshold, y2: threshold }),
   );
-  const lanes = [...episodesOf(moments, hopMs)].sort(([a], [b]) => byName(a, b)).map(([activity, episodes]) => {
-    const total = duration(episodes.reduce((sum, { start, end }) => sum + end - start, 0));
-    const bars = episodes.map(({ start, end }) => {
-      const place = { x: percent(share(start)), width: percent(Math.max(0.003, share(end) - share(start))) };
-      return h("rect", { ...place, height: "100%", rx: 2 }, h("title", `${clock(start, zone)} to ${clock(end, zone)}`));
-    });
-    return lane(spaced(activity), h("svg.bars", { role: "img", "aria-label": `${total} in all` }, bars));
+  const episodes = groupBy(runs(activity).filter(({ value }) => value), ({ value }) => value);
+  const lanes = [...episodes].sort(([a], [b]) => byName(a, b)).map(([name, own]) => {
+    const total = duration(activity.filter((each) => each === name).length * stepMs);
+    return lane(spaced(name), h("svg.bars", { role: "img", "aria-label": `${total} in all` }, own.map((run) => bar("rect", run, STEPS))), describe);
   });
+  // A home that has no model yet has activities, and no novelty.
+  return [peak > 0 && [h("h3", capitalised(model)), lane(["Novelty", h("small.muted", "unusual above the dashes")], chart, describe)], lanes];
+}
+
+function controls({ home, zoom, fromMs, untilMs, latestMs }) {
+  const button = (label, level, until, disabled = !SPANS_MS[level]) => {
+    function onclick() {
+      const endMs = until();
+      location.replace(`${link("home", home)}?zoom=${level}${endMs < latestMs ? `&until=${endMs}` : ""}`);
+    }
+    return h("button", { onclick, disabled }, label);
+  };
+  const around = (level, ms) => Math.round((ms + SPANS_MS[level] / 2) / MINUTE_MS) * MINUTE_MS;
+  const focusMs = () => (pressedMs > fromMs && pressedMs < untilMs ? pressedMs : untilMs);
   return h(
-    "figure",
-    { "data-key": model },
-    h("figcaption.row", h("h3", model), h("span.muted.end", `${dayAndClock(startMs, zone)} to ${dayAndClock(endMs, zone)}`)),
-    lane(["Novelty", h("small.muted", "unusual above the dashes")], novelty),
-    lanes,
-    axis(startMs, endMs, zone),
+    "div.buttons",
+    button("Earlier", zoom, () => fromMs),
+    button("Later", zoom, () => untilMs + SPANS_MS[zoom], untilMs >= latestMs),
+    button("Zoom in", zoom + 1, () => around(zoom + 1, focusMs())),
+    button("Zoom out", zoom - 1, () => around(zoom - 1, (fromMs + untilMs) / 2)),
   );
 }
 
-export function timeline(day, zone) {
-  const charts = day.filter(([, moments]) => moments.length).map(([model, moments]) => modelChart(model, moments, zone));
-  return charts.length ? charts : h("p.empty", "No results are kept for this time.");
+export function timeline(day) {
+  if (!day) return h("p.empty", "Nothing has been heard yet.");
+  const { home, stepMs, fromMs, untilMs, models } = day;
+  const zone = zoneOf(home);
+  const timeOf = (step) => (stepMs < MINUTE_MS ? exactClock : clock)(fromMs + step * stepMs, zone);
+  const heard = models.filter(({ novelty }) => novelty.some((value) => value != null));
+  const lanes = heard.map((model) => [modelLanes(model, stepMs, timeOf), timeAxis(fromMs, untilMs, zone)]);
+  // Only a press chooses where to zoom, since a mouse crosses the chart on its way to the button.
+  const onpress = (step) => (pressedMs = fromMs + (step + 0.5) * stepMs);
+  return h(
+    "div.stack",
+    controls(day),
+    h("p.muted", `${dayAndClock(fromMs, zone)} to ${dayAndClock(untilMs, zone)}. Press on a time to zoom in there.`),
+    heard.length ? readable(`${fromMs} ${untilMs}`, STEPS, lanes, onpress) : h("p.empty", "No results are kept for this time."),
+  );
 }

@@ -1,8 +1,5 @@
 // How things are named for carers.
 
-export const MINUTE_MS = 60_000;
-export const HOUR_MS = 60 * MINUTE_MS;
-export const DAY_MS = 24 * HOUR_MS;
 export const FACILITY = "(facility)";
 
 export const KINDS = {
@@ -20,6 +17,8 @@ export const KINDS = {
   set_aside: "Fault in the service",
   downtime: "Service was down",
   routine_change: "Change of routine",
+  kitchen_unused: "Kitchen not used",
+  test: "Test",
 };
 export const ROOMS = {
   bedroom: "Bedroom",
@@ -35,38 +34,26 @@ export const SILENCES = { visitors: "Visitors", away: "Away" };
 export const spaced = (name) => name.replaceAll("_", " ");
 export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const byName = new Intl.Collator(undefined, { numeric: true }).compare;
-export const gravity = (severity) => ["warning", "urgent"].indexOf(severity) + 1;
 export const link = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
-const formats = new Map();
+const sameLetters = new Intl.Collator("en", { sensitivity: "base" }).compare;
+const bare = (text) => text.normalize("NFKD").replace(/[^\p{L}\p{N}]/gu, "");
 
-function formatter(options) {
-  return (time, zone) => {
-    const name = JSON.stringify([options, zone]);
-    if (!formats.has(name)) {
-      formats.set(name, new Intl.DateTimeFormat(undefined, { ...options, hourCycle: "h23", timeZone: zone ?? undefined }));
-    }
-    return formats.get(name).format(new Date(time));
-  };
+/** Whatever the case, accents, spacing and punctuation of each. */
+export function contains(text, sought) {
+  const [whole, part] = [bare(text), bare(sought)];
+  for (let at = 0; at + part.length <= whole.length; at++) {
+    if (sameLetters(whole.slice(at, at + part.length), part) === 0) return true;
+  }
+  return false;
 }
 
-const CLOCK = { hour: "2-digit", minute: "2-digit" };
-export const clock = formatter(CLOCK);
-export const dayAndClock = formatter({ weekday: "short", day: "numeric", month: "short", ...CLOCK });
-
-export function duration(ms) {
-  if (ms < MINUTE_MS) return "under a minute";
-  if (ms < HOUR_MS) return `${Math.floor(ms / MINUTE_MS)} min`;
-  return ms < 2 * DAY_MS ? `${Math.floor(ms / HOUR_MS)} h` : `${Math.floor(ms / DAY_MS)} days`;
-}
-
-export function ago(time) {
-  const ms = Date.now() - Date.parse(time);
-  return ms < MINUTE_MS ? "just now" : `${duration(ms)} ago`;
-}
+export const kindOf = (alert) => KINDS[alert.kind] ?? capitalised(spaced(alert.kind));
 
 /** What an alert is about, and where. */
-export const heading = (alert) => [KINDS[alert.kind] ?? alert.kind, alert.room !== "other" && ROOMS[alert.room]].filter(Boolean).join(" · ");
+export const heading = (alert) => dotted(kindOf(alert), alert.room !== "other" && alert.kind !== "kitchen_unused" && ROOMS[alert.room]);
 
 /** What has become of an alert. */
 export function standing(alert) {
@@ -75,5 +62,3 @@ export function standing(alert) {
   const seen = alert.acknowledged_by ? `seen by ${alert.acknowledged_by}` : "seen";
   return `${alert.end ? "Over" : alert.escalated_at ? "Going on, and worse" : "Going on"}, ${alert.acknowledged_at ? seen : "not yet seen"}`;
 }
-
-export const isWaiting = (alert) => !alert.acknowledged_at && !alert.outcome;

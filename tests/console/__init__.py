@@ -1,0 +1,1 @@
+"""The console in Chromium. One browser and one service serve the whole folder."""
