@@ -18,7 +18,7 @@ from clan_model.care.movement import Movement
 from clan_model.care.presence import Presence
 from clan_model.core.messages import Alert, DayRow, Silence
 from clan_model.core.stored import Stored
-from clan_model.core.times import Span, zone_named
+from clan_model.core.times import Span, to_ms, zone_named
 from clan_model.engine.facility import Facility
 from clan_model.engine.home_stream import HomeStream
 from clan_model.events.sensor_map import OwnSensors, SensorMap, SensorRow
@@ -106,6 +106,11 @@ class Home(Stored, dict=True):
             if stream.behaviour.presence.seen_ms > presence.seen_ms:
                 presence = stream.behaviour.presence
         return presence
+
+    @property
+    def expected_ms(self) -> int:
+        """The wall time from which its not being heard counts: that of its last event, or the end of a silence."""
+        return max([self.heard_ms, *(to_ms(silence.until) for silence in self.silences)])
 
     def recent_days(self) -> list[DayRow]:
         """The rows that are not yet final, and so have been in no output: yesterday's, and today's so far."""

@@ -3,13 +3,15 @@
 import re
 from typing import Literal
 
-from clan_model.core import MINUTE_MS
+from clan_model.core import HOUR_MS, MINUTE_MS
 from clan_model.engine import Home
 
 Doubt = Literal["unheard", "no_movement"]
 
 _MEANS_OUT = re.compile(r"out|outside|outing|away|absent|(go|going|step)\W?out|(leave|leaving|not|out\W?of)\W?home")
 _STILL_MS = 10 * MINUTE_MS
+_NIGHT_MS = 14 * HOUR_MS
+"""Anywhere but in bed, an hour's quiet is all that a window holds, and a hub with no heartbeat may be off."""
 _STALE_MS = 10 * MINUTE_MS
 """Longer than a restart of the service or of a router."""
 
@@ -25,9 +27,14 @@ def doubt_of(home: Home, activity: str | None, time_ms: int) -> Doubt | None:
         return "unheard"
     if "inactivity" in causes or "not_returned" in causes:
         return "no_movement"
-    if activity and means_out(activity) and home.presence.at(time_ms).place == "in":
-        return "no_movement" if time_ms - home.presence.seen_ms >= _STILL_MS else None
-    return None
+    where, quiet_ms = home.presence.at(time_ms), time_ms - home.presence.seen_ms
+    if where.place != "in":
+        return None
+    if activity and means_out(activity):
+        longest_ms = _STILL_MS
+    else:
+        longest_ms = _NIGHT_MS if where.room in ("bedroom", None) else HOUR_MS
+    return "no_movement" if quiet_ms >= longest_ms else None
 
 
 def current_until_ms(home: Home) -> int:

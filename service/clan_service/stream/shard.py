@@ -269,7 +269,7 @@ class Shard:
     async def _sweep(self) -> None:
         self._swept_ms, oldest_ms = self._now_ms, self._now_ms - self._writer.retention_ms
         await self._writer.delete_expired(self._now_ms)
-        if gone := {home.name for home in self._homes.values() if home.heard_ms < oldest_ms}:
+        if gone := {home.name for home in self._homes.values() if home.expected_ms < oldest_ms}:
             self._positions.forget(gone)
             await self._forget(gone)
             await self._checkpoint()
