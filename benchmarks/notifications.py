@@ -12,9 +12,8 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from statistics import median
 
-from benchmarks.measuring import row
+from benchmarks.measuring import row, spread
 from benchmarks.recorded import record
 from tests.support.processes import Redis, Service, wait_for
 from tests.support.receivers import MailServer, Mosquitto, Webhook
@@ -41,7 +40,7 @@ def kill_and_start(workers: list[Service], meanwhile=lambda: None) -> None:
         worker.ready(180)
 
 
-def measure(back_end: str, folder: Path, stack: ExitStack) -> dict[str, object]:
+def measure(back_end: str, folder: Path, stack: ExitStack) -> list[dict]:
     hook, mail, broker = (stack.enter_context(each) for each in (Webhook(), MailServer(), Mosquitto(folder)))
     prefix = f"bench-{uuid.uuid4().hex[:8]}"
     settings = {"notify": f"{hook.url('all')} {mail.url('nurse@example.org')}", "mqtt": broker.url, "prefix": prefix}
@@ -51,11 +50,11 @@ def measure(back_end: str, folder: Path, stack: ExitStack) -> dict[str, object]:
     http = [worker.ready(180) for worker in workers][0].http
     time.sleep(10)  # The workers share out the partitions.
 
-    delays: dict[str, list[float]] = {"webhook": [], "mail": []}
+    delays: tuple[list[float], list[float]] = [], []
     for number in range(ALARMS):
         sent_s = time.monotonic()
         http.post("/events", json=smoke(f"timed-{number}")).raise_for_status()
-        for own, inbox in zip(delays.values(), (hook, mail), strict=True):
+        for own, inbox in zip(delays, (hook, mail), strict=True):
             own.append(inbox.wait(f"in timed-{number}:").time_s - sent_s)
         time.sleep(0.37)  # Out of step with the service's polls.
 
@@ -79,14 +78,13 @@ def measure(back_end: str, folder: Path, stack: ExitStack) -> dict[str, object]:
         streaming.result()
     wait_for(lambda: len(alerted(workers[0])) == ALARMS + 1 + STREAMED, "every event that was sent over MQTT")
 
-    medians = {f"{name}_median_s": median(own) for name, own in delays.items()}
-    return {"back_end": back_end} | medians | {f"{name}_longest_s": max(own) for name, own in delays.items()}
+    return [{"back_end": back_end, "webhook_s": one, "mail_s": other} for one, other in zip(*delays, strict=True)]
 
 
 if __name__ == "__main__":
     rows = []
     for name in ("embedded", "kafka"):
         with tempfile.TemporaryDirectory() as scratch, ExitStack() as servers:
-            rows.append(measure(name, Path(scratch), servers))
-        row(*(f"{column} {value:.2f}" for column, value in list(rows[-1].items())[1:]), name, "nothing lost")
+            rows += (own := measure(name, Path(scratch), servers))
+        row(name, *(spread([each[column] for each in own], 2) for column in ("webhook_s", "mail_s")), "nothing lost")
     record("notifications", rows)

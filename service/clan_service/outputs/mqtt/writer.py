@@ -20,6 +20,7 @@ from clan_service.storage.views import HomeView
 _REFRESH_S = 2
 _REST = 20
 """Times as long as reading every home took, so that a large facility's costs its worker little."""
+_LONGEST_REST_S = 20
 _PAGE = 500
 
 
@@ -56,7 +57,8 @@ class MqttWriter(NewsSink):
                 refresh_s = 0
             if (started_s := time.monotonic()) >= max(refresh_s, rested_s):
                 wanted = await self._read_homes()
-                refresh_s, rested_s = started_s + _REFRESH_S, started_s + _REST * (time.monotonic() - started_s)
+                rest_s = min(_REST * (time.monotonic() - started_s), _LONGEST_REST_S)
+                refresh_s, rested_s = started_s + _REFRESH_S, started_s + rest_s
                 await connection.publish(self._changes(shown, wanted))
                 shown = dict(wanted)
             self.problem = None
