@@ -47,7 +47,9 @@ def measure(back_end: str, folder: Path, stack: ExitStack) -> list[dict]:
     if back_end == "kafka":
         settings |= {"kafka": os.environ["CLAN_TEST_KAFKA"], "redis": stack.enter_context(Redis(folder)).url}
     workers = [stack.enter_context(Service([], folder, **settings)) for _ in range(1 + (back_end == "kafka"))]
-    http = [worker.ready(180) for worker in workers][0].http
+    for worker in workers:
+        worker.ready(180)
+    http = workers[0].http
     time.sleep(10)  # The workers share out the partitions.
 
     delays: tuple[list[float], list[float]] = [], []
