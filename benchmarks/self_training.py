@@ -1,6 +1,6 @@
 """A flat's first fortnight in a service that was given no bundle, and then its bundle beside those of `clan train`.
 
-    python -m benchmarks.self_training [--clan PATH] [--kafka] [--spoilt] [FLAT...]
+    python -m benchmarks.self_training [--clan PATH] [--kafka] [--spoilt] [--crash] [FLAT...]
 
 Cooking is cut from the fortnight, so that the days after it hold a real activity that no bundle has seen.
 """
@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from sklearn.metrics import roc_auc_score
 
 import clan_training
@@ -24,6 +25,7 @@ from clan_model import Detector
 from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
 from clan_model.engine import Pupil
 from clan_model.events import Event, SensorTable
+from clan_service.storage.staging import as_events
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
 from clan_training.evaluation.candidate import Trial
@@ -56,15 +58,30 @@ def training(worker: Service) -> dict:
     return worker.http.get("/models").json()["training"]
 
 
-def send(workers: list[Service], rows: list[Event]) -> None:
-    """Returns once they have been scored, and any training that they set off has ended."""
+def crash(workers: list[Service]) -> None:
+    for worker in workers:
+        worker.stop()
+        worker.start()
+    for worker in workers:
+        worker.ready(300)
+
+
+def send(workers: list[Service], rows: list[Event], crashes: bool = False) -> None:
+    """Returns once they have been scored, and any training that they set off has ended.
+
+    With `crashes`, every worker is killed while it trains, and again between the decision and the change-over.
+    """
     post(workers[0], rows).raise_for_status()
     newest, path = to_datetime(rows[-1][2] - 2 * MINUTE_MS).isoformat(), f"/homes/{rows[0][0]}"
     wait_for(lambda: (workers[-1].http.get(path).json().get("last_window") or "") >= newest, "the windows", 300)
     if workers[-1].http.get(path).json()["learning_days_left"] <= 1:
         time.sleep(_NOTICED_S)
+        if crashes := crashes and training(workers[-1])["state"] == "training":
+            crash(workers)
         while training(workers[-1])["state"] != "waiting":
-            time.sleep(1)
+            time.sleep(0.5)
+        if crashes:
+            crash(workers)
 
 
 def minutes_to_alert(workers: list[Service], first_day: list[Event]) -> float:
@@ -110,7 +127,7 @@ def figures(detector: Detector, whole: Recording, start_ms: int) -> dict[str, fl
     }
 
 
-def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bool) -> list[dict[str, object]]:
+def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bool, crashes: bool) -> list[dict[str, object]]:
     home, _, skipped = flat.partition("+")
     whole = clan_training.read(data("casas_hh") / f"{home}.txt", home=home)
     first_ms = (int(whole.events.time_ms[0]) // DAY_MS + int(skipped or 0)) * DAY_MS
@@ -125,7 +142,7 @@ def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bo
                 workers[0].http.delete(f"/homes/{_COLLAPSED}").raise_for_status()
             if rows:
                 is_bad = is_spoilt and 8 <= day < DAYS - 2
-                send(workers, spoilt(rows, list(whole.events.sensor.names)) if is_bad else rows)
+                send(workers, spoilt(rows, list(whole.events.sensor.names)) if is_bad else rows, crashes)
             if any(each["outcome"] == "adopted" for each in training(workers[0])["decisions"]):
                 run.setdefault("first_day", day + 1)
         decisions = training(workers[0])["decisions"]
@@ -135,6 +152,8 @@ def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bo
         version = next(each["version"] for each in decisions if each["outcome"] == "adopted")
         wait_for(lambda: all(training(worker)["in_use"] == version for worker in workers), "every worker to change")
         bundles = {"itself": Detector.load(state / "models" / version, "cpu")}
+        exported = workers[-1].http.get(f"/homes/{home}/events", params={"format": "parquet"}).content
+        run["lost_events"] = len({*fortnight.events.tolist()} - {*as_events(pl.read_parquet(exported)).tolist()})
         workers[0].http.delete(f"/homes/{home}").raise_for_status()
         run["traces"] = len(traces(state, home) + traces(state, _COLLAPSED))
     for seed in () if is_spoilt or is_on_kafka else SEEDS:
@@ -148,9 +167,10 @@ def main() -> None:
     parser.add_argument("--clan", help="an installed command, in place of this checkout's")
     parser.add_argument("--kafka", action="store_true", help="two workers, on the broker in CLAN_TEST_KAFKA")
     parser.add_argument("--spoilt", action="store_true", help="made-up firings from the ninth day to the twelfth")
+    parser.add_argument("--crash", action="store_true", help="kill -9 during each training and change-over")
     asked, rows = parser.parse_args(), []
     for flat in asked.flats:
-        for found in live_through(flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt):
+        for found in live_through(flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt, asked.crash):
             row(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in found.values()))
             rows.append(found)
     record("self_training" + "_kafka" * asked.kafka + "_spoilt" * asked.spoilt, rows)

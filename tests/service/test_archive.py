@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 from clan_model.events import Events
-from clan_service.storage.archive import Archive
+from clan_service.storage.archive import Archive, folder_name
 from clan_service.storage.staging import Page, as_events, as_table, find_events, find_states
 from clan_service.stream.records import Forget
 from tests.service.test_self_training import traces
@@ -92,6 +92,17 @@ async def test_a_full_disk_stops_the_archive_and_says_so_while_alerts_go_on(serv
         assert "nearly full" in (await find_states(service.store))[0].problem
         assert not service.context.health.problems and not filed(service)
     await settle(service, lambda: filed(service) == events and not service.context.health.warnings)
+
+
+def test_a_damaged_file_stops_neither_the_archive_nor_an_erasure(tmp_path):
+    archive, table = Archive(tmp_path, 90, 10**9), as_table([Page.of(Events.of(use("a", "hall.motion", at(1))))])
+    archive.add(table, at(1))
+    (damaged,) = tmp_path.rglob("*.parquet")
+    damaged.write_bytes(damaged.read_bytes()[:-20])
+    archive.add(table, at(25))
+    assert pl.concat(archive.read("a")).equals(table)
+    archive.erase([folder_name("b")])
+    assert not damaged.exists()
 
 
 def test_the_oldest_days_go_when_their_time_is_up_or_the_archive_is_too_large(tmp_path):

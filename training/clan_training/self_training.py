@@ -8,7 +8,6 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-import polars as pl
 from msgspec import structs
 
 from clan_model.adaptation import cost_of
@@ -18,6 +17,7 @@ from clan_model.engine import Pupil, TrainingJob, Verdict
 from clan_model.events import SensorTable
 from clan_model.scoring import Detector
 from clan_training.api import train
+from clan_training.data.readers.archive import archived_table
 from clan_training.data.readers.assemble import events_in
 from clan_training.data.recording import Label, Recording
 from clan_training.evaluation.candidate import Trial, objection
@@ -34,7 +34,7 @@ def _shift_ms(job: TrainingJob, home: Pupil, time_ms: Ints) -> Ints:
 
 
 def _prepared(job: TrainingJob) -> tuple[Recording, list[Pupil]]:
-    events, homes = events_in(pl.read_parquet(job.events).with_columns(pl.col("time").dt.epoch("ms"))), []
+    events, homes = events_in(archived_table(job.events)), []
     time_ms = events.time_ms.copy()
     for home in job.homes:
         rows = np.flatnonzero(events.home.codes == events.home.names.index(home.name))

@@ -77,6 +77,9 @@ class Intake:
             rows = read.heard
         if read.has_own and not len(rows := self._number_own(home, stream, read, rows)):
             return
+        if layout.is_open:  # Its own sensors may be those of other homes.
+            heard = set(read.sensor[rows].tolist()).intersection(range(len(layout.sensors)))
+            self._list_sensors(home, (layout.sensors[at].name for at in sorted(heard)))
         if self.timing.live and modality_of(layout).is_dense:
             while (step := stream.find_step_back(read, rows)) is not None:
                 if step:

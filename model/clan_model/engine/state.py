@@ -39,7 +39,7 @@ class Profile(Stored):
     habits: Habits = field(default_factory=Habits)
     sensors: OwnSensors = field(default_factory=OwnSensors)
     other_sensors: list[str] = []
-    """Those that the home has sent and no bundle names, so that people can find them in its map."""
+    """Those that the home has sent and no given bundle names, so that people can find them in its map."""
     silenced: list[Span] = []
     """The last silences that have left its state. Training leaves those times out."""
     name: str | None = None
@@ -88,7 +88,8 @@ class Home(Stored, dict=True):
 
     def sensor_names(self, detectors: Iterable[Detector]) -> list[str]:
         """Those that its bundles know by name, that it has sent, or that people have put in its map."""
-        named = [sensor.name for each in detectors if not each.layout.by_rooms for sensor in each.layout.sensors]
+        layouts = [each.layout for each in detectors if not each.layout.by_rooms and not each.layout.is_open]
+        named = [sensor.name for layout in layouts for sensor in layout.sensors]
         return [*named, *self.profile.other_sensors, *(row.sensor for row in self.profile.sensors.corrections)]
 
     def correct_sensors(self, rows: Sequence[SensorRow]) -> None:

@@ -2,6 +2,7 @@
 
 from clan_model.events.blocks import MAX_AXES, MIN_RATE_HZ, Block, axis_names, split_axis
 from clan_model.events.events import (
+    ARCHIVE_MARK,
     MAX_MAGNITUDE,
     MAX_NAME_LENGTH,
     MISSING_WORDS,
@@ -49,6 +50,7 @@ from clan_model.events.sensor_names import Room, SensorType, guess, readable
 from clan_model.events.states import is_on
 
 __all__ = [
+    "ARCHIVE_MARK",
     "CLOCK_CHANNELS",
     "IGNORED",
     "MAX_AXES",

@@ -19,6 +19,9 @@ ON_WORDS = frozenset({"on", "open", "opened", "true", "yes", "present", "detecte
 OFF_WORDS = frozenset({"off", "close", "closed", "false", "no", "absent", "clear", "vacant", "stop", "end"})
 MISSING_WORDS = frozenset({"unavailable", "unknown", "null", "none", "nan", "na", "n/a"})
 
+ARCHIVE_MARK = {"clan.archive": "1"}
+"""In the metadata of each Parquet file of a service's archive."""
+
 ModalityName = Literal["ambient", "wearable", "crowdsensing"]
 
 Value = float | str | Block | None

@@ -37,8 +37,7 @@ def add_check_routes(app: FastAPI, docs: Documentation, context: Context, stream
         registry = context.models.registry
         serving = [each for name, each in registry.detectors.items() if name in view.models]
         sensors = registry.router.sensor_map(home, profile.sensors)
-        # The service's own bundle names the sensors of other homes too.
-        names = Home(home, profile).sensor_names(each for each in serving if each.layout.has_hub and judges(each, home))
+        names = Home(home, profile).sensor_names(each for each in serving if each.layout.has_hub)
         checks = rule_checks(profile, [sensors[name] for name in names])
         if any(judges(each, home) for each in serving):
             days_left = view.learning_days_left or None

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request, Response
 from msgspec import Meta, Struct
 
 from clan_model.core import InputError
+from clan_model.engine import Home
 from clan_model.events import (
     MAX_OWN_ROWS,
     OwnSensors,
@@ -96,9 +97,8 @@ def add_sensor_routes(app: FastAPI, docs: Documentation, context: Context, strea
 
     async def listed(home: str) -> SensorList:
         view, profile = await queries.find_view(store, home), await queries.find_profile(store, home)
-        layouts = [each.layout for name, each in context.models.registry.ambient.items() if name in view.models]
-        names = [sensor.name for layout in layouts if not layout.by_rooms for sensor in layout.sensors]
-        names += [*profile.other_sensors, *(row.sensor for row in profile.sensors.corrections)]
+        serving = [each for name, each in context.models.registry.ambient.items() if name in view.models]
+        names = Home(home, profile).sensor_names(serving)
         sensors = map_of(home, profile.sensors)
         infos = {name_key(name): sensors[name] for name in names}
         former = {name_key(info.was) for info in infos.values() if info.was}

@@ -20,9 +20,13 @@ from pathlib import Path
 from typing import Self
 
 import polars as pl
+import structlog
 
 from clan_model.core import DAY_MS, content_id, to_datetime
+from clan_model.events import ARCHIVE_MARK
+from clan_service.core.errors import Unavailable
 from clan_service.core.files import replace_durably
+from clan_service.core.health import cause_of
 from clan_service.core.settings import Settings
 
 COLUMNS = pl.Schema(
@@ -35,6 +39,8 @@ _MOST_PARTS = 40
 _RESERVE_BYTES = 2**29
 """The archive leaves this much of its disk free, or a fifth of a small one, since the store may be on it too."""
 _MEASURING_SHARE = 0.01
+
+log = structlog.get_logger(__name__)
 
 
 def folder_name(home: str) -> str:
@@ -52,16 +58,19 @@ def _day_of(file: Path) -> date:
 
 
 def _read(file: Path) -> pl.DataFrame:
-    """Nothing, if it has just been moved on or has expired."""
+    """Nothing, if it has just been moved on, has expired or is damaged."""
     try:
         return pl.read_parquet(file.read_bytes())
     except FileNotFoundError:
+        return COLUMNS.to_frame()
+    except pl.exceptions.PolarsError as error:
+        log.error("a file of the archive is damaged, and is passed over", file=str(file), cause=cause_of(error))
         return COLUMNS.to_frame()
 
 
 def _write(file: Path, events: pl.DataFrame) -> None:
     with replace_durably(file) as draft:
-        events.write_parquet(draft, statistics=False)
+        events.write_parquet(draft, statistics=False, metadata=ARCHIVE_MARK)
 
 
 class Archive:
@@ -89,7 +98,7 @@ class Archive:
     def check_room(self) -> None:
         disk = shutil.disk_usage(self.folder.parent)
         if disk.free < min(_RESERVE_BYTES, disk.total // 5):
-            raise OSError(f"the disk is nearly full, with {disk.free // 10**6} MB free")
+            raise Unavailable("the disk is nearly full")
 
     def add(self, events: pl.DataFrame, now_ms: int) -> int:
         """Gives the archive's size."""
@@ -125,7 +134,9 @@ class Archive:
             draft.unlink()
         for file in self._files(_RECENT):
             events = _read(file)
-            if gone := [home for home in events["home"].unique() if folder_name(home) in folders]:
+            if events.is_empty():
+                file.unlink(missing_ok=True)
+            elif gone := [home for home in events["home"].unique() if folder_name(home) in folders]:
                 try:
                     _write(file, events.filter(~pl.col("home").is_in(gone)))
                 except OSError:  # With no room for a copy, other homes lose these events too.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from clan_training.data.readers.aras import looks_like_aras, read_aras
+from clan_training.data.readers.archive import is_archived, read_archived
 from clan_training.data.readers.bare_rows import looks_like_bare_rows, read_bare_rows
 from clan_training.data.readers.casas import looks_like_casas, read_casas
 from clan_training.data.readers.dsads import looks_like_dsads, read_dsads
@@ -22,7 +23,7 @@ from clan_training.data.readers.source import Format, Part, Source
 from clan_training.data.readers.weda import looks_like_weda, read_weda
 from clan_training.data.readers.workbooks import tables_in
 
-_Kind = Format | Literal["recorder"]
+_Kind = Format | Literal["recorder", "archive"]
 _Reader = Callable[[list[Source]], list[Part]]
 
 
@@ -45,6 +46,7 @@ _READERS: dict[_Kind, _Reader] = {
     "sensor-logger": read_sensor_logger,
     "openhab": _each(read_openhab),
     "recorder": _each(read_recorder),
+    "archive": _each(read_archived),
 }
 
 
@@ -62,6 +64,8 @@ def _format_of(source: Source) -> _Kind:
         if source.options.format not in ("auto", "long", "wide"):
             raise source.error("is read as a table, so its format is long or wide")
         return "long"
+    if is_archived(source):
+        return "archive"
     if source.options.format in ("auto", "long") and source.suffix not in (".csv", ".txt") and is_database(source):
         return "recorder"
     if source.options.format != "auto":
