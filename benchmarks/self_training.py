@@ -127,7 +127,9 @@ def figures(detector: Detector, whole: Recording, start_ms: int) -> dict[str, fl
     }
 
 
-def live_through(flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bool, crashes: bool) -> list[dict[str, object]]:
+def live_through(
+    flat: str, command: list[str], is_on_kafka: bool, is_spoilt: bool, crashes: bool
+) -> list[dict[str, object]]:
     home, _, skipped = flat.partition("+")
     whole = clan_training.read(data("casas_hh") / f"{home}.txt", home=home)
     first_ms = (int(whole.events.time_ms[0]) // DAY_MS + int(skipped or 0)) * DAY_MS
@@ -170,7 +172,9 @@ def main() -> None:
     parser.add_argument("--crash", action="store_true", help="kill -9 during each training and change-over")
     asked, rows = parser.parse_args(), []
     for flat in asked.flats:
-        for found in live_through(flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt, asked.crash):
+        for found in live_through(
+            flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt, asked.crash
+        ):
             row(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in found.values()))
             rows.append(found)
     record("self_training" + "_kafka" * asked.kafka + "_spoilt" * asked.spoilt, rows)

@@ -49,6 +49,10 @@ class Data:
 
     def reading(self) -> "Reading":
         """As the keywords of `clan_training.read`."""
+        from clan_model.core import check_zone
+
+        if self.timezone:
+            check_zone(self.timezone)
         # A column's own name may have a comma in it.
         pairs = [pair.partition("=") for pair in re.split(r",(?=\s*\w+\s*=|$)", self.columns) if pair]
         return {

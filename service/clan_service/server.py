@@ -20,7 +20,6 @@ from clan_service.core.metrics import Metrics
 from clan_service.core.settings import Settings
 from clan_service.http.app import build_app
 from clan_service.inference.batcher import Batcher
-from clan_service.inference.library import Library
 from clan_service.inference.reloader import Reloader
 from clan_service.inputs import SOURCES, Source
 from clan_service.outputs import SINKS, Sink
@@ -44,20 +43,13 @@ class _Server(uvicorn.Server):
         yield
 
 
-def trains(bundles: Sequence[Path], settings: Settings) -> bool:
-    if settings.train and settings.archive_days == 0:
-        raise InputError("CLAN_TRAIN needs the archive, which CLAN_ARCHIVE_DAYS=0 turns off")
-    return not bundles and settings.archive_days != 0 if settings.train is None else settings.train
-
-
 @asynccontextmanager
 async def running(
     bundles: Sequence[Path], settings: Settings, sources: Sequence[Source] = (), sinks: Sequence[Sink] = ()
 ) -> AsyncIterator[str]:
     """Serves while the block runs, and gives the service's URL. `sources` and `sinks` join the registered ones."""
     rules = read_rules(settings.rules)
-    library = Library.of(settings) if trains(bundles, settings) else None
-    models, metrics = Reloader(bundles, settings.device, settings.sensors, library, settings.timezone), Metrics()
+    models, metrics = Reloader(bundles, settings), Metrics()
     check_sensors(rules, models.registry.router.sensor_map)
     health = Health(metrics)
     sources = [*filter(None, (kind.from_settings(settings) for kind in SOURCES)), *sources]
@@ -98,7 +90,7 @@ async def running(
         asyncio.create_task(models.watch(context.batcher, health, metrics)),
         asyncio.create_task(take_censuses(context, stream, CENSUS_MS / SECOND_MS)),
     ]
-    if library:
+    if models.trains:
         trainer = Trainer(context, stream.store)
         work.append(asyncio.create_task(while_leading(context, stream, TRAINING, trainer.run, lambda: trainer.problem)))
     serving = asyncio.create_task(server.serve([listener]))

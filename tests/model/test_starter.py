@@ -49,7 +49,10 @@ def test_the_first_bundle_judges_only_its_own_homes_and_keeps_an_open_alert(faci
     newcomer = [row for row in renamed(watched, "flat-1", "newcomer") if row[1] in ("hall.motion", "kitchen.motion")]
     engine.feed(Events.of(watched.tolist() + newcomer), NOW_MS)
     output = drain(engine)
-    assert engine.homes["newcomer"].sensor_names(engine.registry.detectors.values()) == ["hall.motion", "kitchen.motion"]
+    assert engine.homes["newcomer"].sensor_names(engine.registry.detectors.values()) == [
+        "hall.motion",
+        "kitchen.motion",
+    ]
     novel = [alert for alert in output.alerts if alert.kind == "novel_activity" and alert.is_opening]
     assert {alert.home for alert in novel} == {label.home for label in facility.planted}
     assert all(alert.start.timestamp() * 1_000 > WATCHED_MS + HOUR_MS for alert in novel)

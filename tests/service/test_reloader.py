@@ -6,6 +6,7 @@ from pathlib import Path
 from clan_model import Detector
 from clan_service.core.health import Health
 from clan_service.core.metrics import Metrics
+from clan_service.core.settings import Settings
 from clan_service.inference.batcher import Batcher
 from clan_service.inference.reloader import Reloader
 from tests.support.processes import wait_for
@@ -22,7 +23,7 @@ async def test_a_bundle_is_followed_back_to_an_older_copy_and_through_a_spell_of
         os.utime(path, (1e9, 1e9))
     (link := tmp_path / "current").symlink_to(new)
     metrics = Metrics()
-    health, models = Health(metrics), Reloader([link], "cpu")
+    health, models = Health(metrics), Reloader([link], Settings.read(device="cpu"))
     watching = asyncio.create_task(models.watch(Batcher(health, metrics), health, metrics))
 
     async def serves(folder):

@@ -14,7 +14,6 @@ from clan_model.engine import Profile
 from clan_service.core.settings import Settings
 from clan_service.inference.library import Decision, Kept, Ledger, Library, Run
 from clan_service.inference.reloader import Reloader
-from clan_service.server import trains
 from clan_service.stream.training_plan import Chosen, cause_to_train, choose_homes, gather, with_new_sensors
 from tests.support.wall_clock import at, use, walking
 
@@ -82,12 +81,16 @@ def library(bundle, detector, tmp_path):
     return library
 
 
+def serving(bundle, library, train=True):
+    return Reloader([bundle], Settings.read(state=library.folder.parent, device="cpu", train=train))
+
+
 def test_a_users_bundle_is_succeeded_only_if_they_ask_and_until_they_give_another(bundle, library, tmp_path):
-    assert [trains([bundle], Settings.read(train=asked)) for asked in (None, True)] == [False, True]
-    assert Reloader([bundle], "cpu", library=library).registry.detectors["flats"].version == "own"
     given = Bundle.load(bundle)
+    assert serving(bundle, library, train=None).registry.detectors["flats"].version == given.manifest.version
+    assert serving(bundle, library).registry.detectors["flats"].version == "own"
     Bundle(replace(given.manifest, version="newer"), given.weights).save(tmp_path / "flats")
-    assert Reloader([tmp_path / "flats"], "cpu", library=library).registry.detectors["flats"].version == "newer"
+    assert serving(tmp_path / "flats", library).registry.detectors["flats"].version == "newer"
 
 
 def test_a_crash_before_the_ledger_changes_leaves_the_old_bundle_and_a_damaged_one_stops_nothing(bundle, library):
@@ -96,7 +99,7 @@ def test_a_crash_before_the_ledger_changes_leaves_the_old_bundle_and_a_damaged_o
         ledger.run = Run("candidate", "", ["flat-1"], 1)
     assert [each.parent.name for each in library.folder.glob("*/manifest.json")] == ["own"]
     (library.folder / "ledger.json").write_text("{")
-    models = Reloader([bundle], "cpu", library=library)
+    models = serving(bundle, library)
     assert models.registry.detectors["flats"].version == Detector.load(bundle).version
     assert "damaged" in models.own_problem
     with pytest.raises(InputError, match="damaged"):

@@ -42,7 +42,7 @@ def add_check_routes(app: FastAPI, docs: Documentation, context: Context, stream
         if any(judges(each, home) for each in serving):
             days_left = view.learning_days_left or None
             checks.append(Check("novel_activity", "adapting" if days_left else "watching", days_left))
-        elif context.models.base or registry.trained:
+        elif context.models.trains:
             checks.append(Check("novel_activity", "learning", view.learning_days_left or None))
 
         zone = zone_named(view.timezone) if view.timezone else registry.zone_for(home, "heartbeat")

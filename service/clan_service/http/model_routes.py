@@ -97,10 +97,10 @@ def add_model_routes(app: FastAPI, docs: Documentation, context: Context, stream
         views = [
             _view(each, models.refusals.get(name), each is models.own) for name, each in models.registry.trained.items()
         ]
-        return ModelList(views, await training() if models.base else None, await archive())
+        return ModelList(views, await training() if models.trains else None, await archive())
 
     def base() -> Detector:
-        if not models.base:
+        if not models.trains or not models.base:
             raise InputError("models: this service does not train itself; see CLAN_TRAIN")
         return models.base
 

@@ -19,6 +19,7 @@ from clan_service.core.clock import now_ms
 from clan_service.core.errors import Unavailable
 from clan_service.core.health import Health, cause_of
 from clan_service.core.metrics import Metrics
+from clan_service.core.settings import Settings
 from clan_service.inference.batcher import Batcher
 from clan_service.inference.library import NOTICE_MS, Library
 
@@ -60,23 +61,19 @@ def _snapshot(path: Path) -> DirectorySnapshot:
 
 
 class Reloader:
-    def __init__(
-        self,
-        paths: Sequence[Path],
-        device: str,
-        sensors: Path | None = None,
-        library: Library | None = None,
-        timezone: str = "UTC",
-    ) -> None:
-        """With a `library`, its bundles succeed the ambient one that is given, if any is."""
-        self._device, self.sensors, self._library = device, SensorTable.of(sensors), library
-        choose_device(device)
+    def __init__(self, paths: Sequence[Path], settings: Settings) -> None:
+        if settings.train and settings.archive_days == 0:
+            raise InputError("CLAN_TRAIN needs the archive, which CLAN_ARCHIVE_DAYS=0 turns off")
+        self.trains = not paths and settings.archive_days != 0 if settings.train is None else settings.train
+        # With training off, a service that was given nothing goes on with what it has trained.
+        self._library = library = Library.of(settings) if self.trains or not paths else None
+        self._device, self.sensors = str(choose_device(settings.device)), SensorTable.of(settings.sensors)
         self._snapshots = {path: _snapshot(path) for path in paths}
-        self._loaded = {path: _load(path, device) for path in paths}
+        self._loaded = {path: _load(path, self._device) for path in paths}
         ambient = [each for each in self._loaded.values() if each.layout.has_hub]
         if library and (len(ambient) > 1 or any(each.manifest.concerns for each in ambient)):
             raise InputError("CLAN_TRAIN can succeed one ambient bundle, and none with activities of concern")
-        self._starter = Starter(timezone) if not paths or (library and not ambient) else None
+        self._starter = Starter(settings.timezone) if library and not ambient else None
         self.own: Detector | None = None
         """The one in use of those that the service has trained."""
         self.own_problem: str | None = None
@@ -105,7 +102,7 @@ class Reloader:
         own = self.own
         try:
             ledger = self._library.read()
-            if not (kept := ledger.in_use(base.version)):
+            if not (kept := ledger.in_use(base.version)) or (kept.is_erased and not self.trains):
                 own = None
             elif not own or own.version != kept.version:
                 own = None if kept.is_erased else _load(self._library.folder / kept.version, self._device, base)

@@ -131,8 +131,10 @@ async def connect_to(cluster: Cluster, source_topics: Iterable[str]) -> AsyncIte
     try:
         try:
             await admin.start()
-            await prepare_topics(admin, settings, list(source_topics))
+            await prepare_topics(admin, settings, inputs := list(source_topics))
             await producer.start()
+            for topic in inputs:  # Another worker may still be making it, and the router would be assigned nothing.
+                await producer.partitions_for(topic)
             counts = [len(await producer.partitions_for(f"{settings.prefix}.{name}")) for name in ("shards", "state")]
         except (KafkaError, OSError) as error:
             raise Unavailable(f"Kafka at {settings.kafka}: {error!r}") from error
