@@ -23,12 +23,12 @@ from benchmarks.measuring import data, row
 from benchmarks.recorded import record
 from clan_model import Detector
 from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
-from clan_model.engine import Pupil
+from clan_model.engine import TrainingHome
 from clan_model.events import Event, SensorTable
 from clan_service.storage.staging import as_events
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
-from clan_training.evaluation.candidate import Trial
+from clan_training.evaluation.candidate import CandidateTrial
 from tests.service.test_self_training import traces
 from tests.support.homes import post
 from tests.support.processes import CLAN, Redis, Service, wait_for
@@ -113,7 +113,9 @@ def spoilt(rows: list[Event], sensors: list[str]) -> list[Event]:
 def figures(detector: Detector, whole: Recording, start_ms: int) -> dict[str, float]:
     home, later = whole.events.home.names[0], whole.between(start_ms - HOUR_MS, start_ms + DAYS * DAY_MS)
     ordinary = without_cooking(whole).between(None, start_ms + DAYS * DAY_MS).events
-    tried, days = Trial(ordinary, [Pupil(home, "UTC", 1, start_ms, [], [])], "UTC", SensorTable()).run(detector)
+    tried, days = CandidateTrial(ordinary, [TrainingHome(home, "UTC", 1, start_ms, [], [])], "UTC", SensorTable()).run(
+        detector
+    )
     windows = sliding_windows(later, detector.layout)
     novelty = np.concatenate([detector.score(chunk).novelty for chunk in windows.chunks()])
     cooking = [label for label in later.labels if label.activity.startswith("Cook")]

@@ -12,19 +12,21 @@ from clan_model.bundle import Bundle
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
 from clan_model.engine import Profile
 from clan_service.core.settings import Settings
-from clan_service.inference.library import Decision, Kept, Ledger, Library, Run
+from clan_service.inference.library import Decision, Ledger, Library, OwnBundle, TrainingRun
 from clan_service.inference.reloader import Reloader
-from clan_service.stream.training_plan import Chosen, cause_to_train, choose_homes, gather, with_new_sensors
+from clan_service.stream.training_plan import ChosenHome, cause_to_train, choose_homes, gather, with_new_sensors
 from tests.support.wall_clock import at, use, walking
 
 
 def home(days, level=1.0, **profile):
-    return {"a": Chosen(Profile(**profile), HomeBank(False, threshold=Threshold(level), days_seen=days), 0)}
+    return {"a": ChosenHome(Profile(**profile), HomeBank(False, threshold=Threshold(level), days_seen=days), 0)}
 
 
 def trained_on(days, outcome="adopted"):
     decision = Decision(to_datetime(0), outcome, "the first cause", "")
-    return Ledger(kept=[Kept("1", "", ["a"])], decisions=[decision], standings={"a": home(days)["a"].standing(days)})
+    return Ledger(
+        kept=[OwnBundle("1", "", ["a"])], decisions=[decision], snapshots={"a": home(days)["a"].snapshot(days)}
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,7 +51,7 @@ def test_it_trains_when_there_is_more_to_learn_and_not_otherwise(ledger, now, ca
 
 def test_a_new_sensor_is_given_a_week_to_show_its_use():
     ledger, grown = trained_on(28), {"other_sensors": ["balcony"]}
-    ledger.standings |= with_new_sensors(ledger, home(50, **grown))
+    ledger.snapshots |= with_new_sensors(ledger, home(50, **grown))
     assert [cause_to_train(ledger, home(days, **grown)) for days in (56, 57)] == [None, "a home has a new sensor"]
 
 
@@ -66,9 +68,9 @@ async def test_silences_and_episodes_that_were_not_taught_are_left_out(clocked, 
     await service.act("a", "silence", silence="visitors", until=to_datetime(at(30)))
     await live(24, 8 * 24)
     chosen, _ = await choose_homes(service.store, "flats")
-    (pupil,) = (await gather(service.context, service.store, chosen, "UTC")).homes
-    assert [to_datetime(start_ms) for start_ms, _ in pupil.novel] == [untaught.start]
-    assert any(at(24) - HOUR_MS < start_ms <= at(24) and end_ms == at(30) for start_ms, end_ms in pupil.excused)
+    (home,) = (await gather(service.context, service.store, chosen, "UTC")).homes
+    assert [to_datetime(start_ms) for start_ms, _ in home.novel] == [untaught.start]
+    assert any(at(24) - HOUR_MS < start_ms <= at(24) and end_ms == at(30) for start_ms, end_ms in home.excused)
 
 
 @pytest.fixture
@@ -77,7 +79,7 @@ def library(bundle, detector, tmp_path):
     library, given = Library(tmp_path / "models"), Bundle.load(bundle)
     with library.editing() as ledger:
         Bundle(replace(given.manifest, version="own"), given.weights).save(library.folder / "own")
-        ledger.change_to([Kept("own", detector.version, sorted(detector.homes))])
+        ledger.change_to([OwnBundle("own", detector.version, sorted(detector.homes))])
     return library
 
 
@@ -96,7 +98,7 @@ def test_a_users_bundle_is_succeeded_only_if_they_ask_and_until_they_give_anothe
 def test_a_crash_before_the_ledger_changes_leaves_the_old_bundle_and_a_damaged_one_stops_nothing(bundle, library):
     shutil.copytree(library.folder / "own", library.folder / "renamed-and-not-recorded")
     with library.editing() as ledger:
-        ledger.run = Run("candidate", "", ["flat-1"], 1)
+        ledger.run = TrainingRun("candidate", "", ["flat-1"], 1)
     assert [each.parent.name for each in library.folder.glob("*/manifest.json")] == ["own"]
     (library.folder / "ledger.json").write_text("{")
     models = serving(bundle, library)
@@ -108,7 +110,7 @@ def test_a_crash_before_the_ledger_changes_leaves_the_old_bundle_and_a_damaged_o
 
 def test_erasing_a_home_ends_a_training_that_has_it_and_asks_for_another(library):
     with library.editing() as ledger:
-        ledger.run = Run("candidate", "a home has 7 days", ["flat-1", "flat-2"], 1)
+        ledger.run = TrainingRun("candidate", "a home has 7 days", ["flat-1", "flat-2"], 1)
     library.erase(lambda name: name == "flat-2")
     ledger = library.read()
     assert ledger.run is None and ledger.wanted and ledger.kept[0].homes == ["flat-1", "flat-3"]

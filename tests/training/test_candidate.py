@@ -7,7 +7,7 @@ import pytest
 
 from clan_model.bundle import Bundle
 from clan_model.core.times import DAY_MS, HOUR_MS, LATEST_MS
-from clan_model.engine import Figures, Pupil, TrainingJob
+from clan_model.engine import Figures, TrainingHome, TrainingJob
 from clan_model.events import Events
 from clan_service.storage.staging import Page, as_table
 from clan_training.evaluation.candidate import objection
@@ -32,7 +32,7 @@ def train(facility, bundle, tmp_path, monkeypatch):
             ("flat-1", name, at + lag, state) for name, at in made_up for lag, state in ((0, "on"), (4_000, "off"))
         ]
         as_table([Page.of(Events.of(sorted(rows + noise, key=lambda row: row[2])))]).write_parquet(file := io.BytesIO())
-        home = Pupil("flat-1", "Europe/London", 1, int(TRIED_MS), list(excused), list(novel))
+        home = TrainingHome("flat-1", "Europe/London", 1, int(TRIED_MS), list(excused), list(novel))
         job = TrainingJob("auto", "Europe/London", 1, "cpu", [home], [], file.getvalue(), str(bundle), str(tmp_path))
         return carry_out(job)
 
@@ -40,16 +40,21 @@ def train(facility, bundle, tmp_path, monkeypatch):
 
 
 def test_a_candidate_that_was_trained_on_spoilt_days_is_refused_and_not_written(train, tmp_path):
-    verdict = train(noisy_days=3.4)
-    assert not verdict.is_fit and verdict.present.caught > verdict.candidate.caught
+    result = train(noisy_days=3.4)
+    assert not result.is_fit and result.present.caught > result.candidate.caught
     assert not list(tmp_path.iterdir())
 
 
 def test_times_that_were_silenced_or_alerted_are_not_learnt(train, tmp_path):
     noon_ms = START_MS + 12 * HOUR_MS
-    verdict = train(1, excused=[(START_MS, noon_ms), (WATCHED_MS, LATEST_MS)], novel=[(noon_ms, START_MS + DAY_MS)])
-    assert verdict.is_fit and verdict.days == pytest.approx(2.5 - 1 / 24, abs=0.02)
+    result = train(1, excused=[(START_MS, noon_ms), (WATCHED_MS, LATEST_MS)], novel=[(noon_ms, START_MS + DAY_MS)])
+    assert result.is_fit and result.days == pytest.approx(2.5 - 1 / 24, abs=0.02)
     assert Bundle.load(tmp_path).manifest.calibration.alerts_per_day == 1
+
+
+def test_a_home_that_was_away_for_most_of_its_days_is_not_trained_on(train):
+    result = train(0.001, excused=[(START_MS + DAY_MS, LATEST_MS)])
+    assert not result.is_fit and not result.homes and "three days" in result.reason
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ from clan_model.engine.output import Output
 from clan_model.engine.rehearsal import rehearse
 from clan_model.engine.results import judge
 from clan_model.engine.state import Home, Profile
-from clan_model.engine.training_job import Figures, Pupil, TrainingJob, Verdict
+from clan_model.engine.training_job import Figures, TrainingHome, TrainingJob, TrainingResult
 from clan_model.engine.trial import Parcel, Trial
 
 __all__ = [
@@ -42,10 +42,10 @@ __all__ = [
     "Output",
     "Parcel",
     "Profile",
-    "Pupil",
+    "TrainingHome",
     "TrainingJob",
+    "TrainingResult",
     "Trial",
-    "Verdict",
     "acknowledge",
     "close_all",
     "configure",

@@ -8,7 +8,7 @@ from clan_model.core.times import Span
 from clan_model.events.sensor_map import SensorRow
 
 
-class Pupil(Struct):
+class TrainingHome(Struct):
     """One home of a job."""
 
     name: str
@@ -28,7 +28,7 @@ class TrainingJob(Struct):
     timezone: str
     alerts_per_day: float
     device: str
-    homes: list[Pupil]
+    homes: list[TrainingHome]
     sensors: list[SensorRow]
     events: bytes
     """Parquet, with the archive's columns."""
@@ -45,10 +45,12 @@ class Figures(Struct):
     planted: int
 
 
-class Verdict(Struct):
+class TrainingResult(Struct):
     is_fit: bool
     reason: str
     version: str | None = None
+    homes: list[str] = []
+    """Those that had enough ordinary days."""
     days: float = 0
     tried_days: float = 0
     candidate: Figures | None = None

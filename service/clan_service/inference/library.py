@@ -42,7 +42,7 @@ class Decision(Struct):
     present: Figures | None = None
 
 
-class Kept(Struct):
+class OwnBundle(Struct):
     version: str
     base: str
     """The version of what it succeeds. A user who gives another bundle gets that one."""
@@ -51,7 +51,7 @@ class Kept(Struct):
     """It held a deleted home's windows. Workers that have it in memory use it until the next training has ended."""
 
 
-class Standing(Struct):
+class HomeSnapshot(Struct):
     """A home as it was when the service last trained."""
 
     days_seen: int
@@ -65,7 +65,7 @@ class Standing(Struct):
     """Its `days_seen` when a further sensor was first heard."""
 
 
-class Run(Struct):
+class TrainingRun(Struct):
     name: str
     cause: str
     homes: list[str]
@@ -74,19 +74,19 @@ class Run(Struct):
 
 class Ledger(Struct):
     format: Literal[1] = 1
-    kept: list[Kept] = []
+    kept: list[OwnBundle] = []
     """The last is in use."""
     from_ms: int = 0
     decisions: list[Decision] = []
-    standings: dict[str, Standing] = {}
-    run: Run | None = None
+    snapshots: dict[str, HomeSnapshot] = {}
+    run: TrainingRun | None = None
     wanted: str | None = None
     """A cause to train at once."""
 
-    def in_use(self, base: str) -> Kept | None:
+    def in_use(self, base: str) -> OwnBundle | None:
         return next((each for each in self.kept[-1:] if each.base == base), None)
 
-    def change_to(self, kept: list[Kept]) -> None:
+    def change_to(self, kept: list[OwnBundle]) -> None:
         if kept[-1:] != self.kept[-1:]:
             self.from_ms = now_ms() + NOTICE_MS
         self.kept = kept[-_KEPT_BUNDLES:]
@@ -131,11 +131,11 @@ class Library:
         with self.editing() as ledger:
             if ledger.run and any(map(is_gone, ledger.run.homes)):
                 ledger.wanted, ledger.run = ledger.run.cause, None
-            ledger.standings = {home: each for home, each in ledger.standings.items() if not is_gone(home)}
+            ledger.snapshots = {home: each for home, each in ledger.snapshots.items() if not is_gone(home)}
             kept = [each for each in ledger.kept if not any(map(is_gone, each.homes))]
             for last in ledger.kept[-1:]:
                 if last not in kept and (others := [home for home in last.homes if not is_gone(home)]):
-                    kept.append(Kept(last.version, last.base, others, is_erased=True))
+                    kept.append(OwnBundle(last.version, last.base, others, is_erased=True))
                     ledger.wanted = "a home was deleted or reset"
             ledger.kept = kept
 

@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from clan_model.adaptation import HomeBank
 from clan_model.core import DAY_MS, HOUR_MS, LATEST_MS, Alert, AlertState, Span, content_id, to_ms
-from clan_model.engine import Profile, Pupil
+from clan_model.engine import Profile, TrainingHome
 from clan_model.events import IGNORED, SensorMap, SensorRow
 from clan_model.scoring import FIRST_DAYS
-from clan_service.inference.library import Ledger, Standing
+from clan_service.inference.library import HomeSnapshot, Ledger
 from clan_service.storage import queries
 from clan_service.storage.keys import key
 from clan_service.storage.staging import find_events
@@ -39,28 +39,28 @@ _LEAD_MS = {"inactivity": 3 * HOUR_MS, "not_returned": 3 * HOUR_MS, "sensor_faul
 _PAGE = 1_000
 
 
-class Chosen(NamedTuple):
+class ChosenHome(NamedTuple):
     profile: Profile
     bank: HomeBank
     last_ms: int
 
-    def standing(self, archived_days: int) -> Standing:
+    def snapshot(self, archived_days: int) -> HomeSnapshot:
         profile, bank = self.profile, self.bank
         settings = content_id(profile.timezone, *map(repr, profile.sensors.corrections))
         sensors, lessons = len(profile.other_sensors), len(bank.lessons)
-        return Standing(bank.days_seen, archived_days, settings, sensors, lessons, bank.threshold.level)
+        return HomeSnapshot(bank.days_seen, archived_days, settings, sensors, lessons, bank.threshold.level)
 
 
-class Material(NamedTuple):
+class TrainingData(NamedTuple):
     """What one training is given."""
 
-    homes: list[Pupil]
+    homes: list[TrainingHome]
     sensors: list[SensorRow]
     events: bytes
-    standings: dict[str, Standing]
+    snapshots: dict[str, HomeSnapshot]
 
 
-async def choose_homes(store: Store, model: str) -> tuple[dict[str, Chosen], int]:
+async def choose_homes(store: Store, model: str) -> tuple[dict[str, ChosenHome], int]:
     """Those with enough days, or the same sample of them each time. Also gives how many homes there are."""
     views, cursor = [], ""
     while True:
@@ -69,32 +69,32 @@ async def choose_homes(store: Store, model: str) -> tuple[dict[str, Chosen], int
         if page.next is None:
             break
         cursor = page.next
-    chosen: dict[str, Chosen] = {}
+    chosen: dict[str, ChosenHome] = {}
     for view in sorted(views, key=lambda view: content_id(view.home)):
         if len(chosen) < MOST_HOMES and model in view.models and view.last_event and view.status != "set_aside":
             profile = await queries.find_profile(store, view.home)
             if (bank := profile.banks.get(model)) and bank.days_seen >= FIRST_DAYS:
-                chosen[view.home] = Chosen(profile, bank, to_ms(view.last_event))
+                chosen[view.home] = ChosenHome(profile, bank, to_ms(view.last_event))
     return chosen, len(views)
 
 
-def with_new_sensors(ledger: Ledger, chosen: Mapping[str, Chosen]) -> dict[str, Standing]:
-    """The standings of the homes in which a further sensor has just been heard, with the day noted."""
+def with_new_sensors(ledger: Ledger, chosen: Mapping[str, ChosenHome]) -> dict[str, HomeSnapshot]:
+    """The snapshots of the homes in which a further sensor has just been heard, with the day noted."""
     return {
         home: replace(then, new_sensor_day=now.bank.days_seen)
-        for home, then in ledger.standings.items()
+        for home, then in ledger.snapshots.items()
         if (now := chosen.get(home)) and then.new_sensor_day is None and len(now.profile.other_sensors) > then.sensors
     }
 
 
-def cause_to_train(ledger: Ledger, chosen: Mapping[str, Chosen]) -> str | None:
+def cause_to_train(ledger: Ledger, chosen: Mapping[str, ChosenHome]) -> str | None:
     if ledger.wanted or ledger.run:
         return ledger.run.cause if ledger.run else ledger.wanted
-    causes = (_cause_in(ledger, ledger.standings.get(home), now.standing(0)) for home, now in chosen.items())
+    causes = (_cause_in(ledger, ledger.snapshots.get(home), now.snapshot(0)) for home, now in chosen.items())
     return next(filter(None, causes), None)
 
 
-def _cause_in(ledger: Ledger, then: Standing | None, now: Standing) -> str | None:
+def _cause_in(ledger: Ledger, then: HomeSnapshot | None, now: HomeSnapshot) -> str | None:
     if then is None:
         return f"a home has {FIRST_DAYS} days"
     days = now.days_seen - then.days_seen
@@ -114,28 +114,28 @@ def _cause_in(ledger: Ledger, then: Standing | None, now: Standing) -> str | Non
     return "a home's routines have changed" if has_drifted and days >= _DRIFT_DAYS else None
 
 
-async def gather(context: Context, store: Store, chosen: Mapping[str, Chosen], timezone: str) -> Material:
-    registry, pupils, tables, standings = context.models.registry, list[Pupil](), list[pl.DataFrame](), {}
+async def gather(context: Context, store: Store, chosen: Mapping[str, ChosenHome], timezone: str) -> TrainingData:
+    registry, homes, tables, snapshots = context.models.registry, list[TrainingHome](), list[pl.DataFrame](), {}
     rows = list(context.models.sensors.rows)
     for home, now in chosen.items():
-        start_ms, standings[home] = now.last_ms - MOST_DAYS * DAY_MS, now.standing(MOST_DAYS)
+        start_ms, snapshots[home] = now.last_ms - MOST_DAYS * DAY_MS, now.snapshot(MOST_DAYS)
         if sum(map(len, tables)) >= _MOST_EVENTS:
             continue
         table = await find_events(store, context.archive, home, _MOST_HOME_EVENTS, start_ms, now.last_ms + 1)
         days = max(table["time"].dt.date().n_unique() - 1, 0)
-        standings[home] = now.standing(days)
+        snapshots[home] = now.snapshot(days)
         if days >= FIRST_DAYS - 1:  # Its own days need not begin when UTC's do.
             sensors = registry.router.sensor_map(home, now.profile.sensors)
             excused, novel = await _not_to_learn(store, home, now.profile, sensors)
             tried_ms = now.last_ms - (2 if days < 21 else 3) * DAY_MS
             zone = now.profile.timezone or timezone
-            pupils.append(Pupil(home, zone, now.bank.threshold.level, tried_ms, excused, novel))
+            homes.append(TrainingHome(home, zone, now.bank.threshold.level, tried_ms, excused, novel))
             rows += [replace(row, home=home) for row in now.profile.sensors.corrections]
             tables.append(table)
     events = io.BytesIO()
     if tables:
         await asyncio.to_thread(pl.concat(tables).write_parquet, events)
-    return Material(pupils, rows, events.getvalue(), standings)
+    return TrainingData(homes, rows, events.getvalue(), snapshots)
 
 
 async def _not_to_learn(store: Store, home: str, profile: Profile, sensors: SensorMap) -> tuple[list[Span], list[Span]]:

@@ -9,7 +9,7 @@ from scipy.stats import poisson
 
 from clan_model.adaptation import cost_of
 from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, Floats, alert_spans, local_ms, zone_named
-from clan_model.engine import Figures, Pupil
+from clan_model.engine import Figures, TrainingHome
 from clan_model.events import Event, Events, SensorMap, SensorTable, is_heartbeat, is_on
 from clan_model.scoring import Detector
 from clan_training.data.dataset import Dataset, sliding_windows
@@ -64,62 +64,62 @@ _KINDS = (_wandering, _stuck_in_one_place, _a_busy_time)
 
 
 class _Home(NamedTuple):
-    pupil: Pupil
+    home: TrainingHome
     days: Recording
     planted: list[tuple[Recording, Label]]
 
 
-class Trial:
-    def __init__(self, events: Events, homes: Sequence[Pupil], timezone: str, sensors: SensorTable) -> None:
+class CandidateTrial:
+    def __init__(self, events: Events, homes: Sequence[TrainingHome], timezone: str, sensors: SensorTable) -> None:
         """`events` has each home's days from before its trial too."""
         self._timezone, self._sensors, chance = timezone, sensors, np.random.default_rng(0)
         homes, self._homes = homes[:_MOST_HOMES], list[_Home]()
-        for pupil in homes:
-            own = Recording(events.take(events.home.codes == events.home.names.index(pupil.name)))
-            planted = self._plant(pupil, own, _EPISODES // len(homes), chance)
-            self._homes.append(_Home(pupil, own.between(pupil.tried_ms - _LEAD_MS, None), planted))
+        for home in homes:
+            own = Recording(events.take(events.home.codes == events.home.names.index(home.name)))
+            planted = self._plant(home, own, _EPISODES // len(homes), chance)
+            self._homes.append(_Home(home, own.between(home.tried_ms - _LEAD_MS, None), planted))
 
     def _plant(
-        self, pupil: Pupil, own: Recording, count: int, chance: np.random.Generator
+        self, home: TrainingHome, own: Recording, count: int, chance: np.random.Generator
     ) -> list[tuple[Recording, Label]]:
-        infos = SensorMap(pupil.name, [self._sensors])
-        before = own.between(None, pupil.tried_ms).events.tolist()
+        infos = SensorMap(home.name, [self._sensors])
+        before = own.between(None, home.tried_ms).events.tolist()
         moving = {name for name in own.events.sensor.names if infos[name].shows_life and not is_heartbeat(name)}
         life = [event for event in before if event[1] in moving and (event[3] is None or is_on(event[3]) is not None)]
         minutes: dict[str, set[int]] = {}
         for _, sensor, time_ms, _ in life:
             minutes.setdefault(sensor, set()).add(time_ms // MINUTE_MS)
         scene = _Scene(life, [sensor for sensor, used in minutes.items() if len(used) >= _LEAST_MINUTES], chance)
-        starts = np.arange(pupil.tried_ms, own.events.time_ms[-1] - _EPISODE_MS, MINUTE_MS)
-        for start_ms, end_ms in pupil.excused:
+        starts = np.arange(home.tried_ms, own.events.time_ms[-1] - _EPISODE_MS, MINUTE_MS)
+        for start_ms, end_ms in home.excused:
             starts = starts[(starts + _EPISODE_MS < start_ms) | (starts > end_ms)]
         starts = starts[np.isin(local_ms(starts, zone_named(self._timezone)) % DAY_MS // HOUR_MS, _SMALL_HOURS)]
         planted = []
         for plant in islice(cycle(_KINDS), count if scene.sensors and len(starts) else 0):
             start_ms = int(chance.choice(starts))
-            label = Label(pupil.name, start_ms, start_ms + _EPISODE_MS, "planted")
+            label = Label(home.name, start_ms, start_ms + _EPISODE_MS, "planted")
             rows = own.between(start_ms - _LEAD_MS, label.end_ms).events.tolist()
             rows += [(home, sensor, start_ms + at, value) for home, sensor, at, value in plant(scene)]
             planted.append((Recording(Events.of(sorted(rows, key=lambda row: row[2]))), label))
         return planted
 
-    def _novelty(self, detector: Detector, pupil: Pupil, windows: Dataset) -> Floats:
+    def _novelty(self, detector: Detector, home: TrainingHome, windows: Dataset) -> Floats:
         scores = [detector.score(chunk).novelty for chunk in windows.chunks()]
-        return np.concatenate([np.zeros(0), *scores]) / pupil.level
+        return np.concatenate([np.zeros(0), *scores]) / home.level
 
     def run(self, detector: Detector) -> tuple[Figures, float]:
         """Also gives the days that were replayed. An episode counts as caught only if its time was calm without it."""
         layout, cost, windows, caught, planted = detector.layout, 0, 0, 0, 0
-        for pupil, days, episodes in self._homes:
+        for home, days, episodes in self._homes:
             plain = sliding_windows(days, layout, self._sensors)
-            excused = [Label(pupil.name, *span, "excused") for span in pupil.excused]
-            plain = plain.take((plain.end_ms >= pupil.tried_ms) & ~plain.touching(excused, layout.window.lookback_ms))
-            novelty = self._novelty(detector, pupil, plain)
+            excused = [Label(home.name, *span, "excused") for span in home.excused]
+            plain = plain.take((plain.end_ms >= home.tried_ms) & ~plain.touching(excused, layout.window.lookback_ms))
+            novelty = self._novelty(detector, home, plain)
             spans = alert_spans(plain.end_ms, novelty, detector.manifest.alert_rule, layout.window.hop_ms)
             cost, windows, planted = cost + cost_of(np.diff(spans)), windows + len(plain), planted + len(episodes)
             for recording, label in episodes:
                 during = sliding_windows(recording, layout, self._sensors)
-                is_found = (self._novelty(detector, pupil, during.take(during.touching([label]))) >= 1).any()
+                is_found = (self._novelty(detector, home, during.take(during.touching([label]))) >= 1).any()
                 caught += bool(is_found and not (novelty[plain.touching([label])] >= 1).any())
         days_tried = windows * layout.window.hop_ms / DAY_MS
         return Figures(round(cost / days_tried, 2) if windows else 0.0, caught, planted), round(days_tried, 2)
