@@ -17,7 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from clan_model.core import FACILITY, SECOND_MS, InputError, zone_named
+from clan_model.core import FACILITY, SECOND_MS, InputError, check_zone
 from clan_model.events import MAX_NAME_LENGTH
 from clan_model.windows import Timing
 
@@ -156,7 +156,7 @@ class Settings(KafkaSettings):
     @classmethod
     def _is_zone(cls, name: str) -> str:
         try:
-            zone_named(name)
+            check_zone(name)
         except InputError as error:
             raise ValueError(str(error)) from None
         return name
