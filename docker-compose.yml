@@ -20,8 +20,10 @@ x-worker: &worker
   environment:
     CLAN_BUNDLES: /bundles/simulated-flats:/bundles/simulated-watch:/bundles/simulated-air-kit
     CLAN_KAFKA: kafka:19092
+    CLAN_CONTACTS: /run/secrets/contacts.json
     # Docker restarts a container that exits, and never one that is only unhealthy.
     CLAN_EXIT_AFTER_STALL_S: 60
+  secrets: [contacts.json]
   # All workers share the archive, and the bundles that they train.
   volumes: ["bundles:/bundles:ro", "state:/state"]
   networks:
@@ -136,6 +138,7 @@ services:
       start_period: 60s
 
 secrets:
+  contacts.json: {file: deploy/secrets/contacts.json}
   grafana.password: {file: deploy/secrets/grafana.password}
   prometheus.token: {file: deploy/secrets/prometheus.token}
   redis.conf: {file: deploy/secrets/redis.conf}
