@@ -69,7 +69,7 @@ def photograph(browser: Browser, service: Service, folder: Path) -> None:
 
 
 def time_a_year(browser: Browser, service: Service) -> None:
-    """The second figure is from a change of address to the frame that shows the year."""
+    """The page is timed from a change of address to the frame that shows the year, and by its thread's CPU time."""
     drawing = """async () => {
         const began = performance.now();
         location.hash = "#/days/flat-1?year=1";
@@ -78,14 +78,22 @@ def time_a_year(browser: Browser, service: Service) -> None:
         return performance.now() - began;
     }"""
     page, rows = browser.new_page(), []
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def cpu_ms() -> float:
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return 1_000 * float(metrics["TaskDuration"])
+
     for _ in range(_REPEATS):
         began = time.perf_counter()
         days = len(service.http.get("/homes/flat-1/days").json()["days"])
         request_ms = 1_000 * (time.perf_counter() - began)
         _load(page, f"{service.url}/#/home/flat-1")
-        rows.append({"days": days, "request_ms": request_ms, "page_ms": page.evaluate(drawing)})
+        before_ms, page_ms = cpu_ms(), page.evaluate(drawing)
+        rows.append({"days": days, "request_ms": request_ms, "page_ms": page_ms, "page_cpu_ms": cpu_ms() - before_ms})
     record("console", rows)
-    row(days, *(spread([each[name] for each in rows]) for name in ("request_ms", "page_ms")))
+    row(days, *(spread([each[name] for each in rows]) for name in ("request_ms", "page_ms", "page_cpu_ms")))
 
 
 def main(folder: Path) -> None:

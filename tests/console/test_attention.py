@@ -43,6 +43,7 @@ def test_a_hung_service_and_a_lost_connection_are_shown_and_heard(page, service)
     visit(page)
     press(page, "Sound off")
     page.clock.pause_at(datetime.now(UTC) + timedelta(seconds=10))
+    expect(page.locator("#pulse")).to_have_text("Live")
     service.send(signal.SIGSTOP)
     try:
         page.evaluate("dispatchEvent(new Event('refresh')); window.notes = 0")

@@ -1,6 +1,6 @@
 // Builds and updates elements. Strings only ever become text nodes or attribute values, never markup.
 
-const SVG_TAGS = new Set(["svg", "path", "rect", "line", "circle", "text"]);
+const SVG_TAGS = new Set(["svg", "path", "rect", "line", "text"]);
 const HANDLERS = ["onclick", "oninput", "onsubmit", "onpointerdown", "onpointermove", "onkeydown"];
 // What a person has unfolded or pointed at.
 const KEPT_ATTRIBUTES = ["open", "style"];

@@ -1,6 +1,6 @@
 // A resident's daily measures, each against the range that is usual for them.
 
-import { axis, lane, percent, readable } from "./charts.js";
+import { axis, lane, readable } from "./charts.js";
 import { h } from "./dom.js";
 import { DAY_MS, MINUTE_MS, clock, dayName, localTime } from "./times.js";
 
@@ -49,14 +49,14 @@ function measureLane({ label, inWords, range, usually, isUnusual, values }, days
   const known = [...values, range?.low, range?.high].filter((value) => value != null);
   const [low, high] = [Math.min(...known), Math.max(...known)];
   const height = (value) => (high > low ? 0.85 - (0.7 * (value - low)) / (high - low) : 0.5);
-  const dot = (value, at) =>
-    value != null &&
-    h(`circle.${isUnusual(value) ? "outside" : ""}`, { cx: percent((at + 0.5) / days.length), cy: percent(height(value)), r: days.length > 60 ? 1.5 : 3.5 });
-  const band = range && h("rect", { y: percent(height(range.high) - 0.08), height: percent(height(range.low) - height(range.high) + 0.16), width: "100%" });
+  // One path for many dots: each is a line of no length, with round ends.
+  const dots = (isOutside) => values.map((value, at) => (value != null && isUnusual(value) === isOutside ? `M${at + 0.5} ${height(value).toFixed(3)}h0` : "")).join("");
+  const band = range && h("rect", { y: height(range.high) - 0.08, height: height(range.low) - height(range.high) + 0.16, width: days.length });
+  const frame = { viewBox: `0 0 ${days.length} 1`, preserveAspectRatio: "none", "aria-hidden": "true" };
   const describe = (at) => `${dayName(days[at].date)}, ${label.toLowerCase()}: ${values[at] == null ? "not known" : inWords(values[at])}; ${usually}`;
   const latest = values.findLast((value) => value != null);
   const caption = [h("strong", `${label}: `, h(`span.${isUnusual(latest) ? "outside" : ""}`, inWords(latest))), h("small.muted", usually)];
-  return lane(caption, h("svg.dots", { "aria-hidden": "true" }, band, values.map(dot)), describe);
+  return lane(caption, h("svg.dots", frame, band, h("path", { d: dots(false) }), h("path.outside", { d: dots(true) })), describe);
 }
 
 export function measureCharts(measures, days) {

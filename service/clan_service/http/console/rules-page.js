@@ -102,7 +102,7 @@ export async function rulesPage({ id: name }) {
     draw: () => [
       name ? back(link("home", name), nameOf(name)) : back("#/", "All homes"),
       pageHeading("Rules", "What you and your colleagues have asked to be told.", formButton("button.primary", "Add a rule", form)),
-      panel("Tell me when", own.length ? h("ul.stack", own.map(ruleLine)) : h("p.muted", "No rules yet. Alarms, stillness and night exits need none.")),
+      panel("Tell me when", own.length ? h("ul.lines", own.map(ruleLine)) : h("p.muted", "No rules yet. Alarms, stillness and night exits need none.")),
     ],
   };
 }

@@ -57,7 +57,7 @@ export async function sensorsPage({ id: home }) {
       "li.row",
       { "data-key": row.sensor },
       h("div", h("strong", h("bdi", row.name)), h("p.muted", TYPES[row.type], row.source === "person" ? "" : " (guessed)", " · ", h("bdi", row.sensor))),
-      h("div.buttons.end", formButton("button", "Correct", correctionForm(home, row, sensors))),
+      formButton("button.end", "Correct", correctionForm(home, row, sensors)),
     );
   const rooms = Object.entries(ROOMS).map(([room, label]) => [label, sensors.filter((row) => row.room === room)]);
   return {
@@ -69,7 +69,7 @@ export async function sensorsPage({ id: home }) {
         sensors.length ? "Rooms and types decide what counts as movement, and as going out." : "None has been heard yet.",
         csvButton("Events as CSV", path("homes", home, "events"), {}, `events ${home}.csv`),
       ),
-      h("div.stack", rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.stack", own.map(item))))),
+      h("div.stack", rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.lines", own.map(item))))),
     ],
   };
 }

@@ -5,13 +5,11 @@ export const MINUTE_MS = 60 * SECOND_MS;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
-const formats = new Map();
-
 function formatter(options, locale) {
+  const formats = new Map();
   return (time, zone) => {
-    const name = JSON.stringify([options, zone]);
-    if (!formats.has(name)) formats.set(name, new Intl.DateTimeFormat(locale, { ...options, hourCycle: "h23", timeZone: usableZone(zone) }));
-    return formats.get(name).format(new Date(time));
+    if (!formats.has(zone)) formats.set(zone, new Intl.DateTimeFormat(locale, { ...options, hourCycle: "h23", timeZone: usableZone(zone) }));
+    return formats.get(zone).format(new Date(time));
   };
 }
 
