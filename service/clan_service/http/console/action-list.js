@@ -34,7 +34,9 @@ function actionLine(action, zone, mayUndo) {
       action.always_tell && ", always to be told",
       h("small.muted", dayAndClock(action.time, zone), action.by && ` by ${action.by}`, action.undone && ", undone"),
     ),
-    mayUndo && UNDOABLE.includes(action.kind) && commandButton("button.end", "Undo", action.undone ? null : undo(action.id), "Undone."),
+    mayUndo &&
+      UNDOABLE.includes(action.kind) &&
+      commandButton("button.end", "Undo", action.undone ? null : undo(action.id), "Undone."),
   );
 }
 

@@ -29,11 +29,14 @@ export class AlertList extends SteadyList {
   async catchUp(current) {
     const listed = new Set(current.map(this.keyOf));
     const isStale = (alert) => this.isHeld && !listed.has(alert.alert);
-    this.shown = (await Promise.all(this.shown.map((alert) => (isStale(alert) ? reread(alert) : alert)))).filter(Boolean);
+    this.shown = (await Promise.all(this.shown.map((alert) => (isStale(alert) ? reread(alert) : alert)))).filter(
+      Boolean,
+    );
   }
 }
 
-const titleLink = (alert) => h("a", { href: link("alert", alert.alert) }, h("bdi", nameOf(alert.home)), ` · ${heading(alert)}`);
+const titleLink = (alert) =>
+  h("a", { href: link("alert", alert.alert) }, h("bdi", nameOf(alert.home)), ` · ${heading(alert)}`);
 
 export const noteLine = ({ note }) => note && h("p.note", h("bdi", note));
 
@@ -57,7 +60,13 @@ export function alertCard(alert, others = []) {
 }
 
 export const alertLine = (alert) =>
-  h("li", { "data-key": alert.alert }, titleLink(alert), h("small.muted", dotted(alert.ward, ago(alert.start), standing(alert))), noteLine(alert));
+  h(
+    "li",
+    { "data-key": alert.alert },
+    titleLink(alert),
+    h("small.muted", dotted(alert.ward, ago(alert.start), standing(alert))),
+    noteLine(alert),
+  );
 
 /** In full and with its date, for a page that may be printed. */
 export const alertRecord = (alert) =>

@@ -13,18 +13,25 @@ import { back, panel, severityTag } from "./parts.js";
 import { otherTimes, sideBySide } from "./recurrences.js";
 import { dayAndClock, usableZone } from "./times.js";
 import { isWaiting } from "./triage.js";
-import { FACILITY, ROOMS, counted, dotted, kindOf, link, spaced, standing } from "./words.js";
+import { FACILITY, ROOMS, counted, dotted, kindOf, link, standing } from "./words.js";
 
 function teachForm(alert, home, alike) {
   const taught = [...new Set(home.taught.map(({ activity }) => activity))];
-  const line = (each) => h("li", h("div.row", severityTag(each.severity), h("span.muted", standing(each))), each.summary);
+  const line = (each) =>
+    h("li", h("div.row", severityTag(each.severity), h("span.muted", standing(each))), each.summary);
   return {
     title: "What was the resident doing?",
     about: `From now on ${nameOf(alert.home)} shows this by its name, and raises no alert for it unless you ask. You can undo this.`,
     fields: () => [
-      field("Activity", suggesting({ name: "activity", required: true, maxlength: 200, placeholder: "Physiotherapy" }, taught)),
+      field(
+        "Activity",
+        suggesting({ name: "activity", required: true, maxlength: 200, placeholder: "Physiotherapy" }, taught),
+      ),
       h("label.choice", h("input", { type: "checkbox", name: "always" }), "Always tell me when this happens"),
-      alike.length > 0 && [h("p", "These were like it, and will be settled too:"), h("ul.lines.scrolls", alike.map(line))],
+      alike.length > 0 && [
+        h("p", "These were like it, and will be settled too:"),
+        h("ul.lines.scrolls", alike.map(line)),
+      ],
     ],
     confirm: "Teach",
     command({ values: { activity, always }, key }) {
@@ -42,7 +49,8 @@ function buttons(alert, home, alike) {
     "div.answers",
     acknowledgeButton(alert),
     noteButton(alert),
-    alert.kind === "novel_activity" && formButton("button", teaching, alert.outcome ? null : teachForm(alert, home, alike)),
+    alert.kind === "novel_activity" &&
+      formButton("button", teaching, alert.outcome ? null : teachForm(alert, home, alike)),
     commandButton("button", "False alarm", alert.outcome ? null : dismiss, "Marked as a false alarm."),
     undoButton(alert),
   );
@@ -61,12 +69,21 @@ function facts(alert, sensors, zone) {
     "Times are in": zone,
   };
   const rows = Object.entries(known).filter(([, value]) => value);
-  return panel("Details", h("dl", rows.map(([name, value]) => [h("dt", name), h("dd", value)])));
+  return panel(
+    "Details",
+    h(
+      "dl",
+      rows.map(([name, value]) => [h("dt", name), h("dd", value)]),
+    ),
+  );
 }
 
 async function loadHome(id) {
   if (id === FACILITY) return { home: null, sensors: [] };
-  const [home, { sensors }] = await Promise.all([get(path("homes", id), { windows: 1 }), get(path("homes", id, "sensors"))]);
+  const [home, { sensors }] = await Promise.all([
+    get(path("homes", id), { windows: 1 }),
+    get(path("homes", id, "sensors")),
+  ]);
   return { home: remember(home), sensors };
 }
 
@@ -80,14 +97,26 @@ export async function alertPage({ id }) {
     otherTimes(evidence, alike),
   ]);
   const zone = usableZone(alert.timezone);
-  const channels = evidence && channelsOf(alert, evidence, sensors, models.find(({ name }) => name === alert.model));
+  const channels =
+    evidence &&
+    channelsOf(
+      alert,
+      evidence,
+      sensors,
+      models.find(({ name }) => name === alert.model),
+    );
   const name = h("bdi", nameOf(alert.home));
   const draw = () => [
     back("#/", "All homes"),
     h(
       `section.panel.alert.lead.${isWaiting(alert) ? alert.severity : ""}`,
       h("div.row.single", severityTag(alert.severity), h("span.muted", { id: "standing" }, standing(alert))),
-      h("h1", home ? h("a", { href: link("home", alert.home) }, name) : name, ` · ${kindOf(alert)}`, h("small.muted", dotted(alert.ward, home?.name && alert.home))),
+      h(
+        "h1",
+        home ? h("a", { href: link("home", alert.home) }, name) : name,
+        ` · ${kindOf(alert)}`,
+        h("small.muted", dotted(alert.ward, home?.name && alert.home)),
+      ),
       h("p", alert.summary),
       buttons(alert, home, alike),
       noteLine(alert),
@@ -105,7 +134,11 @@ export async function alertPage({ id }) {
         { "data-key": "facts" },
         facts(alert, sensors, zone),
         whoWasTold(notifications, zone),
-        actionList(actions.filter((action) => action.alert === id || action.alerts.includes(id)), zone, false),
+        actionList(
+          actions.filter((action) => action.alert === id || action.alerts.includes(id)),
+          zone,
+          false,
+        ),
       ),
     ),
   ];

@@ -27,19 +27,35 @@ function filters(view) {
     field("To", h("input", { type: "date", name: "to", value: view.to })),
     field("Kind", choices("kind", { "": "Any", ...KINDS }, view.kind)),
     field("Severity", choices("severity", { "": "Any", urgent: "Urgent", warning: "Check" }, view.severity)),
-    field("Ward", choices("ward", { "": "Any", ...Object.fromEntries(wards().map((ward) => [ward, ward])) }, view.ward ?? "")),
+    field(
+      "Ward",
+      choices("ward", { "": "Any", ...Object.fromEntries(wards().map((ward) => [ward, ward])) }, view.ward ?? ""),
+    ),
   );
 }
 
 export async function alertsPage({ view }) {
   const { home, kind, severity, ward, from, to } = view;
-  const query = { latest: true, home, kind, severity, ward, from: isDate(from) && midnight(from), until: isDate(to) && midnight(addDays(to, 1)) };
+  const query = {
+    latest: true,
+    home,
+    kind,
+    severity,
+    ward,
+    from: isDate(from) && midnight(from),
+    until: isDate(to) && midnight(addDays(to, 1)),
+  };
   const isBackwards = query.from && query.until && from > to;
   const { alerts, next } = isBackwards ? { alerts: [] } : await get("alerts", { ...query, limit: MOST_SHOWN });
   const found = next ? `The latest ${alerts.length}; the CSV has them all` : counted(alerts.length, "alert");
   const draw = () => [
     home ? back(link("home", home), nameOf(home)) : back("#/", "All homes"),
-    pageHeading(home ? `${nameOf(home)} · Alerts` : "All alerts", "Newest first.", printButton(), csvButton("CSV", "alerts", query, "alerts.csv")),
+    pageHeading(
+      home ? `${nameOf(home)} · Alerts` : "All alerts",
+      "Newest first.",
+      printButton(),
+      csvButton("CSV", "alerts", query, "alerts.csv"),
+    ),
     filters(view),
     panel(found, h("ul.lines", alerts.map(alertRecord))),
   ];

@@ -13,7 +13,8 @@ const LEAST_TOGETHER = 3;
 
 export const undo = (action) => () => send("POST", path("actions", action, "undo"));
 
-const noteField = (note, required) => field("Note", h("textarea", { name: "note", rows: 3, maxlength: 500, required }, note));
+const noteField = (note, required) =>
+  field("Note", h("textarea", { name: "note", rows: 3, maxlength: 500, required }, note));
 
 export function acknowledgeButton(alert) {
   if (!isWaiting(alert)) return commandButton("button", "✓ Seen");
@@ -22,7 +23,8 @@ export function acknowledgeButton(alert) {
 }
 
 export const undoButton = (alert) =>
-  alert.actions.length > 0 && commandButton("button.undo", "Undo", undo(alert.actions.at(-1)), `Undone for ${nameOf(alert.home)}.`);
+  alert.actions.length > 0 &&
+  commandButton("button.undo", "Undo", undo(alert.actions.at(-1)), `Undone for ${nameOf(alert.home)}.`);
 
 export const noteButton = (alert) =>
   formButton("button", alert.note ? "Change note" : "Add a note", {
@@ -51,7 +53,12 @@ function severalForm(alerts, { about, moreFields, confirm, command, done }) {
       form.querySelector(".primary").disabled = !form.querySelector(":checked");
     },
     confirm,
-    command: ({ values, key }) => command(listed.filter(({ alert }) => values[alert]), values, key),
+    command: ({ values, key }) =>
+      command(
+        listed.filter(({ alert }) => values[alert]),
+        values,
+        key,
+      ),
     done,
   };
 }
@@ -60,14 +67,16 @@ const acknowledgeSeveral = {
   about: "These began at about the same time. Untick any that you have not looked into.",
   moreFields: noteField,
   confirm: "Acknowledge these",
-  command: (ticked, { note }, key) => send("POST", "alerts/acknowledge", { alerts: ticked.map(({ alert }) => alert), note: note || undefined }, key),
+  command: (ticked, { note }, key) =>
+    send("POST", "alerts/acknowledge", { alerts: ticked.map(({ alert }) => alert), note: note || undefined }, key),
   done: "Acknowledged.",
 };
 
 const undoSeveral = {
   about: "These were answered together.",
   confirm: "Undo these",
-  command: (ticked, _, key) => send("POST", "actions/undo", { actions: ticked.map(({ actions }) => actions.at(-1)) }, key),
+  command: (ticked, _, key) =>
+    send("POST", "actions/undo", { actions: ticked.map(({ actions }) => actions.at(-1)) }, key),
   done: "Undone.",
 };
 
@@ -75,6 +84,7 @@ const undoSeveral = {
 export function lastButton(alert, others) {
   const together = isWaiting(alert) ? cameWith(alert, others) : answeredWith(alert, others);
   if (together.length < LEAST_TOGETHER) return undoButton(alert);
-  if (isWaiting(alert)) return formButton("button.together", `All ${together.length}…`, severalForm(together, acknowledgeSeveral));
+  if (isWaiting(alert))
+    return formButton("button.together", `All ${together.length}…`, severalForm(together, acknowledgeSeveral));
   return formButton("button.undo", "Undo…", severalForm(together, undoSeveral));
 }

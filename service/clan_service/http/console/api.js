@@ -45,7 +45,9 @@ async function accepted(response) {
 
 /** Gives null if the service has queued the command, and not yet carried it out. One `key` is carried out once. */
 export async function send(method, url, body, key) {
-  const response = await accepted(await request(method, url, body, key).finally(() => method !== "GET" && kept.clear()));
+  const response = await accepted(
+    await request(method, url, body, key).finally(() => method !== "GET" && kept.clear()),
+  );
   return response.status === 202 ? null : response.json().catch(noAnswer);
 }
 
@@ -63,7 +65,7 @@ export async function getSeldom(url, query = {}) {
 /** Every page of `/homes` or `/alerts`. */
 export async function getAll(name, query = {}) {
   const found = [];
-  for (let cursor = ""; cursor != null; ) {
+  for (let cursor = ""; cursor != null;) {
     const page = await get(name, { ...query, cursor });
     found.push(...page[name]);
     cursor = page.next;

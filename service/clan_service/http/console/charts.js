@@ -15,7 +15,12 @@ export function steps(selector, values, low, high) {
     line += `${opens ? `M${at} ` : "V"}${y(value)}h1`;
     area += `${opens ? `M${at} ${floor}` : ""}V${y(value)}h1${closes ? `V${floor}z` : ""}`;
   });
-  const frame = { viewBox: `0 -0.04 ${values.length} 1.08`, preserveAspectRatio: "none", width: "100%", height: "100%" };
+  const frame = {
+    viewBox: `0 -0.04 ${values.length} 1.08`,
+    preserveAspectRatio: "none",
+    width: "100%",
+    height: "100%",
+  };
   return h(selector, frame, h("path.area", { d: area }), h("path.line", { d: line }));
 }
 
@@ -29,7 +34,8 @@ export function runs(values) {
   return found;
 }
 
-export const bar = (selector, { start, end }, count) => h(selector, { x: percent(start / count), width: percent((end - start) / count), height: "100%" });
+export const bar = (selector, { start, end }, count) =>
+  h(selector, { x: percent(start / count), width: percent((end - start) / count), height: "100%" });
 
 /** `describe` says in words what the lane shows at one step. */
 export function lane(label, chart, describe) {
@@ -40,7 +46,15 @@ export function lane(label, chart, describe) {
 
 /** `ticks` are pairs of a share of the width and a label. */
 export const axis = (ticks) =>
-  h("div.lane", h("span"), h("svg.axis", { "aria-hidden": "true" }, ticks.map(([share, label]) => h("text", { x: percent(share), y: 14 }, label))));
+  h(
+    "div.lane",
+    h("span"),
+    h(
+      "svg.axis",
+      { "aria-hidden": "true" },
+      ticks.map(([share, label]) => h("text", { x: percent(share), y: 14 }, label)),
+    ),
+  );
 
 /** Lanes of `count` steps that can be read by pointing, touching or the arrow keys. A new `key` clears the reading.
  * `onpress` gets the step that is chosen by a press or a key. */
@@ -62,7 +76,8 @@ export function readable(key, count, lanes, onpress) {
     if (type === "pointerdown") onpress?.(chart.place[1]);
   }
   function onkeydown(event) {
-    const [down, right] = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
+    const [down, right] =
+      { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key] ?? [];
     if (down === undefined) return;
     event.preventDefault();
     const [row, step] = event.currentTarget.place ?? [0, count];
@@ -71,7 +86,15 @@ export function readable(key, count, lanes, onpress) {
   }
   return h(
     "div.chart",
-    { "data-key": key, tabindex: 0, role: "group", "aria-label": "Chart: the arrow keys read it", onpointerdown: point, onpointermove: point, onkeydown },
+    {
+      "data-key": key,
+      tabindex: 0,
+      role: "group",
+      "aria-label": "Chart: the arrow keys read it",
+      onpointerdown: point,
+      onpointermove: point,
+      onkeydown,
+    },
     h("output", "Point at the chart, or touch it, to read it."),
     content,
   );

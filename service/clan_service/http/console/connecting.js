@@ -16,7 +16,10 @@ export function connecting() {
       "div.stack",
       h("p", "A home appears here with its first event, and is watched from then on. It needs no history."),
       h("h3", "From Home Assistant or zigbee2mqtt"),
-      h("p", "Start the service with the address of your MQTT broker. The manual's Home Assistant guide has the steps."),
+      h(
+        "p",
+        "Start the service with the address of your MQTT broker. The manual's Home Assistant guide has the steps.",
+      ),
       h("pre", "clan serve --mqtt mqtt://BROKER"),
       h("h3", "From anything else"),
       h("p", "Post each change of a sensor", session.name && ", with a token that has the role ingest", ". Try it:"),

@@ -17,14 +17,22 @@ const YEAR_DAYS = 365;
 function everyDay(days, first, last) {
   const byDate = new Map(days.map((day) => [day.date, day]));
   const filled = [];
-  for (let date = first; date <= last; date = addDays(date, 1)) filled.push(byDate.get(date) ?? { date, quarter_hours: "?".repeat(96) });
+  for (let date = first; date <= last; date = addDays(date, 1))
+    filled.push(byDate.get(date) ?? { date, quarter_hours: "?".repeat(96) });
   return filled;
 }
 
 export async function daysPage({ id: home, view }) {
   const { days: kept, usual } = await getSeldom(path("homes", home, "days"));
-  const top = (about, ...controls) => [back(link("home", home), nameOf(home)), pageHeading([h("bdi", nameOf(home)), " · Days"], about, controls)];
-  if (!kept.length) return { title: "Days", draw: () => [top(), h("p.empty", "No days yet. They need sensors in the home; a watch alone gives none.")] };
+  const top = (about, ...controls) => [
+    back(link("home", home), nameOf(home)),
+    pageHeading([h("bdi", nameOf(home)), " · Days"], about, controls),
+  ];
+  if (!kept.length)
+    return {
+      title: "Days",
+      draw: () => [top(), h("p.empty", "No days yet. They need sensors in the home; a watch alone gives none.")],
+    };
 
   const [oldest, newest] = [kept[0].date, kept.at(-1).date];
   const last = kept.findLast(({ date }) => date <= view.until)?.date ?? newest;
@@ -33,10 +41,16 @@ export async function daysPage({ id: home, view }) {
   const days = everyDay(kept, first, last);
   const measures = measuresOf(days, usual);
   // The filter takes times in UTC, so a day more is read at each end.
-  const { alerts } = await get("alerts", { home, latest: true, from: `${addDays(first, -1)}T00:00Z`, until: `${addDays(last, 2)}T00:00Z` });
+  const { alerts } = await get("alerts", {
+    home,
+    latest: true,
+    from: `${addDays(first, -1)}T00:00Z`,
+    until: `${addDays(last, 2)}T00:00Z`,
+  });
   const dateOf = ({ start }) => localTime(start, zoneOf(home)).slice(0, 10);
   const inPeriod = alerts.filter((alert) => first <= dateOf(alert) && dateOf(alert) <= last);
-  const turn = (label, query, disabled) => h("button", { disabled, onclick: () => location.replace(`${link("days", home)}?${query}`) }, label);
+  const turn = (label, query, disabled) =>
+    h("button", { disabled, onclick: () => location.replace(`${link("days", home)}?${query}`) }, label);
   const draw = () => [
     top(
       dotted(`${longDayName(first)} to ${longDayName(last)}`, `times in ${zoneOf(home)}`),
@@ -51,14 +65,22 @@ export async function daysPage({ id: home, view }) {
       !view.year && panel("Hour by hour", monthPicture(days)),
       panel(
         "Against what is usual",
-        h("p.muted", "Each figure is the latest, and each band holds 8 in 10 of this resident's recent days. All are estimates from sensors, which also count visitors."),
+        h(
+          "p.muted",
+          "Each figure is the latest, and each band holds 8 in 10 of this resident's recent days. All are estimates from sensors, which also count visitors.",
+        ),
         measures.length ? measureCharts(measures, days) : h("p.empty", "The first day is not over yet."),
       ),
     ),
     h(
       "div.stack",
-      !view.year && measures.length > 0 && panel("Day by day", h("div.wide", { tabindex: 0 }, measureTable(measures, days))),
-      panel("Alerts and notes", inPeriod.length ? h("ul.lines", inPeriod.map(alertRecord)) : h("p.muted", "None are kept for this time.")),
+      !view.year &&
+        measures.length > 0 &&
+        panel("Day by day", h("div.wide", { tabindex: 0 }, measureTable(measures, days))),
+      panel(
+        "Alerts and notes",
+        inPeriod.length ? h("ul.lines", inPeriod.map(alertRecord)) : h("p.muted", "None are kept for this time."),
+      ),
     ),
   ];
   return { title: "Days", draw };

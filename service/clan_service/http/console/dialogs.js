@@ -25,7 +25,9 @@ export function inPlainWords(error, form) {
 
 export function explain(error, form) {
   const isRefused = error instanceof Refusal && error.status < 500;
-  return isRefused ? `Not done. ${inPlainWords(error, form)}` : "The service did not answer, so this may not have been done. It is safe to try again.";
+  return isRefused
+    ? `Not done. ${inPlainWords(error, form)}`
+    : "The service did not answer, so this may not have been done. It is safe to try again.";
 }
 
 async function carryOut(command, done) {
@@ -53,17 +55,26 @@ export function commandButton(selector, label, command, done) {
 export const field = (label, ...control) => h("label.field", h("span", label), control);
 
 export const choices = (name, labels, chosen) =>
-  h("select", { name }, Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    { name },
+    Object.entries(labels).map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
 export function suggesting(attributes, values) {
   const list = `${attributes.name}-choices`;
   return [
     h("input", { ...attributes, list, autocomplete: "off" }),
-    h("datalist", { id: list }, values.map((value) => h("option", { value }))),
+    h(
+      "datalist",
+      { id: list },
+      values.map((value) => h("option", { value })),
+    ),
   ];
 }
 
-export const valuesOf = (form) => Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
+export const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()]));
 
 const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
@@ -91,7 +102,15 @@ function openForm({ title, about, fields = () => [], onchange, confirm, command,
     }
   }
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form", { onsubmit, oninput }, h("h2", title), h("p.muted", about), fields(), problem, h("div.buttons", cancel, submit));
+  const form = h(
+    "form",
+    { onsubmit, oninput },
+    h("h2", title),
+    h("p.muted", about),
+    fields(),
+    problem,
+    h("div.buttons", cancel, submit),
+  );
   const dialog = h("dialog", { "aria-label": title }, form);
   dialog.onclose = () => dialog.remove();
   document.body.append(dialog);
@@ -104,7 +123,12 @@ function openForm({ title, about, fields = () => [], onchange, confirm, command,
  * `command` gets the form's `values`, those that were `changed`, and a `key` that is the same when it is only sent again.
  * `onchange` gets the form, at first and after each edit, and the control that was edited. */
 export const formButton = (selector, label, form) =>
-  mayAct() && h(selector, { onclick: () => form && openForm(form), "aria-disabled": String(!form), "data-key": identity(selector) }, label);
+  mayAct() &&
+  h(
+    selector,
+    { onclick: () => form && openForm(form), "aria-disabled": String(!form), "data-key": identity(selector) },
+    label,
+  );
 
 export function closeForms() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();

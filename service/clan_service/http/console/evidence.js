@@ -19,7 +19,8 @@ function wordingOf(channel, model) {
   const { kind, low = 0, high = 1 } = model.sensors.find(({ name }) => name === channel) ?? {};
   if (kind === "numeric") return (values) => range(values.map((value) => low + value * (high - low)));
   if (kind === "firing") return (values) => (mean(values) > 0 ? "used" : "not used");
-  return (values) => (mean(values) >= 1 ? "on" : mean(values) > 0 ? `on ${Math.ceil(mean(values) * 100)}% of the time` : "off");
+  return (values) =>
+    mean(values) >= 1 ? "on" : mean(values) > 0 ? `on ${Math.ceil(mean(values) * 100)}% of the time` : "off";
 }
 
 /** The most telling first. `sensors` is the home's map, and `model` the one that raised the alert, if it is still in use. */
@@ -49,8 +50,21 @@ function clockOf({ end, step_s: stepS, observed }, zone) {
   const fromStart = (step) => `${number(step * stepS)} s in`;
   if (!end) return { caption: length, timeOf: fromStart, ticks: () => axis([[0.5, `${length} from left to right`]]) };
   const caption = `The ${length} up to ${dayAndClock(end, zone)}`;
-  if (spanMs < 2 * MINUTE_MS) return { caption, timeOf: fromStart, ticks: () => axis([[0.1, exactClock(fromMs, zone)], [0.9, `+ ${length}`]]) };
-  return { caption, timeOf: (step) => exactClock(fromMs + step * stepS * SECOND_MS, zone), ticks: () => timeAxis(fromMs, fromMs + spanMs, zone) };
+  if (spanMs < 2 * MINUTE_MS)
+    return {
+      caption,
+      timeOf: fromStart,
+      ticks: () =>
+        axis([
+          [0.1, exactClock(fromMs, zone)],
+          [0.9, `+ ${length}`],
+        ]),
+    };
+  return {
+    caption,
+    timeOf: (step) => exactClock(fromMs + step * stepS * SECOND_MS, zone),
+    ticks: () => timeAxis(fromMs, fromMs + spanMs, zone),
+  };
 }
 
 export function evidenceChart(evidence, channels, zone) {
@@ -58,9 +72,19 @@ export function evidenceChart(evidence, channels, zone) {
   const lanes = channels.map(({ channel, name, inWords }) => {
     const [now, then] = ["observed", "known"].map((which) => channelOf(evidence, which, channel));
     const scale = scaleOf([now, then]);
-    const read = (...values) => (values.some((value) => value != null) ? inWords(values.filter((value) => value != null)) : "no reading");
-    const chart = h("svg.trace", { "aria-hidden": "true" }, steps("svg.known", then, ...scale), steps("svg.observed", now, ...scale));
-    return lane([name, h("small.muted", read(...now))], chart, (step) => `${timeOf(step)}, ${name}: ${read(now[step])}; closest known: ${read(then[step])}`);
+    const read = (...values) =>
+      values.some((value) => value != null) ? inWords(values.filter((value) => value != null)) : "no reading";
+    const chart = h(
+      "svg.trace",
+      { "aria-hidden": "true" },
+      steps("svg.known", then, ...scale),
+      steps("svg.observed", now, ...scale),
+    );
+    return lane(
+      [name, h("small.muted", read(...now))],
+      chart,
+      (step) => `${timeOf(step)}, ${name}: ${read(now[step])}; closest known: ${read(then[step])}`,
+    );
   });
   const count = evidence.observed[0].length;
   const rest = lanes.slice(SHOWN_AT_FIRST);
@@ -73,6 +97,11 @@ export function evidenceChart(evidence, channels, zone) {
       h("span.muted.end", caption),
     ),
     readable(evidence.end, count, [lanes.slice(0, SHOWN_AT_FIRST), ticks()]),
-    rest.length > 0 && h("details", h("summary", `${rest.length} more, which mattered less`), readable(evidence.end, count, [rest, ticks()])),
+    rest.length > 0 &&
+      h(
+        "details",
+        h("summary", `${rest.length} more, which mattered less`),
+        readable(evidence.end, count, [rest, ticks()]),
+      ),
   );
 }

@@ -48,7 +48,10 @@ function limited(name, selector, items, draw) {
     redraw();
   }
   const rest = items.length - drawn[name];
-  return [h(selector, items.slice(0, drawn[name]).map(draw)), rest > 0 && h("button.more", { onclick: showMore }, `Show more (${rest} left)`)];
+  return [
+    h(selector, items.slice(0, drawn[name]).map(draw)),
+    rest > 0 && h("button.more", { onclick: showMore }, `Show more (${rest} left)`),
+  ];
 }
 
 function alertSection(attention, latest) {
@@ -69,11 +72,16 @@ function alertSection(attention, latest) {
 
 function homeSection(homes, attention) {
   const ward = chosenWard();
-  const byHome = groupBy(attention.toSorted((a, b) => isUrgent(b) - isUrgent(a) || worstFirst(a, b)), ({ home }) => home);
+  const byHome = groupBy(
+    attention.toSorted((a, b) => isUrgent(b) - isUrgent(a) || worstFirst(a, b)),
+    ({ home }) => home,
+  );
   const alertsOf = (home) => byHome.get(home) ?? [];
   // A search looks in every ward.
   const isSought = (home) => [home.home, home.name, home.ward].some((text) => text && contains(text, sought));
-  const found = homeList.arrange(worstHomeFirst(homes.filter(sought ? isSought : (home) => !ward || home.ward === ward), alertsOf));
+  const found = homeList.arrange(
+    worstHomeFirst(homes.filter(sought ? isSought : (home) => !ward || home.ward === ward), alertsOf),
+  );
   return h(
     "section",
     { id: "homes", "data-list": homeList.name },
@@ -90,7 +98,11 @@ function seek({ target }) {
 }
 
 export async function facilityPage({ attention }) {
-  const [homes, { alerts: latest }] = await Promise.all([loadHomes(), get("alerts", { latest: true, limit: 100 }), alertList.catchUp(attention)]);
+  const [homes, { alerts: latest }] = await Promise.all([
+    loadHomes(),
+    get("alerts", { latest: true, limit: 100 }),
+    alertList.catchUp(attention),
+  ]);
   const isSimulated = homes.some(({ models }) => models.some((name) => name.startsWith("simulated-")));
   function draw() {
     const ward = chosenWard();
@@ -98,11 +110,27 @@ export async function facilityPage({ attention }) {
     const own = homes.filter((home) => !ward || home.ward === ward);
     const learning = own.filter(({ status }) => status === "learning").length;
     return [
-      h("nav", Object.entries(PAGES).map(([page, label]) => h("a", { href: link(page) }, label))),
+      h(
+        "nav",
+        Object.entries(PAGES).map(([page, label]) => h("a", { href: link(page) }, label)),
+      ),
       pageHeading(
         waiting ? `${counted(waiting, "alert")} to answer` : homes.length ? "No alerts to answer" : "No homes yet",
-        homes.length > 0 && dotted(counted(own.length, "home"), learning > 0 && `${learning} still learning`, isSimulated && "simulated data"),
-        homes.length > 0 && h("input", { type: "search", id: "find", value: sought, placeholder: "Find a home", "aria-label": "Find a home", oninput: seek }),
+        homes.length > 0 &&
+          dotted(
+            counted(own.length, "home"),
+            learning > 0 && `${learning} still learning`,
+            isSimulated && "simulated data",
+          ),
+        homes.length > 0 &&
+          h("input", {
+            type: "search",
+            id: "find",
+            value: sought,
+            placeholder: "Find a home",
+            "aria-label": "Find a home",
+            oninput: seek,
+          }),
         wardFilter(),
       ),
       h("div.facility", alertSection(attention, latest), homes.length ? homeSection(homes, attention) : connecting()),

@@ -21,18 +21,31 @@ const silenceLine = ({ home }, silence) =>
   );
 
 export async function handoverPage({ attention }) {
-  const [homes, messages] = await Promise.all([loadHomes(), getAll("alerts", { from: new Date(Date.now() - DAY_MS).toISOString() })]);
+  const [homes, messages] = await Promise.all([
+    loadHomes(),
+    getAll("alerts", { from: new Date(Date.now() - DAY_MS).toISOString() }),
+  ]);
   const open = new Set(attention.map(({ alert }) => alert));
-  const over = [...groupBy(messages, ({ alert }) => alert).values()].map(([newest]) => newest).filter(({ alert }) => !open.has(alert));
+  const over = [...groupBy(messages, ({ alert }) => alert).values()]
+    .map(([newest]) => newest)
+    .filter(({ alert }) => !open.has(alert));
   function draw() {
     const isInWard = inWard(chosenWard());
     return [
       back("#/", "All homes"),
-      pageHeading("Handover", dotted(chosenWard() || "All wards", `as of ${dayAndClock(Date.now())}`), wardFilter(), printButton()),
+      pageHeading(
+        "Handover",
+        dotted(chosenWard() || "All wards", `as of ${dayAndClock(Date.now())}`),
+        wardFilter(),
+        printButton(),
+      ),
       h(
         "div.stack",
         list("Going on, or not yet seen", attention.filter(isInWard).sort(worstFirst).map(alertRecord)),
-        list("Silenced homes", homes.filter(isInWard).flatMap((home) => home.silences.map((silence) => silenceLine(home, silence)))),
+        list(
+          "Silenced homes",
+          homes.filter(isInWard).flatMap((home) => home.silences.map((silence) => silenceLine(home, silence))),
+        ),
         list("Over, in the last 24 hours", over.filter(isInWard).map(alertRecord)),
       ),
     ];

@@ -25,7 +25,13 @@ const settingsForm = (home) => ({
   fields: () => [
     field("Name", h("input", { name: "name", value: home.name, maxlength: 200, placeholder: home.home })),
     field("Ward", suggesting({ name: "ward", value: home.ward, maxlength: 200 }, wards())),
-    field("Time zone", suggesting({ name: "timezone", value: home.timezone, placeholder: home.zone }, Intl.supportedValuesOf("timeZone"))),
+    field(
+      "Time zone",
+      suggesting(
+        { name: "timezone", value: home.timezone, placeholder: home.zone },
+        Intl.supportedValuesOf("timeZone"),
+      ),
+    ),
   ],
   confirm: "Save",
   // Only what was changed is sent, so that what someone else has set meanwhile stays.
@@ -38,7 +44,8 @@ const settingsForm = (home) => ({
 
 const resetForm = (home) => ({
   title: `A new resident in ${nameOf(home)}?`,
-  about: "Its name, days, alerts, habits and taught activities are deleted, and it starts to learn again. This cannot be undone.",
+  about:
+    "Its name, days, alerts, habits and taught activities are deleted, and it starts to learn again. This cannot be undone.",
   confirm: "Forget and start again",
   command: ({ key }) => send("POST", path("homes", home, "reset"), undefined, key),
   done: "The home is learning again.",
@@ -49,7 +56,11 @@ function lessonList({ taught }) {
     h(
       "li.row",
       { "data-key": action },
-      h("div", h("a", { href: link("alert", alert) }, spaced(activity)), isAlwaysTold && h("small.muted", "always to be told")),
+      h(
+        "div",
+        h("a", { href: link("alert", alert) }, spaced(activity)),
+        isAlwaysTold && h("small.muted", "always to be told"),
+      ),
       commandButton("button.end", "Forget", undo(action), "Forgotten."),
     );
   return taught.length > 0 && panel("Taught activities", h("ul.lines", taught.map(line)));
@@ -76,7 +87,12 @@ export async function homePage({ attention, id, view }) {
         nameOf(id),
         [
           h("span.row", h("strong.doing", doing(home)), homeTags(home)),
-          dotted(home.name && id, home.ward, home.last_event && `heard ${ago(home.last_event)}`, `times in ${zoneOf(id)}`),
+          dotted(
+            home.name && id,
+            home.ward,
+            home.last_event && `heard ${ago(home.last_event)}`,
+            `times in ${zoneOf(id)}`,
+          ),
         ],
         h("a.button", { href: link("days", id) }, "Days"),
         formButton("button", "Silence", silenceForm(id, silencing)),
@@ -85,7 +101,11 @@ export async function homePage({ attention, id, view }) {
         formButton("button", "Settings", settingsForm(home)),
         formButton("button", "New resident", resetForm(id)),
       ),
-      h("ul.cards", { "data-list": alertList.name }, cards.map((alert) => alertCard(alert))),
+      h(
+        "ul.cards",
+        { "data-list": alertList.name },
+        cards.map((alert) => alertCard(alert)),
+      ),
       h(
         "div.detail",
         panel("The day", timeline(day)),
@@ -95,7 +115,8 @@ export async function homePage({ attention, id, view }) {
           panel(
             "Earlier alerts",
             earlier.length ? h("ul.lines", earlier.map(alertLine)) : h("p.muted", "None."),
-            latest.length === RECENT && h("a.back", { href: `${link("alerts")}?${new URLSearchParams({ home: id })}` }, "All of them"),
+            latest.length === RECENT &&
+              h("a.back", { href: `${link("alerts")}?${new URLSearchParams({ home: id })}` }, "All of them"),
           ),
           checkList(id, checks),
           lessonList(home),

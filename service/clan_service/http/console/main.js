@@ -43,19 +43,28 @@ let shown = null;
 let updatedMs = null;
 const leftAt = new Map();
 
-const plainPage = (title, text) => ({ title, draw: () => [back("#/", "All homes"), h("h1", title), h("p.muted", text)] });
+const plainPage = (title, text) => ({
+  title,
+  draw: () => [back("#/", "All homes"), h("h1", title), h("p.muted", text)],
+});
 
 async function loadPage(attention) {
   // What follows a question mark changes the view, and not the place.
   const [place, query] = location.hash.split("?");
   try {
     const [, name, id] = place.split("/").map(decodeURIComponent);
-    const page = await (PAGES.get(name) ?? facilityPage)({ attention, id, view: Object.fromEntries(new URLSearchParams(query)) });
+    const page = await (PAGES.get(name) ?? facilityPage)({
+      attention,
+      id,
+      view: Object.fromEntries(new URLSearchParams(query)),
+    });
     return { place: place || "#/", ...page };
   } catch (error) {
     if (error instanceof NoAnswer || error.status === 401) throw error;
-    if (error instanceof URIError || error.status === 404) return { place, ...plainPage("Not found", "It may have been deleted, or be older than is kept.") };
-    if (error instanceof Refusal) return { place, ...plainPage("This page cannot be shown", `The service says: ${error.message}.`) };
+    if (error instanceof URIError || error.status === 404)
+      return { place, ...plainPage("Not found", "It may have been deleted, or be older than is kept.") };
+    if (error instanceof Refusal)
+      return { place, ...plainPage("This page cannot be shown", `The service says: ${error.message}.`) };
     throw error;
   }
 }
@@ -116,7 +125,11 @@ async function update() {
   clearTimeout(timer);
   const hung = setTimeout(() => own === turn && fail(new NoAnswer()), PATIENCE_MS);
   try {
-    const [attention, failing, caller] = await Promise.all([getAll("alerts", { attention: true }), failingParts(), get("whoami")]);
+    const [attention, failing, caller] = await Promise.all([
+      getAll("alerts", { attention: true }),
+      failingParts(),
+      get("whoami"),
+    ]);
     clearTimeout(hung);
     await keepDirectoryFresh();
     if (own !== turn) return;
@@ -153,5 +166,6 @@ history.scrollRestoration = "manual";
 guardClicks(() => notify("The page had just changed, so nothing was done. Look, and press again."));
 addEventListener("hashchange", closeForms);
 addEventListener("redraw", draw);
-for (const name of ["hashchange", "refresh", "visibilitychange", "storage", "online", "offline"]) addEventListener(name, update);
+for (const name of ["hashchange", "refresh", "visibilitychange", "storage", "online", "offline"])
+  addEventListener(name, update);
 update();

@@ -26,12 +26,23 @@ function dayLane({ date, quarter_hours: letters }) {
     const run = stretches.find(({ start, end }) => start <= quarter && quarter < end);
     return `${dayName(date)}, ${run ? `${timeOf(run.start)} to ${timeOf(run.end)}: ${STATES[run.value][1].toLowerCase()}` : timeOf(quarter)}`;
   }
-  return lane(dayName(date), h("svg.day", { "aria-hidden": "true" }, stretches.map((run) => bar(`rect.${STATES[run.value][0]}`, run, QUARTERS))), describe);
+  return lane(
+    dayName(date),
+    h(
+      "svg.day",
+      { "aria-hidden": "true" },
+      stretches.map((run) => bar(`rect.${STATES[run.value][0]}`, run, QUARTERS)),
+    ),
+    describe,
+  );
 }
 
 export const monthPicture = (days) =>
   h(
     "div.month",
-    h("p.row", Object.values(STATES).map(([style, name]) => h(`span.swatch.${style}`, name))),
+    h(
+      "p.row",
+      Object.values(STATES).map(([style, name]) => h(`span.swatch.${style}`, name)),
+    ),
     readable(`${days[0].date} ${days.length}`, QUARTERS, [hours(), days.map(dayLane), hours()]),
   );

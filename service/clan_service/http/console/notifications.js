@@ -5,7 +5,12 @@ import { panel } from "./parts.js";
 import { clock, dayAndClock } from "./times.js";
 import { counted } from "./words.js";
 
-export const LINKS = { mqtt: "Events from MQTT", mqtt_output: "Publishing to MQTT", notifications: "Notifications", watchdog: "The watchdog" };
+export const LINKS = {
+  mqtt: "Events from MQTT",
+  mqtt_output: "Publishing to MQTT",
+  notifications: "Notifications",
+  watchdog: "The watchdog",
+};
 export const NOBODY = "Notifications are off, so nobody is told of an alert outside this console.";
 
 /** A sentence for all who cannot be reached, and one for each link that is down. */
@@ -26,5 +31,8 @@ export function whoWasTold({ contacts, deliveries }, zone) {
       sent > 0 && h("small.muted", `${counted(sent, "message")}, the last at ${dayAndClock(sentAt, zone)}`),
       problem && h("small.problem", `Not delivered: ${problem}.`, failingSince && " CLAN keeps trying."),
     );
-  return panel("Who was told", deliveries.length ? h("ul.lines", deliveries.map(line)) : h("p.muted", contacts.length ? "Nobody so far." : NOBODY));
+  return panel(
+    "Who was told",
+    deliveries.length ? h("ul.lines", deliveries.map(line)) : h("p.muted", contacts.length ? "Nobody so far." : NOBODY),
+  );
 }

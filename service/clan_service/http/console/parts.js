@@ -10,7 +10,8 @@ import { ROOMS, SILENCES, spaced } from "./words.js";
 /** An activity is only the last that was seen, once the home has been quiet for this long. */
 const CURRENT_MS = 30 * MINUTE_MS;
 
-export const severityTag = (severity) => severity && h(`span.tag.${severity}`, severity === "urgent" ? "Urgent" : "Check");
+export const severityTag = (severity) =>
+  severity && h(`span.tag.${severity}`, severity === "urgent" ? "Urgent" : "Check");
 
 export const panel = (title, ...content) => h("section.panel", { "data-key": title }, h("h2", title), content);
 

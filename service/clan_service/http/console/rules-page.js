@@ -26,7 +26,9 @@ function sentence({ when, room, sensor, from, until, minutes, value }) {
 
 function ruleOf({ scope, room, sensor, ...given }) {
   const rule = { ...given, ...JSON.parse(scope), ...(room ? { room } : { sensor }) };
-  const filled = Object.entries(rule).filter(([name, value]) => value !== "" && (NEEDS[name]?.includes(given.when) ?? true));
+  const filled = Object.entries(rule).filter(
+    ([name, value]) => value !== "" && (NEEDS[name]?.includes(given.when) ?? true),
+  );
   return Object.fromEntries(filled.map(([name, value]) => [name, name in NEEDS ? Number(value) : value]));
 }
 
@@ -47,7 +49,8 @@ function ruleForm(scopes, sensors) {
     const [values, own] = [valuesOf(form), ++turn];
     const shown = form.querySelector(".outlook");
     form.elements.sensor.closest("label").hidden = Boolean(values.room);
-    for (const [name, templates] of Object.entries(NEEDS)) form.elements[name].closest("label").hidden = !templates.includes(values.when);
+    for (const [name, templates] of Object.entries(NEEDS))
+      form.elements[name].closest("label").hidden = !templates.includes(values.when);
     shown.textContent = "Trying it on the last week…";
     clearTimeout(timer);
     timer = setTimeout(async () => {
@@ -65,7 +68,11 @@ function ruleForm(scopes, sensors) {
       field("Condition", choices("when", TEMPLATES)),
       field("Value", h("input", { name: "value", type: "number", step: "any" })),
       field("For at least, in minutes", h("input", { name: "minutes", type: "number", min: 0 })),
-      h("div.row", field("From", h("input", { name: "from", type: "time" })), field("Until", h("input", { name: "until", type: "time" }))),
+      h(
+        "div.row",
+        field("From", h("input", { name: "from", type: "time" })),
+        field("Until", h("input", { name: "until", type: "time" })),
+      ),
       field("As", choices("severity", { warning: "A warning", urgent: "Urgent" })),
       h("p.outlook", { role: "status" }),
     ],
@@ -78,12 +85,20 @@ function ruleForm(scopes, sensors) {
 
 function ruleLine(rule) {
   const scope = rule.home ? nameOf(rule.home) : rule.ward ? `Ward ${rule.ward}` : "All homes";
-  const origin = rule.source === "file" ? "from the service's file" : `added ${dayAndClock(rule.time)}${rule.by ? ` by ${rule.by}` : ""}`;
+  const origin =
+    rule.source === "file"
+      ? "from the service's file"
+      : `added ${dayAndClock(rule.time)}${rule.by ? ` by ${rule.by}` : ""}`;
   return h(
     "li.row",
     { "data-key": rule.id },
-    h("div", h("div.row", h("strong", sentence(rule)), severityTag(rule.severity)), h("p.muted", h("bdi", scope), ` · ${origin}`)),
-    rule.source !== "file" && commandButton("button.end", "Delete", () => send("DELETE", path("rules", rule.id)), "Deleted."),
+    h(
+      "div",
+      h("div.row", h("strong", sentence(rule)), severityTag(rule.severity)),
+      h("p.muted", h("bdi", scope), ` · ${origin}`),
+    ),
+    rule.source !== "file" &&
+      commandButton("button.end", "Delete", () => send("DELETE", path("rules", rule.id)), "Deleted."),
   );
 }
 
@@ -94,15 +109,31 @@ export async function rulesPage({ id: name }) {
     name ? get(path("homes", name, "sensors")) : { sensors: [] },
   ]);
   const ownWards = name ? [home.ward].filter(Boolean) : wards();
-  const scopes = [...(name ? [[{ home: name }, nameOf(name)]] : []), [{}, "All homes"], ...ownWards.map((ward) => [{ ward }, `Ward ${ward}`])];
-  const form = ruleForm(Object.fromEntries(scopes.map(([scope, label]) => [JSON.stringify(scope), label])), sensors.map(({ sensor }) => sensor));
+  const scopes = [
+    ...(name ? [[{ home: name }, nameOf(name)]] : []),
+    [{}, "All homes"],
+    ...ownWards.map((ward) => [{ ward }, `Ward ${ward}`]),
+  ];
+  const form = ruleForm(
+    Object.fromEntries(scopes.map(([scope, label]) => [JSON.stringify(scope), label])),
+    sensors.map(({ sensor }) => sensor),
+  );
   const own = rules.filter((rule) => !name || (rule.home ? rule.home === name : !rule.ward || rule.ward === home.ward));
   return {
     title: "Rules",
     draw: () => [
       name ? back(link("home", name), nameOf(name)) : back("#/", "All homes"),
-      pageHeading("Rules", "What you and your colleagues have asked to be told.", formButton("button.primary", "Add a rule", form)),
-      panel("Tell me when", own.length ? h("ul.lines", own.map(ruleLine)) : h("p.muted", "No rules yet. Alarms, stillness and night exits need none.")),
+      pageHeading(
+        "Rules",
+        "What you and your colleagues have asked to be told.",
+        formButton("button.primary", "Add a rule", form),
+      ),
+      panel(
+        "Tell me when",
+        own.length
+          ? h("ul.lines", own.map(ruleLine))
+          : h("p.muted", "No rules yet. Alarms, stillness and night exits need none."),
+      ),
     ],
   };
 }

@@ -56,7 +56,11 @@ export async function sensorsPage({ id: home }) {
     h(
       "li.row",
       { "data-key": row.sensor },
-      h("div", h("strong", h("bdi", row.name)), h("p.muted", TYPES[row.type], row.source === "person" ? "" : " (guessed)", " · ", h("bdi", row.sensor))),
+      h(
+        "div",
+        h("strong", h("bdi", row.name)),
+        h("p.muted", TYPES[row.type], row.source === "person" ? "" : " (guessed)", " · ", h("bdi", row.sensor)),
+      ),
       formButton("button.end", "Correct", correctionForm(home, row, sensors)),
     );
   const rooms = Object.entries(ROOMS).map(([room, label]) => [label, sensors.filter((row) => row.room === room)]);
@@ -66,10 +70,15 @@ export async function sensorsPage({ id: home }) {
       back(link("home", home), nameOf(home)),
       pageHeading(
         "Sensors",
-        sensors.length ? "Rooms and types decide what counts as movement, and as going out." : "None has been heard yet.",
+        sensors.length
+          ? "Rooms and types decide what counts as movement, and as going out."
+          : "None has been heard yet.",
         csvButton("Events as CSV", path("homes", home, "events"), {}, `events ${home}.csv`),
       ),
-      h("div.stack", rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.lines", own.map(item))))),
+      h(
+        "div.stack",
+        rooms.map(([label, own]) => own.length > 0 && panel(label, h("ul.lines", own.map(item)))),
+      ),
     ],
   };
 }

@@ -16,7 +16,11 @@ const CHOICES = { ...SILENCES, away: "The resident is away" };
 export function silenceForm(home, { kinds, longest_days: longestDays }) {
   const inHours = (hours) => localTime(Date.now() + hours * HOUR_MS, zoneOf(home));
   const choice = ({ kind, summary }, at) =>
-    h("label.choice", h("input", { type: "radio", name: "kind", value: kind, checked: at === 0 }), h("span", CHOICES[kind], h("small.muted", summary)));
+    h(
+      "label.choice",
+      h("input", { type: "radio", name: "kind", value: kind, checked: at === 0 }),
+      h("span", CHOICES[kind], h("small.muted", summary)),
+    );
   const length = (value) => h("option", { value }, value < 24 ? counted(value, "hour") : counted(value / 24, "day"));
   const bounds = () => ({ min: inHours(0), max: localTime(Date.now() + longestDays * DAY_MS, zoneOf(home)) });
   return {
@@ -25,7 +29,10 @@ export function silenceForm(home, { kinds, longest_days: longestDays }) {
     fields: () => [
       kinds.map(choice),
       field("For", h("select", { name: "hours" }, HOURS.map(length), h("option", { value: "" }, "As set below"))),
-      field("Until, in the home's time", h("input", { type: "datetime-local", name: "until", required: true, value: inHours(HOURS[0]), ...bounds() })),
+      field(
+        "Until, in the home's time",
+        h("input", { type: "datetime-local", name: "until", required: true, value: inHours(HOURS[0]), ...bounds() }),
+      ),
       field("Reason, if you wish", h("input", { name: "reason", maxlength: 200 })),
     ],
     onchange({ elements: { hours, until } }, edited) {
@@ -46,7 +53,11 @@ export function silenceList(home, { kinds }) {
       { "data-key": silence.id },
       h(
         "div.row",
-        h("div", h("strong", silenceText(home.home, silence)), h("small.muted", dotted(silence.by && `by ${silence.by}`, silence.reason))),
+        h(
+          "div",
+          h("strong", silenceText(home.home, silence)),
+          h("small.muted", dotted(silence.by && `by ${silence.by}`, silence.reason)),
+        ),
         commandButton("button.end", "End now", undo(silence.id), "The silence is over."),
       ),
       h("small", kinds.find(({ kind }) => kind === silence.kind).summary),

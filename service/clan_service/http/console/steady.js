@@ -40,7 +40,10 @@ export class SteadyList {
 addEventListener("hashchange", () => (worked.list = null));
 
 function controlsInView() {
-  const placed = [...document.querySelectorAll("main a, main button")].map((control) => [control, control.getBoundingClientRect()]);
+  const placed = [...document.querySelectorAll("main a, main button")].map((control) => [
+    control,
+    control.getBoundingClientRect(),
+  ]);
   return new Map(placed.filter(([, box]) => box.bottom > 0 && box.top < innerHeight));
 }
 
@@ -63,7 +66,8 @@ export function guardClicks(onDisplaced) {
     if (isFromKeyboard || !control) return;
     const [click, last] = [{ control, x: event.clientX, y: event.clientY, ms: event.timeStamp }, lastClick];
     lastClick = click;
-    const isSecond = last && click.ms - last.ms < DOUBLE_CLICK_MS && Math.hypot(click.x - last.x, click.y - last.y) < DOUBLE_CLICK_PX;
+    const isSecond =
+      last && click.ms - last.ms < DOUBLE_CLICK_MS && Math.hypot(click.x - last.x, click.y - last.y) < DOUBLE_CLICK_PX;
     const isDisplaced = Date.now() - (displacedMs.get(control) ?? 0) < REACTION_MS;
     if (isDisplaced || (isSecond && control !== last.control)) {
       event.preventDefault();

@@ -23,7 +23,11 @@ export async function loadTimeline(home, view) {
   const untilMs = Math.min(Number(view.until) || latestMs, latestMs);
   const fromMs = untilMs - SPANS_MS[zoom];
   // The query changes only when the day has grown by a step.
-  const { models } = await getSeldom("timeline", { home: home.home, from: new Date(fromMs).toISOString(), until: new Date(untilMs).toISOString() });
+  const { models } = await getSeldom("timeline", {
+    home: home.home,
+    from: new Date(fromMs).toISOString(),
+    until: new Date(untilMs).toISOString(),
+  });
   return { home: home.home, zoom, stepMs, fromMs, untilMs, latestMs, models };
 }
 
@@ -40,16 +44,40 @@ function modelLanes({ model, novelty, activity }, stepMs, timeOf) {
     "svg.novelty",
     { role: "img", "aria-label": `Most unusual at ${describe(novelty.indexOf(peak))}` },
     steps("svg.usual", novelty, 0, top),
-    steps("svg.observed", novelty.map((value) => (value >= 1 ? value : null)), 0, top),
+    steps(
+      "svg.observed",
+      novelty.map((value) => (value >= 1 ? value : null)),
+      0,
+      top,
+    ),
     h("line.threshold", { x2: "100%", y1: threshold, y2: threshold }),
   );
-  const episodes = groupBy(runs(activity).filter(({ value }) => value), ({ value }) => value);
-  const lanes = [...episodes].sort(([a], [b]) => byName(a, b)).map(([name, own]) => {
-    const total = duration(activity.filter((each) => each === name).length * stepMs);
-    return lane(spaced(name), h("svg.bars", { role: "img", "aria-label": `${total} in all` }, own.map((run) => bar("rect", run, STEPS))), describe);
-  });
+  const episodes = groupBy(
+    runs(activity).filter(({ value }) => value),
+    ({ value }) => value,
+  );
+  const lanes = [...episodes]
+    .sort(([a], [b]) => byName(a, b))
+    .map(([name, own]) => {
+      const total = duration(activity.filter((each) => each === name).length * stepMs);
+      return lane(
+        spaced(name),
+        h(
+          "svg.bars",
+          { role: "img", "aria-label": `${total} in all` },
+          own.map((run) => bar("rect", run, STEPS)),
+        ),
+        describe,
+      );
+    });
   // A home that has no model yet has activities, and no novelty.
-  return [peak > 0 && [h("h3", capitalised(model)), lane(["Novelty", h("small.muted", "unusual above the dashes")], chart, describe)], lanes];
+  return [
+    peak > 0 && [
+      h("h3", capitalised(model)),
+      lane(["Novelty", h("small.muted", "unusual above the dashes")], chart, describe),
+    ],
+    lanes,
+  ];
 }
 
 function controls({ home, zoom, fromMs, untilMs, latestMs }) {
@@ -84,6 +112,8 @@ export function timeline(day) {
     "div.stack",
     controls(day),
     h("p.muted", `${dayAndClock(fromMs, zone)} to ${dayAndClock(untilMs, zone)}. Press on a time to zoom in there.`),
-    heard.length ? readable(`${fromMs} ${untilMs}`, STEPS, lanes, onpress) : h("p.empty", "No results are kept for this time."),
+    heard.length
+      ? readable(`${fromMs} ${untilMs}`, STEPS, lanes, onpress)
+      : h("p.empty", "No results are kept for this time."),
   );
 }

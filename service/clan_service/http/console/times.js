@@ -8,7 +8,8 @@ export const DAY_MS = 24 * HOUR_MS;
 function formatter(options, locale) {
   const formats = new Map();
   return (time, zone) => {
-    if (!formats.has(zone)) formats.set(zone, new Intl.DateTimeFormat(locale, { ...options, hourCycle: "h23", timeZone: usableZone(zone) }));
+    if (!formats.has(zone))
+      formats.set(zone, new Intl.DateTimeFormat(locale, { ...options, hourCycle: "h23", timeZone: usableZone(zone) }));
     return formats.get(zone).format(new Date(time));
   };
 }

@@ -24,5 +24,13 @@ export function wardFilter() {
   }
   const ward = chosenWard();
   const option = (value, label) => h("option", { value, selected: value === ward, "data-key": value }, label);
-  return wards().length > 0 && h("select", { "aria-label": "Ward", oninput }, option("", "All wards"), wards().map((name) => option(name, name)));
+  return (
+    wards().length > 0 &&
+    h(
+      "select",
+      { "aria-label": "Ward", oninput },
+      option("", "All wards"),
+      wards().map((name) => option(name, name)),
+    )
+  );
 }

@@ -53,7 +53,8 @@ export function contains(text, sought) {
 export const kindOf = (alert) => KINDS[alert.kind] ?? capitalised(spaced(alert.kind));
 
 /** What an alert is about, and where. */
-export const heading = (alert) => dotted(kindOf(alert), alert.room !== "other" && alert.kind !== "kitchen_unused" && ROOMS[alert.room]);
+export const heading = (alert) =>
+  dotted(kindOf(alert), alert.room !== "other" && alert.kind !== "kitchen_unused" && ROOMS[alert.room]);
 
 /** What has become of an alert. */
 export function standing(alert) {
