@@ -2,6 +2,7 @@
 
 import { session } from "./session.js";
 
+const PATIENCE_MS = 3_000;
 const READ_TIMEOUT_MS = 10_000;
 const COMMAND_TIMEOUT_MS = 15_000;
 const KEPT_MS = 60_000;
@@ -51,8 +52,14 @@ export async function send(method, url, body, key) {
   return response.status === 202 ? null : response.json().catch(noAnswer);
 }
 
+/** Says that the service is overdue long before the request is given up, so that a hung one is not taken for live. */
+function watched(answer) {
+  const timer = setTimeout(() => dispatchEvent(new Event("overdue")), PATIENCE_MS);
+  return answer.finally(() => clearTimeout(timer));
+}
+
 /** Parts of the query that are empty are left out. */
-export const get = (url, query = {}) => send("GET", withQuery(url, query));
+export const get = (url, query = {}) => watched(send("GET", withQuery(url, query)));
 
 /** For what is large or changes slowly: the answer is kept for up to a minute, or until a command is sent. */
 export async function getSeldom(url, query = {}) {
@@ -79,6 +86,6 @@ export async function getCsv(url, query) {
 }
 
 export async function failingParts() {
-  const { problems } = await (await request("GET", "readyz")).json().catch(noAnswer);
+  const { problems } = await (await watched(request("GET", "readyz"))).json().catch(noAnswer);
   return problems ? Object.keys(problems) : noAnswer();
 }

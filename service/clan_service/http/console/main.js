@@ -22,7 +22,6 @@ import { guardClicks, notingMoves } from "./steady.js";
 import { clock } from "./times.js";
 
 const POLL_MS = 2_000;
-const PATIENCE_MS = 3_000;
 // A page takes the alerts that need `attention` and, from its address, the `id` of a home or alert and a `view`.
 // It gives a `title` and a `draw` function.
 const PAGES = new Map([
@@ -123,14 +122,12 @@ function fail(error) {
 async function update() {
   const [own, began] = [++turn, performance.now()];
   clearTimeout(timer);
-  const hung = setTimeout(() => own === turn && fail(new NoAnswer()), PATIENCE_MS);
   try {
     const [attention, failing, caller] = await Promise.all([
       getAll("alerts", { attention: true }),
       failingParts(),
       get("whoami"),
     ]);
-    clearTimeout(hung);
     await keepDirectoryFresh();
     if (own !== turn) return;
     Object.assign(session, caller);
@@ -145,7 +142,6 @@ async function update() {
     const faults = failing.length ? [`Alerts may be late or missing. Not working: ${failing.join(", ")}.`] : [];
     showState(failing.length ? "Fault" : "Live", [...faults, ...deliveryProblems(notifications)].join(" "));
   } catch (error) {
-    clearTimeout(hung);
     if (own !== turn) return;
     fail(error);
   }
@@ -166,6 +162,7 @@ history.scrollRestoration = "manual";
 guardClicks(() => notify("The page had just changed, so nothing was done. Look, and press again."));
 addEventListener("hashchange", closeForms);
 addEventListener("redraw", draw);
+addEventListener("overdue", () => fail(new NoAnswer()));
 for (const name of ["hashchange", "refresh", "visibilitychange", "storage", "online", "offline"])
   addEventListener(name, update);
 update();
