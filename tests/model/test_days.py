@@ -161,6 +161,11 @@ def test_a_change_of_routine_is_said_in_the_days_measures(detector):
     assert "up to the bathroom three times a night for the last week; usually once." in alert.summary
 
 
+def test_a_hub_that_is_off_from_the_morning_is_no_unused_kitchen(detector):
+    lost = clock(date(2025, 1, 15), "07:20"), clock(date(2025, 1, 16), "06:00")
+    assert {alert.kind for alert in run(detector, without(lived(12), *lost)).alerts} == {"inactivity"}
+
+
 @pytest.mark.parametrize("kitchen", [["kitchen.motion"], ["kitchen.motion", "kitchen.fridge_door"]], ids=len)
 def test_a_day_with_no_kitchen_use_is_said_once_and_blames_no_battery(detector, kitchen):
     rows = [row for row in lived(12) if row[1] != "kitchen.motion"]

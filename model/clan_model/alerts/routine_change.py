@@ -84,6 +84,8 @@ def changed_measures(days: list[Day], slack: float = 1.0) -> list[str]:
             continue
         outside = max(sum(value > usual.high for value in recent), sum(value < usual.low for value in recent))
         now, (amount, share) = median_low(recent), _LEAST_CHANGES[measure]
+        if measure == "bathroom_visits" and not (now and usual.median):  # Its sensor has failed, or been mended.
+            continue
         is_large = abs(now - usual.median) >= slack * max(amount, share * usual.median)
         if is_large and outside >= (_RECENT_DAYS - 1) * slack:
             clauses.append(changed(measure, now, usual.median))

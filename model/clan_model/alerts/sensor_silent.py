@@ -8,6 +8,7 @@ from clan_model.alerts.context import Activity, DayEnd, HomeContext
 from clan_model.alerts.rule import Rule
 from clan_model.alerts.wording import counted, the_sensor
 from clan_model.care.daily_stats import LEAST_DAYS, days_to_miss
+from clan_model.care.movement import shows_kitchen_use
 
 
 class SensorSilent(Rule):
@@ -21,6 +22,8 @@ class SensorSilent(Rule):
                 self.resolve(home, activity.time_ms, sensor)
 
     def on_day(self, home: HomeContext, day: DayEnd) -> None:
+        kitchen = [name for name in day.moving if shows_kitchen_use(home.sensors[name])]
+        unused_kitchen = [] if any(map(day.days[-1].minutes, kitchen)) else kitchen
         for sensor in day.sensors:
             if day.days[-1].minutes(sensor) or sensor in home.hearing.faults or self.is_open(home, sensor):
                 continue
@@ -28,9 +31,9 @@ class SensorSilent(Rule):
             missed = len(day.days) - len(in_use)
             if len(in_use) < LEAST_DAYS or missed < days_to_miss(in_use):
                 continue
-            if home.sensors[sensor].room == "kitchen" and home.alerts.find("kitchen_unused"):
-                # Carers have been told of the whole room. Its only sensor may have failed, but hardly all of several.
-                if sum(home.sensors[name].room == "kitchen" for name in day.moving) == 1:
+            if sensor in unused_kitchen:
+                # That is for `kitchen_unused` to say. A room's only sensor may have failed, but hardly all of several.
+                if len(unused_kitchen) == 1 and home.alerts.find("kitchen_unused"):
                     home.hearing.faults[sensor] = "silent"
                 continue
             home.hearing.faults[sensor] = "silent"

@@ -13,6 +13,7 @@ import numpy as np
 from clan_model.care.hearing import Hearing
 from clan_model.care.measures import Measurer, minute_at
 from clan_model.care.signs import EXIT, INTO_BED, KITCHEN, LONE, OUT_OF_BED, PLACES, Signs, bits_of, place_of
+from clan_model.core.arrays import Ints
 from clan_model.core.messages import DayRow
 from clan_model.core.stored import Stored
 from clan_model.core.times import DAY_MS, MINUTE_MS, Span, to_datetime, zone_named
@@ -20,7 +21,7 @@ from clan_model.events.sensor_map import SensorInfo
 
 KEPT_ROWS = 400
 
-_LOOSE = 24
+_LOOSE = 48
 """So many minutes gather before they are packed. The diary is saved with every window, so it must be small."""
 _KEPT_EARLIER = 4
 """Of the signs before what is needed, which may show that the resident had gone out."""
@@ -66,7 +67,7 @@ class Diary(Stored, omit_defaults=True):
         self.loose[_minute(time_ms)] = bits = bits_of(people, is_on, self.knows_exit)
         self.places |= bits & PLACES
         if len(self.loose) >= _LOOSE:
-            self._pack(self._signs())
+            self._pack(self._table())
 
     def turn_day(self, home: str, hearing: Hearing, time_ms: int) -> tuple[list[DayRow], DayRow | None]:
         """Takes a day's first minute. Gives the rows that are now final, and the last day's as it stands."""
@@ -79,7 +80,8 @@ class Diary(Stored, omit_defaults=True):
         earlier = [sign for sign in signs if sign[0] < cut]
         believed = [sign for sign in earlier if not sign[1] & LONE][-_KEPT_EARLIER:]
         beds = [sign for sign in earlier if sign[1] & (INTO_BED | OUT_OF_BED) and sign[0] > cut - _BED_TRUSTED]
-        self._pack(sorted({*believed, *beds[-1:], *earlier[-1:]}) + signs[len(earlier) :])
+        kept = sorted({*believed, *beds[-1:], *earlier[-1:]}) + signs[len(earlier) :]
+        self._pack(np.array(kept, np.int64).reshape(-1, 2).T)
         return rows[:-1], rows[-1]
 
     def keep_to(self, sensors: Sequence[SensorInfo], hearing: Hearing) -> None:
@@ -112,10 +114,15 @@ class Diary(Stored, omit_defaults=True):
     def _day_at(self, minute: int) -> date:
         return to_datetime(minute * MINUTE_MS).astimezone(zone_named(self.timezone)).date()
 
-    def _signs(self) -> Signs:
-        steps, bits = np.frombuffer(zlib.decompress(self.packed) if self.packed else b"", "<i4").reshape(2, -1)
-        return sorted((dict(zip(steps.cumsum().tolist(), bits.tolist(), strict=True)) | self.loose).items())
+    def _table(self) -> Ints:
+        """Minutes and bits x all that were noted, in the order of their noting."""
+        table = np.frombuffer(zlib.decompress(self.packed) if self.packed else b"", "<i4").reshape(2, -1)
+        loose = np.array([list(self.loose), list(self.loose.values())], np.int64)
+        return np.concatenate([[table[0].cumsum(), table[1]], loose], axis=1)
 
-    def _pack(self, signs: Signs) -> None:
-        minutes, bits = np.array(signs, "<i4").reshape(-1, 2).T
-        self.packed, self.loose = zlib.compress(np.array([np.diff(minutes, prepend=0), bits], "<i4").tobytes()), {}
+    def _signs(self) -> Signs:
+        return sorted(dict(zip(*self._table().tolist(), strict=True)).items())
+
+    def _pack(self, table: Ints) -> None:
+        table[0, 1:] = np.diff(table[0])
+        self.packed, self.loose = zlib.compress(table.astype("<i4").tobytes(), 1), {}

@@ -36,6 +36,10 @@ def needs_a_person(sensor: SensorInfo) -> bool:
     return sensor.type != "appliance" or sensor.thing in _SWITCHED_BY_HAND
 
 
+def shows_kitchen_use(sensor: SensorInfo) -> bool:
+    return sensor.room == "kitchen" and sensor.shows_life and needs_a_person(sensor)
+
+
 class Mark(Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     time_ms: int = 0
     hour: int = 0

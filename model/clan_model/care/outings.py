@@ -10,6 +10,8 @@ _AT_THE_DOOR = 3
 """Movement this near a use of the door is its own room's sensor seeing the resident go or come."""
 _STRAYS, _STRAY_EVERY = 3, 20
 """An empty home may have a few lone firings, and one more in so many minutes."""
+_WALK = 2
+"""Firings that are no further apart are someone moving about."""
 
 
 def find_outings(signs: Signs, until: int) -> list[Span]:
@@ -26,7 +28,7 @@ def find_outings(signs: Signs, until: int) -> list[Span]:
             door, left, strays = minute, minute, 0
         elif minute - door <= _AT_THE_DOOR and not bits & (BEDROOM | BATHROOM):
             left = minute
-        elif bits & LONE and minute - door > _AT_THE_DOOR and strays < _STRAYS + (minute - left) // _STRAY_EVERY:
+        elif bits & LONE and minute - signs[at - 1][0] > _WALK and strays < _STRAYS + (minute - left) // _STRAY_EVERY:
             strays += 1
         else:
             door = 0
