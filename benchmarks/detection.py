@@ -1,4 +1,4 @@
-"""Repeats the "Detection" section of docs/results.md, as Markdown tables.
+"""Records what a freshly trained bundle catches in homes, in benchmarks/results.
 
     CLAN_DATA=FOLDER python -m benchmarks.detection [PART...]
 
@@ -7,23 +7,24 @@ Finished trials are kept in benchmarks/runs, so a run resumes. Delete that folde
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
 
 from benchmarks.authors_split import plan_one_class
+from benchmarks.recorded import record
+from benchmarks.streaming import of_homes
 from clan_cli.terminal import show_progress
 from clan_training.data.readers import ReadOptions, aras, read_recording
 from clan_training.data.recording import Recording
-from clan_training.evaluation.protocols.stream import NOTHING
-from clan_training.evaluation.runner import baselines_for, evaluate, summarise
+from clan_training.evaluation.protocols.stream import plan_stream
+from clan_training.evaluation.runner import evaluate
 from clan_training.evaluation.study import Protocol, Study
-from clan_training.evaluation.table import as_table
-from clan_training.evaluation.trials import run_trials
-from clan_training.fit.train import TrainOptions
+from clan_training.evaluation.trials import Trial, run_trials
 
 RUNS = Path(__file__).parent / "runs"
 FILES = {"dsads": "dsads/torso.npz"}
+CHOSEN_ON = {f"hh10{number}" for number in range(1, 6)}
 EPISODES = {
     "casas_adlmr": [f"Task_{task}" for task in range(1, 16) if task != 5],
     "aras_a": aras.ACTIVITIES[:16],
@@ -42,48 +43,56 @@ def recording(name: str) -> Recording:
     return read_recording([Path(os.environ["CLAN_DATA"], FILES.get(name, name))], ReadOptions())
 
 
-def show(title: str, table: list[list[str]]) -> None:
-    lines = [table[0], ["---"] * len(table[0]), *table[1:]]
-    print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+def rows_of(name: str, trials: Iterable[Trial]) -> Iterator[dict[str, object]]:
+    for trial in trials:
+        yield {"data": name, "method": trial.method, "case": trial.case[:40], "draw": trial.draw, **trial.figures}
 
 
-def study(protocol: Protocol, sets: dict[str, list[str]], methods: Sequence[str], draws: int) -> None:
+def study(part: str, protocol: Protocol, sets: dict[str, list[str]], methods: Sequence[str], draws: int) -> None:
+    rows: list[dict[str, object]] = []
     for name, activities in sets.items():
-        found = evaluate(recording(name), Study(protocol, methods, activities, draws, resume=RUNS), show_progress)
-        show(f"{name}, {protocol}", as_table(found.rows))
-        if protocol == "stream":
-            own = [trial for trial in found.trials if trial.method == methods[0] and trial.case != NOTHING]
-            cases = [summarise([trial for trial in own if trial.case == case])[-1] for case in activities]
-            for row, case in zip(cases, activities, strict=True):
-                row.method, row.split = case, ""
-            show(f"{name}, {methods[0]} by activity", as_table(cases))
+        asked = Study(protocol, methods, activities, draws, resume=RUNS)
+        rows += rows_of(name, evaluate(recording(name), asked, show_progress).trials)
+    record(part, rows)
+
+
+def families(part: str, are_chosen_on: bool, methods: Sequence[str]) -> None:
+    flats = [home for home in recording("casas_hh").events.home.names if (home in CHOSEN_ON) == are_chosen_on]
+    found = evaluate(of_homes(recording("casas_hh"), flats), Study("families", methods, resume=RUNS), show_progress)
+    record(part, rows_of("casas_hh", found.trials))
+
+
+def paper_on_streams() -> None:
+    """It is slow to train, so this takes each home's first two activities, on the `forward` days."""
+    rows: list[dict[str, object]] = []
+    for name, activities in HELD_OUT.items():
+        plans = plan_stream(recording(name), Study("stream", ["paper"], activities[:2]))
+        plans = [plan for plan in plans if plan.split == "forward" and plan.case in activities]
+        rows += rows_of(name, run_trials(plans, RUNS, name, show_progress))
+    record("paper_streams", rows)
 
 
 def authors_split() -> None:
+    rows: list[dict[str, object]] = []
     for name, activities in EPISODES.items():
         plans = plan_one_class(recording(name), activities, ["paper", "knn"], draws=1)
-        trials = run_trials(plans, RUNS, f"{name}, copied twice", show_progress)
-        show(f"{name}, one-class, copies before the split", as_table(summarise(trials)))
+        rows += rows_of(name, run_trials(plans, RUNS, f"{name}, copied twice", show_progress))
+    record("authors_split", rows)
 
 
-def falls() -> None:
-    data = recording("weda_fall")
-    for asked in (
-        Study("open-set", ["default", "knn"], ["Fall*"], 3, TrainOptions(window_ms=4_000), RUNS),
-        Study("falls", ["default", "alert-on"], ["Fall*"], resume=RUNS, apart="U[23]?"),
-    ):
-        show(f"weda_fall, {asked.protocol}", as_table(evaluate(data, asked, show_progress).rows))
-
-
-BASELINES = baselines_for("stream")
+_ON_STREAMS = ["default", "default-no-towers", "ceiling", "knn", "lof"]
+_ABLATIONS = ["default-no-recurrence", "default-no-habits", "default-only-towers"]
+_ON_EPISODES = ["default", "default-no-towers", "knn-rich", "oc-svm"]
+_PAPERS = ["paper", "paper-T", "paper-F", "paper-CON", "paper-CLS"]
 PARTS: dict[str, Callable[[], None]] = {
-    "stream": partial(study, "stream", HELD_OUT, ["default", *BASELINES], 1),
-    "one-class": partial(study, "one-class", EPISODES, ["default", *BASELINES], 2),
-    "multi-class": partial(study, "multi-class", EPISODES, ["default", "default-no-towers", *BASELINES], 10),
-    "labels": partial(study, "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),
-    "open-set": partial(study, "open-set", {"hapt": [], "extrasensory": []}, ["default", "knn"], 6),
-    "falls": falls,
-    "paper": partial(study, "one-class", EPISODES, ["paper"], 1),
+    "families": partial(families, "families", False, [*_ON_STREAMS, "knn-rooms", *_ABLATIONS]),
+    "families-chosen-on": partial(families, "families_chosen_on", True, _ON_STREAMS[:3]),
+    "stream": partial(study, "stream", "stream", HELD_OUT, _ON_STREAMS, 1),
+    "one-class": partial(study, "one_class", "one-class", EPISODES, _ON_EPISODES, 1),
+    "multi-class": partial(study, "multi_class", "multi-class", EPISODES, _ON_EPISODES, 10),
+    "labels": partial(study, "home_labels", "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),
+    "paper": partial(study, "paper", "multi-class", {"casas_adlmr": EPISODES["casas_adlmr"]}, _PAPERS, 1),
+    "paper-streams": paper_on_streams,
     "authors-split": authors_split,
 }
 

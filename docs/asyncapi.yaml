@@ -284,6 +284,12 @@ components:
           type: string
         home:
           type: string
+        home_name:
+          description: The home's display name, if it has one.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         ward:
           anyOf:
           - type: string
@@ -313,7 +319,7 @@ components:
           - type: 'null'
           default: null
         time:
-          description: The event time at which the episode reached this state.
+          description: The event time of this state. Each of an episode's is later.
           type: string
         novelty:
           description: A novel episode's highest novelty so far.
@@ -351,6 +357,12 @@ components:
           default: null
         summary:
           type: string
+        timezone:
+          description: That of the times in `summary`.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
         delayed:
           description: Found in events that arrived after their time.
           type: boolean
@@ -393,6 +405,18 @@ components:
           - type: string
           - type: 'null'
           default: null
+        note:
+          description: What a carer last wrote when answering it.
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+        actions:
+          description: Carers' answers that can be undone, oldest first.
+          type: array
+          items:
+            type: string
+          default: []
       required:
       - id
       - alert

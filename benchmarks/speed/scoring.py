@@ -62,9 +62,8 @@ def _matrix_rate() -> float:
 def _operations(detector: Detector, windows: Floats) -> float:
     """Of a window's matrix products. The counter does not see the bank's, which runs in oneDNN."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        detector.network.towers(detector.network.split(torch.from_numpy(windows)).steps)
-    dense = [detector.network.bank.rows, *(each for each in detector.network.head.parameters() if each.ndim == 2)]
-    return counter.get_total_flops() / len(windows) + 2 * sum(each.numel() for each in dense)
+        detector.network(torch.from_numpy(windows))
+    return counter.get_total_flops() / len(windows) + 2 * detector.network.bank.rows.numel()
 
 
 def model(_: Path) -> None:

@@ -10,7 +10,7 @@ from clan_model.core.times import HOUR_MS, MINUTE_MS
 from clan_model.events.events import Events
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
-from clan_training.fit.hourly_ceiling import Ceilings
+from clan_training.fit.hourly_ceiling import ceiling_of
 from clan_training.fit.threshold import calibrate
 from clan_training.fit.train import TrainOptions, layout_for, train_bundle
 from tests.support.homes import QUICK, START_MS, WATCHED_MS, motion
@@ -76,9 +76,10 @@ def test_the_threshold_spends_the_budget_and_no_more(detector, facility, budget)
     assert 0.6 * budget <= found.alerts / found.days <= budget
 
 
-def test_a_day_left_out_has_no_part_in_the_ceilings():
-    peaks = torch.rand(20, 4, 3, 2)
-    assert torch.allclose(Ceilings(peaks).without(7), peaks[torch.arange(20) != 7].topk(3, 0).values.mean(0), atol=1e-6)
+def test_one_odd_day_does_not_set_the_ceiling():
+    peaks = torch.ones(20, 4, 3, 2)
+    peaks[7] = 10
+    assert ceiling_of(peaks).unique().tolist() == [4]
 
 
 def test_a_front_door_can_be_named_and_a_heartbeat_is_no_sensor():

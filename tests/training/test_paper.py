@@ -8,8 +8,8 @@ import torch
 
 from clan_model import Detector
 from clan_model.core.times import HOUR_MS
-from clan_model.networks.ambient import Shape
 from clan_model.networks.paper import PaperDesign, PaperNetwork, balancing_weights, classification_terms, contrast_terms
+from clan_model.networks.verdict import Shape
 from clan_training.fit.config import PaperConfig
 from clan_training.fit.losses import contrastive_loss, shift_loss
 from clan_training.fit.selector import choose

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from clan_model.adaptation.recent import Sketch
 from clan_model.core.arrays import Floats
 from clan_model.events.kit import match
 from clan_model.events.layout import Layout
@@ -64,3 +65,5 @@ class Evidence(Struct, frozen=True, forbid_unknown_fields=True):
     """How many of the first columns are not steps in time."""
     window_end_ms: int = 0
     """Of the most novel window, whose `end_ms` is 0."""
+    earlier: list[Sketch] = []
+    """The times in the week before that the same thing happened, whether or not they alerted."""

@@ -6,6 +6,7 @@ from msgspec import field
 from clan_model.adaptation.exemplars import Exemplar
 from clan_model.adaptation.groups import SAME_GROUP
 from clan_model.adaptation.marks import Rows, mark_of, marks, no_rows, unlikeness
+from clan_model.core.arrays import Floats
 from clan_model.core.stored import Stored
 from clan_model.events.layout import Layout
 from clan_model.scoring.detector import Scores
@@ -17,7 +18,8 @@ MAX_LESSONS = 100
 _REACH = 0.55
 """A taught window counts as this much nearer than it is, since an activity is taught from few episodes."""
 _HEADROOM = 1.5
-"""Teaching trips to the bathroom must not excuse an hour on its floor."""
+_LONGER, _BRIEF_USE = 3, 0.03
+"""Teaching trips to the bathroom must not excuse an hour on its floor: not a much higher score, nor much longer use."""
 _SAME_EPISODE = 0.6
 """Of a window's distance to the bank. Any further from the lesson, and something else has begun."""
 
@@ -34,15 +36,21 @@ class Lesson(Stored, eq=False):
     """Up to this score the lesson reaches further than its rows. Above it, or for a watch, it does not."""
     always_tell: bool = False
     """Windows like it are an activity of concern."""
+    most_use: list[float] = []
+    """For ambient sensors: the largest share of the hour before an exemplar for which each channel was on."""
 
-    def embed(self, scores: Scores, layout: Layout) -> None:
-        """Takes the scores of its exemplars."""
+    def embed(self, windows: Floats, scores: Scores, layout: Layout) -> None:
+        """Takes its exemplars as windows, and their scores."""
+        self.most_use = windows[:, : len(layout.sensor_channels), 0].max(0).round(3).tolist() if layout.context else []
         self.rows = marks(scores, slice(None))
         self.ceiling = 0.0 if modality_of(layout).shows_falls else _HEADROOM * float(scores.novelty.max())
 
-    def share_left(self, mark: Rows, scores: Scores, row: int) -> float:
+    def share_left(self, mark: Rows, window: Floats, scores: Scores, row: int) -> float:
         """How much of a window's score this lesson does not explain."""
         share: float = unlikeness(self.rows, mark, scores) / scores.distance.item(row)
+        blamed = int(scores.blame[row].argmax())
+        if self.most_use and window.item(blamed, 0) > _LONGER * abs(self.most_use[blamed]) + _BRIEF_USE:
+            return share
         return (_REACH * share) ** 2 if scores.novelty.item(row) <= self.ceiling else share
 
     def is_like(self, mark: Rows, scores: Scores, row: int) -> bool:
@@ -56,6 +64,7 @@ class Lesson(Stored, eq=False):
             return False
         self.exemplars.append(exemplar)
         self.rows = np.concatenate([self.rows, mark])
+        self.most_use = np.maximum(self.most_use, exemplar.window[: len(self.most_use), 0]).round(3).tolist()
         return True
 
 

@@ -98,8 +98,15 @@ class Window(Protocol):
         """Whether some of its look-back went unheard, so that it shows too little activity."""
 
     @property
+    def first_time_share(self) -> float:
+        """How much of its novelty it would have had it never happened before. Coming back makes nothing urgent."""
+
+    @property
     def closest_activity(self) -> str | None:
         """The result's activity, if that was learnt or taught. A plain one says only where the resident is."""
+
+    def earlier_times(self) -> list[int]:
+        """When the same thing happened in the last week, whether or not it alerted."""
 
     def join_group(self, alert: str) -> tuple[str, int]:
         """Files the episode with those that are like it. Gives the group, and how many came before."""

@@ -19,6 +19,7 @@ from clan_model.core.times import LATEST_MS, MINUTE_MS, Span, to_ms
 URGENT_NOVELTY = 2.0
 _NAMED_SHARE = 0.15
 _KEPT_EPISODES = 8
+_TOLD_RECURRENCES = 2
 _COVERED_MS = 30 * MINUTE_MS
 """An episode covers a sensor for this long after it was last to blame."""
 
@@ -46,10 +47,18 @@ def _summary(home: HomeContext, window: Window, result: Result, when: str) -> st
     return f"Something unusual in {result.home} from {when}: {what}{closest}."
 
 
+def _history(home: HomeContext, recurrences: int, earlier_ms: list[int]) -> str:
+    if recurrences < _TOLD_RECURRENCES:
+        return ""
+    times = f", also {listed([home.alerts.when(time_ms) for time_ms in earlier_ms])}" if earlier_ms else ""
+    return f" This has now happened {recurrences + 1} times{times}."
+
+
 def _details(home: HomeContext, window: Window, result: Result, alert: str, when: str) -> dict[str, Any]:
-    group, recurrences = window.join_group(alert)
+    (group, alerted_before), earlier = window.join_group(alert), window.earlier_times()
+    recurrences = max(alerted_before, len(earlier))
     # A fall is over in seconds, so its alert must stay listed until someone has seen it.
-    is_urgent = result.novelty >= URGENT_NOVELTY or window.modality.shows_falls
+    is_urgent = window.first_time_share * result.novelty >= URGENT_NOVELTY or window.modality.shows_falls
     is_placed = window.modality.is_installed and result.sensors and result.sensors[0].direction == "more"
     return {
         "room": home.sensors[result.sensors[0].sensor].known_room if is_placed else None,
@@ -57,7 +66,7 @@ def _details(home: HomeContext, window: Window, result: Result, alert: str, when
         "severity": "urgent" if is_urgent else "warning",
         "closest_activity": window.closest_activity,
         "sensors": result.sensors,
-        "summary": _summary(home, window, result, when),
+        "summary": _summary(home, window, result, when) + _history(home, recurrences, earlier),
         "group": group,
         "recurrences": recurrences,
     }

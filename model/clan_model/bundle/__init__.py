@@ -10,14 +10,25 @@ from msgspec.structs import replace
 from torch import Tensor, nn
 
 from clan_model.bundle.format import digest, read_bundle, stored_name, write_bundle
-from clan_model.bundle.manifest import Calibration, Concern, Design, Manifest, Selection, TrainingSummary, Validation
+from clan_model.bundle.manifest import (
+    Calibration,
+    Concern,
+    Design,
+    Manifest,
+    Recurrence,
+    Selection,
+    TrainingSummary,
+    Validation,
+)
 from clan_model.core.arrays import Floats
 from clan_model.core.errors import BundleError
-from clan_model.networks.ambient import DefaultDesign, DefaultNetwork, Shape
+from clan_model.networks.ambient import AmbientDesign, AmbientNetwork
+from clan_model.networks.ambient_conv import ConvDesign, ConvNetwork
 from clan_model.networks.paper import PaperNetwork
 from clan_model.networks.recognisers.base import Labelled
 from clan_model.networks.recognisers.forest import Forest
 from clan_model.networks.sampled import SampledDesign, SampledNetwork
+from clan_model.networks.verdict import Shape
 
 __all__ = [
     "KNOWN",
@@ -27,6 +38,7 @@ __all__ = [
     "Design",
     "Manifest",
     "Network",
+    "Recurrence",
     "Selection",
     "TrainingSummary",
     "Validation",
@@ -37,7 +49,7 @@ KNOWN = "known"
 
 _IMPACTS = "impacts."
 
-Network = DefaultNetwork | SampledNetwork | PaperNetwork
+Network = AmbientNetwork | ConvNetwork | SampledNetwork | PaperNetwork
 
 
 def build_network(manifest: Manifest) -> Network | Labelled:
@@ -46,8 +58,12 @@ def build_network(manifest: Manifest) -> Network | Labelled:
     network: Network
     if isinstance(design, SampledDesign):
         network = SampledNetwork(layout, shape.activities, design)
+    elif isinstance(design, AmbientDesign):
+        network = AmbientNetwork(shape, design)
+    elif isinstance(design, ConvDesign):
+        network = ConvNetwork(shape, design)
     else:
-        network = DefaultNetwork(shape, design) if isinstance(design, DefaultDesign) else PaperNetwork(shape, design)
+        network = PaperNetwork(shape, design)
     return Labelled(network, labeller.build(layout, len(manifest.activities))) if labeller else network
 
 

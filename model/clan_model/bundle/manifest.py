@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from clan_model.core.hysteresis import AlertRule
 from clan_model.events.events import ModalityName
 from clan_model.events.layout import Layout
-from clan_model.networks.ambient import DefaultDesign
+from clan_model.networks.ambient import AmbientDesign
+from clan_model.networks.ambient_conv import ConvDesign
 from clan_model.networks.impacts import ImpactDesign
 from clan_model.networks.paper import PaperDesign
 from clan_model.networks.recognisers import RecogniserDesign
@@ -16,7 +17,7 @@ from clan_model.networks.sampled import SampledDesign
 
 FORMAT_VERSION = 2
 
-Design = DefaultDesign | SampledDesign | PaperDesign
+Design = AmbientDesign | ConvDesign | SampledDesign | PaperDesign
 Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
 
 
@@ -25,9 +26,18 @@ class Calibration(Struct, frozen=True):
     """The network's score that is reported as a novelty of 1."""
     alerts_per_day: float
     days: float
-    """How much data the threshold was set on, each day scored without its own bank rows and hourly ceiling."""
+    """How much data the threshold was set on, each part scored without its own bank rows and hourly ceiling."""
     alerts: int
     """How many alerts those days raise."""
+
+
+class Recurrence(Struct, frozen=True):
+    """How a window counts for more when it has come back."""
+
+    least_score: float
+    """A home remembers the windows above this score of the network's."""
+    weight: float
+    """Of the gain that its memory gives a window. Where the product is above 1, it multiplies the score."""
 
 
 class Selection(Struct, frozen=True):
@@ -90,6 +100,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     """For those concerns that are judged by their impact, and not by the label."""
     alert_rule: AlertRule
     calibration: Calibration
+    recurrence: Recurrence | None = None
     training: TrainingSummary
     weights_sha256: Sha256 = "0" * 64
 

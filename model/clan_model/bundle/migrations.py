@@ -42,7 +42,7 @@ def _withhold_new_inputs(stored: StoredBundle) -> None:
 def _to_format_2(stored: StoredBundle) -> None:
     _withhold_new_inputs(stored)
     _add_sensor_map(stored)
-    stored.manifest.update(concerns=[], impacts=None)
+    stored.manifest.update(concerns=[], impacts=None, recurrence=None)
 
 
 MIGRATIONS: dict[int, Callable[[StoredBundle], None]] = {1: _to_format_2}

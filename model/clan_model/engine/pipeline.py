@@ -8,7 +8,8 @@ from collections import deque
 import numpy as np
 
 from clan_model.adaptation.exemplars import Evidence, Exemplar
-from clan_model.adaptation.groups import join_group
+from clan_model.adaptation.groups import SAME_GROUP, join_group
+from clan_model.adaptation.recent import Sketch
 from clan_model.alerts.context import Activity, Sighting
 from clan_model.care.presence import PLAIN_ACTIVITIES, Use
 from clan_model.core.arrays import Floats
@@ -37,6 +38,7 @@ class Pipeline:
     result: Result
     end_ms: int
     _row: int
+    _score: float
 
     def __init__(self, run: Run, scored: Scored, registry: ModelRegistry, facility: Facility, output: Output) -> None:
         self._run, self._scored, self._output = run, scored, output
@@ -113,6 +115,7 @@ class Pipeline:
         presence = stream.behaviour.presence if detector.names_plain_activities else None
         # The bank has seen the days that it was trained on, so their scores say nothing about other days.
         unseen_ms = 0 if bank.is_new else to_ms(detector.manifest.training.end)
+        remembers_from = bank.remembers_from(detector)
 
         for row, (end_ms, revision) in enumerate(zip(ends, self._run.revisions, strict=True), first_row):
             local_ms = batch.local_ms[row] - 1
@@ -120,16 +123,32 @@ class Pipeline:
                 self._turn_day(end_ms, local_ms)
             if row in batch.used:
                 self._note_use(batch.used[row], end_ms, local_ms)
-            if learner.growing and learner.grow_lesson(bank, detector, self._scored.windows[row], scores, row):
+            window = self._scored.windows[row]
+            if learner.growing and learner.grow_lesson(bank, detector, window, scores, row):
+                self._output.profiles.add(home.name)
+
+            is_fresh = stream.is_judged and not revision and end_ms > unseen_ms
+            is_remembered = is_fresh and scores.novelty.item(row) > remembers_from
+            if is_remembered and learner.recall(bank, end_ms):
                 self._output.profiles.add(home.name)
 
             is_unheard = may_be_unheard and self._is_unheard(end_ms)
             plain = presence.activity(end_ms, local_ms) if presence and not is_unheard else None
             result, score, lesson = judge(
-                detector, scores, row, bank, home.name, end_ms, revision, stream.ongoing, plain, stream.stand_ins
+                detector,
+                window,
+                scores,
+                row,
+                bank,
+                home.name,
+                end_ms,
+                revision,
+                stream.ongoing,
+                plain,
+                stream.stand_ins,
             )
             results.append(result)
-            self.result, self.end_ms, self._row = result, end_ms, row
+            self.result, self.end_ms, self._row, self._score = result, end_ms, row, score
             if self._motions and self._pass_motions(end_ms):
                 continue
             if is_unheard or row in batch.motionless:
@@ -149,7 +168,8 @@ class Pipeline:
                 if self._timeline:
                     home.today.ordinary = False
                 continue
-            is_fresh = stream.is_judged and not revision and end_ms > unseen_ms
+            if is_remembered and not lesson:
+                learner.note(detector, window, scores.embedding[row], end_ms)
             if is_fresh and learner.learn(bank, detector, end_ms, score, lesson is not None, scores, row):
                 self._output.profiles.add(home.name)
 
@@ -238,10 +258,21 @@ class Pipeline:
         return any(0 < end_ms - gap.end_ms < min(lookback_ms, gap.end_ms - gap.start_ms) for gap in self._gaps)
 
     @property
+    def first_time_share(self) -> float:
+        return min(1, self._scored.scores.novelty.item(self._row) / self._score)
+
+    @property
     def closest_activity(self) -> str | None:
         activity = self.result.activity
         is_plain = self._detector.names_plain_activities and activity in PLAIN_ACTIVITIES
         return None if is_plain else activity
+
+    def _earlier(self) -> list[Sketch]:
+        scores, row = self._scored.scores, self._row
+        return self._bank.recent.like(scores.embedding[row], SAME_GROUP * scores.distance.item(row), self.end_ms)
+
+    def earlier_times(self) -> list[int]:
+        return [sketch.end_ms for sketch in self._earlier()]
 
     def join_group(self, alert: str) -> tuple[str, int]:
         self._output.profiles.add(self._home.name)
@@ -271,6 +302,7 @@ class Pipeline:
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
                 window_end_ms=self.end_ms,
+                earlier=self._earlier(),
             )
             self._output.evidence.append(peak)
         if is_kept:

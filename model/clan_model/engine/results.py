@@ -33,6 +33,7 @@ class Judged(NamedTuple):
 
 def judge(
     detector: Detector,
+    window: Floats,
     scores: Scores,
     row: int,
     bank: HomeBank,
@@ -48,7 +49,7 @@ def judge(
     `plain` is an activity and its confidence, for a model that names none. `stand_ins` are the home's names for the
     model's sensors.
     """
-    score, lesson, likeness = bank.judge(scores, row, detector)
+    score, lesson, likeness = bank.judge(window, scores, row, detector, end_ms if ongoing else None)
     activity: str | None
     if lesson and lesson.activity:
         activity, confidence = lesson.activity, likeness

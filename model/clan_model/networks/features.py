@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from clan_model.events.layout import CLOCK_CHANNELS, CONTEXT_COLUMNS
@@ -15,16 +16,23 @@ CEILING_FEATURES = FEATURES - 1
 """All but recency, which is at its ceiling whenever a sensor is used."""
 
 HARMONICS = 3
+MINUTES = 10
+"""The parts of a window that the ambient towers read."""
 
-_RECENT, _WHOLE, _MEANS = 1, 2, 5
+_LATEST, _RECENT, _WHOLE, _LAST_HOUR, _MEANS = 0, 1, 2, 3, 5
+_CHANGES, _RECENT_CHANGES = 5, 6
 """Features are the three tails, the two look-back means, the two change rates, and recency."""
 _FADE_GAIN = 8
 """Three seconds of use in the last three minutes, whose share has a root of 1/8, keep a look-back whole."""
+_LEVEL_IN_FOCUS = 0.3
+"""What being on counts for beside changing, when the busiest room is chosen."""
+_SURE_FOCUS = 1 / 30
+"""Below this much use no room is in focus. One firing in three minutes is enough."""
 
 
 class Parts(NamedTuple):
     steps: Tensor
-    """Batch x sensor channels x fine steps."""
+    """Batch x sensor channels x steps: the roots of the fine steps, or from a `MinuteSplitter` each minute's mean."""
     plain: Tensor
     """Batch x sensor channels x `FEATURES`."""
     clock: Tensor
@@ -59,6 +67,14 @@ class Parts(NamedTuple):
     def for_ceiling(self) -> Tensor:
         return self.ongoing(slice(_WHOLE, _MEANS + 1))[..., :CEILING_FEATURES]
 
+    def focus(self, same_room: Tensor) -> Tensor:
+        """Batch x sensor channels: 1 in the room that is busiest now, and less elsewhere.
+
+        On the way from one known activity to the next, a window shows both, in a blend that is new almost every time.
+        """
+        use = (self.plain[..., _RECENT_CHANGES] + _LEVEL_IN_FOCUS * self.plain[..., _LATEST]).square() @ same_room
+        return use / use.amax(1, keepdim=True).clamp_min(_SURE_FOCUS)
+
     def profile(self) -> Tensor:
         """Batch x sensor channels: which sensors were in use, whatever the pace. Near 0 when none was."""
         use = self.plain[..., _WHOLE] + 2 * self.plain[..., _MEANS]
@@ -71,7 +87,7 @@ def day_harmonics(hour_angle: Tensor) -> Tensor:
     return torch.cat([angles.sin(), angles.cos()], 1)
 
 
-def _root(x: Tensor) -> Tensor:
+def root(x: Tensor) -> Tensor:
     """Lets a brief use of a sensor count for more than its share of the time."""
     return x * (x.abs() + 1e-12).rsqrt()
 
@@ -94,5 +110,25 @@ class Splitter(nn.Module):
     def forward(self, windows: Tensor) -> Parts:
         sensors = windows[:, : -len(CLOCK_CHANNELS)].contiguous()
         plain = sensors @ self.averages
-        plain = torch.where(self.is_mean, _root(plain), plain)
-        return Parts(_root(sensors[..., len(CONTEXT_COLUMNS) :]), plain, windows[:, -len(CLOCK_CHANNELS) :, -1])
+        plain = torch.where(self.is_mean, root(plain), plain)
+        return Parts(root(sensors[..., len(CONTEXT_COLUMNS) :]), plain, windows[:, -len(CLOCK_CHANNELS) :, -1])
+
+
+class MinuteSplitter(Splitter):
+    minutes: Tensor
+    can_be_left_on: Tensor
+    """Channels: 1 for a lamp or a door, which says nothing more once it has been left so for an hour."""
+
+    def __init__(self, channels: int, fine_steps: int) -> None:
+        super().__init__(fine_steps)
+        minutes = F.adaptive_avg_pool1d(torch.eye(fine_steps), MINUTES)
+        self.register_buffer("minutes", F.pad(minutes, (0, 0, len(CONTEXT_COLUMNS), 0)), persistent=False)
+        self.register_buffer("can_be_left_on", torch.zeros(channels))
+
+    def forward(self, windows: Tensor) -> Parts:
+        sensors = windows[:, : -len(CLOCK_CHANNELS)].contiguous()
+        plain = sensors @ self.averages
+        left_on = (2 * plain[..., _LAST_HOUR] - 1).relu() * (plain[..., _CHANGES] == 0) * self.can_be_left_on
+        kept = (1 - left_on)[..., None]
+        plain = torch.where(self.is_mean, root(plain), plain)
+        return Parts((sensors @ self.minutes) * kept, plain * kept, windows[:, -len(CLOCK_CHANNELS) :, -1])

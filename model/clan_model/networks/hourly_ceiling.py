@@ -18,6 +18,10 @@ def slot_position(hour_angle: Tensor) -> Tensor:
     return (hour_angle * (SLOTS / (2 * math.pi))).remainder(SLOTS)
 
 
+def slot_of(hour_angle: Tensor) -> Tensor:
+    return slot_position(hour_angle).long() % SLOTS
+
+
 class HourlyCeiling(nn.Module):
     ceiling: Tensor
     """Slots x channels x features: the level that the busiest days reach around that time."""

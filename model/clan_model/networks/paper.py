@@ -8,9 +8,9 @@ import torch.nn.functional as F
 from msgspec import Struct
 from torch import Tensor, nn
 
-from clan_model.networks.ambient import Shape, Verdict
 from clan_model.networks.augmentations import AUGMENTATIONS, FixedChance
 from clan_model.networks.towers import PROJECTION_SIZE, Domain, HeadedTower, PaperTower
+from clan_model.networks.verdict import Shape, Verdict
 
 _HIDDEN = 256
 

@@ -6,12 +6,12 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
-from clan_model.networks.ambient import Verdict
 from clan_model.networks.bank import Bank
 from clan_model.networks.head import ActivityHead
 from clan_model.networks.inputs import scaled_input
 from clan_model.networks.inputs.base import Inputs, ScaledInput
 from clan_model.networks.towers import Towers
+from clan_model.networks.verdict import Verdict
 
 _TUMBLE_WEIGHT = 3.0
 _LEAST_SHARE = 0.2

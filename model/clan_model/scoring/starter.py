@@ -6,7 +6,7 @@ from clan_model.bundle import Calibration, Manifest, TrainingSummary
 from clan_model.core.hysteresis import AlertRule
 from clan_model.core.times import to_datetime
 from clan_model.events.layout import OpenLayout, Sensor
-from clan_model.networks.ambient import DefaultDesign
+from clan_model.networks.ambient import AmbientDesign
 from clan_model.scoring.detector import Detector
 
 FIRST_DAYS = 7
@@ -24,7 +24,7 @@ class Starter(Detector):
             version=self.version,
             layout=self.layout,
             activities=(),
-            design=DefaultDesign(bank_rows=0),
+            design=AmbientDesign(bank_rows=0),
             alert_rule=AlertRule(),
             calibration=Calibration(threshold=1.0, alerts_per_day=1.0, days=0, alerts=0),
             training=TrainingSummary((), to_datetime(0), to_datetime(0), 0, 0, 0, (), {}, 0),

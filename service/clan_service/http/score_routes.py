@@ -72,7 +72,8 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         for row, each in enumerate(asked):
             bank = banks[each.home] if each.home else no_bank
             home = each.home or each.sender
-            results.append(judge(detector, scores, row, bank, home, each.end_ms, plain=each.plain_activity).result)
+            judged = judge(detector, windows[row], scores, row, bank, home, each.end_ms, plain=each.plain_activity)
+            results.append(judged.result)
             if each.unknown_sensors:
                 context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
                 results[-1] = replace(results[-1], unknown_sensors=each.unknown_sensors)

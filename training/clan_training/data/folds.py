@@ -3,13 +3,14 @@
 import numpy as np
 import torch
 
-from clan_model.core import Flags, Ints, pack
+from clan_model.core import Flags, Ints, group_rows, pack
 from clan_model.windows import modality_of
 from clan_training.data.dataset import Dataset
 
 LEAST_PEOPLE = 4
 _LARGEST_FOLD = 0.6
 _VALIDATION_SHARE = 0.2
+_LEAST_RUNS, _LONGEST_RUN = 3, 7
 
 
 def folds_of(dataset: Dataset) -> Ints:
@@ -24,6 +25,18 @@ def folds_of(dataset: Dataset) -> Ints:
         if sizes.max() <= _LARGEST_FOLD * len(dataset):
             return number
     return np.arange(len(dataset)) * 4 // len(dataset)
+
+
+def runs_of_days(dataset: Dataset, day: Ints) -> Ints:
+    """Joins each home's folds in `day` into runs, numbered from 0: a third of them each, and a week at most.
+
+    A bundle meets days that follow each other, in which a passing habit comes back. Single days would hide that.
+    """
+    run = np.zeros(len(dataset), np.int64)
+    for _, own in group_rows(dataset.home):
+        days, number = np.unique(day[own], return_inverse=True)
+        run[own] = number * max(_LEAST_RUNS, -(-len(days) // _LONGEST_RUN)) // len(days)
+    return np.unique(pack(dataset.home, run), return_inverse=True)[1]
 
 
 def validation_rows(dataset: Dataset, seed: int) -> Flags:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clan_model.core import Flags, InputError, Ints, group_rows, zone_named
+from clan_model.core import Flags, InputError, Ints, check_zone, group_rows, zone_named
 from clan_model.events import (
     MAX_CHANNELS,
     MISSING_WORDS,
@@ -36,11 +36,16 @@ def infer_layout(
     if MODALITIES[modality].is_installed:
         return ambient_layout([sensor for sensor, _ in ambient_sensors(events)], timezone)
     sensors = _checked(sampled_sensors(events))
-    return Layout(sensors, zone_named(timezone).key, sampled_window(list(sensors), modality, window_ms), modality)
+    return Layout(sensors, _zone(timezone), sampled_window(list(sensors), modality, window_ms), modality)
 
 
 def ambient_layout(sensors: Sequence[Sensor], timezone: str) -> Layout:
-    return Layout(_checked(sensors), zone_named(timezone).key)
+    return Layout(_checked(sensors), _zone(timezone))
+
+
+def _zone(name: str) -> str:
+    check_zone(name)
+    return zone_named(name).key
 
 
 def _checked(sensors: Sequence[Sensor]) -> tuple[Sensor, ...]:

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
 
 from clan_model.core import InputError, seconds_to_ms, to_datetime, to_ms, zone_named
-from clan_training.data.readers.assemble import read_recording
+from clan_training.data.readers.assemble import read_incidents, read_recording
 from clan_training.data.readers.frames import Input, as_inputs
 from clan_training.data.readers.source import Format, ReadOptions
-from clan_training.data.recording import Recording
+from clan_training.data.recording import Label, Recording
 
 Data: TypeAlias = Recording | Input | Sequence[Input]
 Moment: TypeAlias = str | date | float
@@ -66,6 +67,13 @@ def load(data: Data, reading: Reading, bundle_zone: str | None = None) -> Loaded
         first, last = (to_datetime(int(recording.events.time_ms[at])) for at in (0, -1))
         raise InputError(f"--from and --until leave no events; the data runs from {first} to {last}")
     return Loaded(chosen, with_history, start_ms or 0, zone, notes)
+
+
+def load_incidents(table: Path, recording: Recording, reading: Reading) -> tuple[list[Label], list[str]]:
+    """With notes on the rows that were left out. Their times are read as the recording's are."""
+    notes: list[str] = []
+    options = _options(reading, recording.timezone or "UTC")
+    return read_incidents(table, options, list(recording.events.home.names), notes), notes
 
 
 def _options(reading: Reading, zone: str) -> ReadOptions:

@@ -13,19 +13,18 @@ from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
 from clan_model.core import Floats, InputError
-from clan_model.events import CLOCK_CHANNELS
 from clan_model.networks import input_for
 from clan_model.windows import modality_of
 from clan_training.data.dataset import Dataset
+from clan_training.evaluation.home_baselines import over_ceiling, room_sums, sensor_means, with_clock
 from clan_training.evaluation.textbook import textbook_features
-from clan_training.fit.config import DefaultConfig, PaperConfig, PresetConfig
-from clan_training.fit.predict import predict
+from clan_training.fit.config import DefaultConfig, Fitted, PaperConfig, PresetConfig
+from clan_training.fit.predict import predict, predict_in_turn
 from clan_training.fit.train import TrainOptions, fit
 
 _FOLDS = 3
 _NEIGHBOURS = 5
 _SLOW_FIT_ROWS = 4_096
-_TAILS = (0.1, 0.4, 1)
 _LOF_NEIGHBOURS = 20
 """scikit-learn's default."""
 _SVM_OUTLIER_SHARE = 0.1
@@ -40,10 +39,12 @@ class Scored:
     held_out: Dataset | None = None
     """Training windows that were scored as if unseen, to set a threshold on."""
     held_out_scores: Floats | None = None
+    fitted: Fitted | None = None
+    """Of a preset."""
 
 
 Method = Callable[[Dataset, Dataset, TrainOptions, bool], Scored]
-"""Takes training and test windows, and whether a threshold will be wanted."""
+"""Takes training and test windows, and whether these are a stream, which wants a threshold."""
 
 
 Features = Callable[[Floats], Floats]
@@ -52,13 +53,15 @@ Features = Callable[[Floats], Floats]
 
 def plain_features(train: Dataset) -> Features:
     """The root of each ambient sensor's mean over the last 10%, 40% and all of the window, and the time of day."""
-    clock, steps = len(CLOCK_CHANNELS), train.layout.window.fine_steps
+    if not modality_of(train.layout).is_installed:
+        return rich_features(train)
+    return lambda windows: with_clock(sensor_means(windows, train.layout.window.fine_steps), windows)
 
-    def features(windows: Floats) -> Floats:
-        means = np.hstack([windows[:, :-clock, -round(share * steps) :].mean(2) for share in _TAILS])
-        return np.hstack([np.copysign(np.sqrt(np.abs(means)), means), windows[:, -clock:, -1] / 2])
 
-    return features if modality_of(train.layout).is_installed else rich_features(train)
+def room_features(train: Dataset) -> Features:
+    """The same, for each room's sensors together."""
+    rooms = room_sums(train)
+    return lambda windows: with_clock(rooms @ sensor_means(windows, train.layout.window.fine_steps), windows)
 
 
 def rich_features(train: Dataset) -> Features:
@@ -72,7 +75,8 @@ def rich_features(train: Dataset) -> Features:
 
 def preset(config: PresetConfig, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
     fitted = fit(train, replace(options, config=config), hold_out=calibrate)
-    return Scored(predict(fitted.network, test)[0], fitted.held_out, fitted.scores)
+    scores = predict_in_turn(fitted, test) if calibrate else predict(fitted.network, test)[0]
+    return Scored(scores, fitted.held_out, fitted.scores, fitted)
 
 
 def unlabelled(method: Method, train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
@@ -102,6 +106,13 @@ def baseline(
     # The alert rule compares ratios, so scores that can be negative are moved, by training data alone.
     floor = min(unseen.min(), 0)
     return Scored(scores - floor, train, unseen - floor)
+
+
+def _ceiling(train: Dataset, test: Dataset, options: TrainOptions, calibrate: bool) -> Scored:
+    fold, unseen = train.day % _FOLDS, np.empty(len(train))
+    for number in np.unique(fold) if calibrate else ():
+        unseen[fold == number] = over_ceiling(train.take(fold != number), train.take(fold == number))
+    return Scored(over_ceiling(train, test), train, unseen) if calibrate else Scored(over_ceiling(train, test))
 
 
 def _sample(rows: NDArray[Any], seed: int) -> NDArray[Any]:
@@ -147,30 +158,41 @@ def _pyod(kind: str, known: Floats, test: Floats, seed: int) -> Floats:
 
 
 _DEFAULT = DefaultConfig()
-_SIMCLR = replace(_DEFAULT, negatives=0, tower_weights=(1, 1), plain_weight=0, clock_weight=0, ceiling_weight=0)
+_NO_TOWERS = replace(_DEFAULT, tower_steps=0, negatives=0)
+_ONLY_TOWERS = replace(_DEFAULT, plain_weight=0, clock_weight=0, ceiling_weight=0)
 
 BASELINES: dict[str, Method] = {
     "knn": partial(baseline, knn, plain_features),
     "knn-rich": partial(baseline, knn, rich_features),
     "knn-textbook": partial(baseline, knn, textbook_features),
+    "knn-rooms": partial(baseline, knn, room_features),
+    "ceiling": _ceiling,
     "lof": partial(baseline, _lof, plain_features),
     "oc-svm": partial(baseline, _oc_svm, plain_features),
     "isolation-forest": partial(baseline, _isolation_forest, plain_features),
     "deep-svdd": partial(baseline, partial(_pyod, "deep-svdd"), plain_features),
     "autoencoder": partial(baseline, partial(_pyod, "autoencoder"), plain_features),
-    "simclr": partial(unlabelled, partial(preset, _SIMCLR)),
+    "simclr": partial(unlabelled, partial(preset, replace(_ONLY_TOWERS, negatives=0, recurrence=False))),
 }
 METHODS: dict[str, Method] = {
     "default": partial(preset, _DEFAULT),
     "default-unlabelled": partial(unlabelled, partial(preset, _DEFAULT)),
-    "default-no-towers": partial(preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0)),
-    "default-no-networks": partial(
-        unlabelled, partial(preset, replace(_DEFAULT, tower_weights=(0, 0), tower_steps=0, negatives=0, head_steps=0))
-    ),
+    "default-no-towers": partial(preset, _NO_TOWERS),
+    "default-no-networks": partial(unlabelled, partial(preset, replace(_NO_TOWERS, head_steps=0))),
     "default-no-habits": partial(preset, replace(_DEFAULT, ceiling_weight=0)),
+    "default-no-recurrence": partial(preset, replace(_DEFAULT, recurrence=False)),
+    "default-only-towers": partial(unlabelled, partial(preset, _ONLY_TOWERS)),
     "paper": partial(preset, PaperConfig()),
     **{f"paper-{part}": partial(preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
 }
-AMBIENT_ONLY = ("knn-rich", "simclr", "default-no-habits")
+AMBIENT_ONLY = (
+    "knn-rich",
+    "knn-rooms",
+    "ceiling",
+    "simclr",
+    "default-no-habits",
+    "default-no-recurrence",
+    "default-only-towers",
+)
 SAMPLED_ONLY = ("knn-textbook",)

@@ -24,8 +24,9 @@ BUDGETS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 
 
 class Tally(NamedTuple):
+    caught: Ints
+    """The episodes, by their order in time."""
     delays_ms: Ints
-    """One for each caught episode."""
     false_per_day: float
 
 
@@ -56,14 +57,17 @@ class Truth:
         return cls(test, spans[counted], np.concatenate([[0], np.cumsum(outside)]))
 
     def tally(self, scores: Floats, threshold: float, rule: AlertRule) -> Tally:
-        spans = spans_at(self.test, scores, threshold, rule)
+        return self.tally_alerts(spans_at(self.test, scores, threshold, rule))
+
+    def tally_alerts(self, spans: Ints) -> Tally:
+        """Takes alerts x (opened, resolved), in order."""
         latest = np.searchsorted(self.episodes[:, 0], spans[:, 0], "right") - 1
         deadline = np.append(self.episodes[:, 1] + ALLOWANCE_MS, -1)
         in_time = np.flatnonzero(spans[:, 0] <= deadline[latest])
         caught, first = np.unique(latest[in_time], return_index=True)
         overstay_ms = np.diff(self.outside[np.searchsorted(self.test.keys, spans)]) * self.test.layout.window.hop_ms
         false = len(spans) - len(caught) + int((overstay_ms // CHARGE_MS).sum())
-        return Tally(spans[in_time[first], 0] - self.episodes[caught, 0], false / days_in(self.test))
+        return Tally(caught, spans[in_time[first], 0] - self.episodes[caught, 0], false / days_in(self.test))
 
     def within(self, budget: float, scores: Floats, rule: AlertRule) -> Tally:
         """At the lowest threshold down to which the false alerts a day stay within `budget`."""
@@ -71,14 +75,17 @@ class Truth:
         return self.tally(scores, threshold, rule)
 
 
-def recall_figures(truth: Truth, novelty: Floats, rule: AlertRule) -> Measured:
+def recall_figures(truth: Truth, novelty: Floats, rule: AlertRule, served: Ints | None = None) -> Measured:
+    """`served` are the alerts that the engine raised, where it was run."""
     at_budget = {budget: truth.within(budget, novelty, rule) for budget in BUDGETS}
-    calibrated = truth.tally(novelty, 1, rule)
+    calibrated = truth.tally(novelty, 1, rule) if served is None else truth.tally_alerts(served)
     return Measured(
         {
             "episodes": len(truth.episodes),
-            "caught": len(at_budget[1].delays_ms),
-            "caught_calibrated": len(calibrated.delays_ms),
+            "caught": len(at_budget[1].caught),
+            "caught_calibrated": len(calibrated.caught),
+            "first_time_calibrated": 100 * float((calibrated.caught < 1).any()),
+            "by_third_time_calibrated": 100 * float((calibrated.caught < 3).any()),
             "false_per_day_calibrated": calibrated.false_per_day,
         },
         {

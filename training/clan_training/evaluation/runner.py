@@ -20,7 +20,9 @@ from clan_training.data.recording import Recording
 from clan_training.evaluation.labellers import LABELLERS
 from clan_training.evaluation.methods import AMBIENT_ONLY, BASELINES, METHODS, SAMPLED_ONLY
 from clan_training.evaluation.protocols.falls import plan_falls
+from clan_training.evaluation.protocols.families import plan_families
 from clan_training.evaluation.protocols.hazards import MISSED, plan_hazards
+from clan_training.evaluation.protocols.incidents import plan_incidents
 from clan_training.evaluation.protocols.known_classes import plan_episodes
 from clan_training.evaluation.protocols.labels import plan_labels
 from clan_training.evaluation.protocols.open_set import plan_open_set
@@ -37,6 +39,8 @@ _PLANNERS: dict[Protocol, tuple[Callable[[Recording, Study], list[Plan]], tuple[
     "one-class": (partial(plan_episodes, multi=False), ("ambient",)),
     "multi-class": (partial(plan_episodes, multi=True), ("ambient",)),
     "stream": (plan_stream, ("ambient",)),
+    "families": (plan_families, ("ambient",)),
+    "incidents": (plan_incidents, ("ambient",)),
     "open-set": (plan_open_set, ("wearable", "crowdsensing")),
     "falls": (plan_falls, ("wearable",)),
     "hazards": (plan_hazards, ("ambient",)),
@@ -51,7 +55,12 @@ _COUNTS = (
 def methods_for(protocol: Protocol) -> list[str]:
     if protocol == "open-set":
         return [method for method in METHODS if method not in AMBIENT_ONLY]
-    offered = {"labels": list(LABELLERS), "falls": ["default", "alert-on"], "hazards": ["default"]}
+    offered = {
+        "labels": list(LABELLERS),
+        "falls": ["default", "alert-on"],
+        "hazards": ["default"],
+        "incidents": ["default"],
+    }
     return offered.get(protocol, [method for method in METHODS if method not in SAMPLED_ONLY])
 
 
@@ -75,8 +84,8 @@ class Evaluation(Struct):
 
 
 def evaluate(recording: Recording, study: Study, progress: Progress = quietly) -> Evaluation:
-    if not recording.labels and study.protocol != "hazards":
-        raise InputError("evaluation needs labels: an activity column, or --labels FILE")
+    if not recording.labels and study.protocol not in ("hazards", "incidents"):
+        raise InputError(f"`{study.protocol}` needs labels: an activity column, or --labels FILE; `incidents` does not")
     offered, modality = methods_for(study.protocol), chosen_modality(recording, study.options)
     if unknown := [method for method in study.methods if method not in offered]:
         raise InputError(f"{study.protocol} has no method {unknown[0]!r}; choose from {', '.join(offered)}")

@@ -5,16 +5,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from clan_training.data.recording import Label
 from clan_training.fit.config import PaperConfig
 from clan_training.fit.train import TrainOptions
 
-Protocol = Literal["one-class", "multi-class", "stream", "open-set", "falls", "hazards", "labels"]
+Protocol = Literal[
+    "one-class", "multi-class", "stream", "families", "incidents", "open-set", "falls", "hazards", "labels"
+]
 Split = Literal["days", "people", "random"]
 
 _DRAWS: dict[Protocol, int] = {
     "one-class": 3,
     "multi-class": 5,
     "stream": 1,
+    "families": 1,
+    "incidents": 1,
     "open-set": 6,
     "falls": 3,
     "hazards": 12,
@@ -37,6 +42,7 @@ class Study:
     """For `labels`: the share of the training labels that is kept."""
     apart: str = ""
     """For `falls`: a pattern of names whose false alerts are also shown by themselves."""
+    incidents: Sequence[Label] = ()
 
     @property
     def seeds(self) -> range:

@@ -9,12 +9,19 @@ _HEADINGS = {
     "balanced_accuracy": "Balanced accuracy at 5% FPR",
     "fpr_at_95_tpr": "FPR at 95% TPR",
     "recall": "Recall at 1 false alert a day",
+    "incidents": "Incidents",
+    "incidents_untested": "Outside the test days",
+    "incidents_alerted": "Alerted",
+    "incidents_by_chance": "Expected by chance",
+    "other_alerts_per_day": "Other alerts a day",
     "planted": "Planted",
     "delay_minutes": "Median delay (min)",
     "delay_90": "90th percentile",
     "missed": "Missed after 24 h (%)",
     "alerts_per_week": "Alerts a week",
     "recall_calibrated": "Recall, calibrated",
+    "first_time_calibrated": "Alerted the first time",
+    "by_third_time_calibrated": "By the third",
     "false_per_day_calibrated": "False alerts a day, calibrated",
     "alerts_per_day": "Alerts a day, nothing held out",
     "accuracy": "Accuracy",
@@ -34,7 +41,7 @@ def _cell(row: Row, name: str) -> str:
     if name not in row.mean:
         return ""
     mean, digits = row.mean, 2 if "per_day" in name or "per_week" in name else 1
-    if "second" in name or name == "planted":
+    if "second" in name or name in ("planted", "incidents", "incidents_untested"):
         return f"{mean[name]:,.0f}"
     text = f"{mean[name]:.{digits}f}" + (f" ± {row.spread[name]:.{digits}f}" if name in row.spread else "")
     if name == "recall":

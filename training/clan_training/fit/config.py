@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from clan_model.bundle import Bundle, Design, Network, Selection
+from clan_model.bundle import Bundle, Design, Network, Recurrence, Selection
 from clan_model.core import Floats, InputError, Ints
 from clan_training.data.dataset import Dataset
 from clan_training.fit.confidence import Rehearsal
@@ -25,21 +25,25 @@ class DefaultConfig:
         "time_warp",
         "scale",
     )
-    """Negatives to choose from, the most instructive first."""
+    """Negatives for wearables and kits to choose from, the most instructive first."""
     negatives: int = 2
+    """How many are chosen. Ambient towers have three of their own, unless this is 0."""
     head_steps: int = 1_200
     bank_rows: int = 2_048
     sample: int = 30_000
     """The most windows that towers, head and bank draw from."""
     days: int = 120
     """This and the rest are for ambient sensors. The most home-days that the ceilings and the threshold are set on."""
-    tower_weights: tuple[float, float] = (0.5, 1.2)
-    """The spread of the time and frequency towers in the embedding, where the plain features' is 1."""
+    tower_weight: float = 0.35
+    """The spread of each tower's projection and of its features in the embedding. The plain features' is 1."""
     head_weight: float = 1.5
-    plain_weight: float = 1.0
-    clock_weight: float = 3.0
-    ceiling_weight: float = 0.4
+    plain_weight: float = 0.7
+    """Once for all sensors, and once more for those of the busiest room."""
+    clock_weight: float = 0.7
+    ceiling_weight: float = 0.2
     """Beside the bank's distance, once both are in units of their own rare values."""
+    recurrence: bool = True
+    """Whether a window counts for more when it has come back."""
 
 
 @dataclass(frozen=True)
@@ -95,3 +99,4 @@ class Fitted:
     """Of `held_out`, each scored without the bank rows and ceilings of its own day or person."""
     rehearse: Callable[[], Rehearsal] | None = None
     """Where there is a head: trains another without the validation windows, and answers those."""
+    recurrence: Recurrence | None = None

@@ -99,8 +99,10 @@ def fit(dataset: Dataset, options: TrainOptions, progress: Progress = quietly, h
     torch.manual_seed(options.seed)
     if not isinstance(options.config, DefaultConfig):
         return fit_paper(dataset, options.config, device, progress, hold_out)
-    fitter = fit_ambient if modality_of(dataset.layout).is_installed else fit_sampled
-    return fitter(dataset, validation_rows(dataset, options.seed), options.config, device, progress)
+    validation = validation_rows(dataset, options.seed)
+    if modality_of(dataset.layout).is_installed:
+        return fit_ambient(dataset, validation, options.config, options.alerts_per_day, device, progress)
+    return fit_sampled(dataset, validation, options.config, device, progress)
 
 
 def fit_labeller(
@@ -137,7 +139,14 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
     check_learnt(concerns, dataset.activities)
     if concerns and not isinstance(options.config, DefaultConfig) and options.labeller.name == "head":
         raise InputError("--alert-on needs activities to be named, and --preset paper names none without a --labeller")
-    fitted = fit(dataset, options, progress)
+    return bundled(fit(dataset, options, progress), dataset, recording, options, progress)
+
+
+def bundled(
+    fitted: Fitted, dataset: Dataset, recording: Recording, options: TrainOptions, progress: Progress = quietly
+) -> Trained:
+    """Adds to a fitted network its labeller, its concerns and its threshold."""
+    concerns, layout = concerns_named(recording, options.alert_on), dataset.layout
     labelling = fit_labeller(dataset, fitted, options, progress)
     judge = learn_impacts(dataset, recording, concerns, options.seed)
     learnt, rule, times = labelling.learnt, AlertRule(), recording.events.time_ms
@@ -152,6 +161,7 @@ def train_on(dataset: Dataset, recording: Recording, options: TrainOptions, prog
         impacts=judge.design if judge else None,
         alert_rule=rule,
         calibration=calibrate(fitted.held_out, fitted.scores, options.alerts_per_day, rule),
+        recurrence=fitted.recurrence,
         training=TrainingSummary(
             homes=tuple(dataset.homes),
             start=to_datetime(int(times[0])),

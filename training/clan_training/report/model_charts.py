@@ -5,7 +5,7 @@ import numpy as np
 import torch
 from sklearn.manifold import TSNE
 
-from clan_model.networks import DOMAINS, DefaultNetwork, PaperBranch, PaperNetwork, Shape, Tower, standardised
+from clan_model.networks import DOMAINS, PaperBranch, PaperNetwork, SampledNetwork, Shape, Tower, standardised
 from clan_model.windows import modality_of
 from clan_training.fit.threshold import candidate_thresholds, days_in, spans_at, timeline_of
 from clan_training.fit.train import Trained
@@ -58,13 +58,15 @@ def draw_bank(charts: Charts, trained: Trained) -> None:
 @torch.no_grad()
 def draw_attention(charts: Charts, trained: Trained) -> None:
     fitted, network = trained.fitted, trained.fitted.network
+    if not isinstance(network, PaperNetwork | SampledNetwork):
+        return  # The ambient towers have no attention.
     order = np.argsort(fitted.scores)
     chosen = {"A busy, ordinary window": order[len(order) * 19 // 20], "The most novel window": order[-1]}
     windows = torch.from_numpy(fitted.held_out.take(np.array(list(chosen.values()))).windows())
     windows = windows.to(next(network.parameters()).device)
     layout = trained.bundle.manifest.layout
     if not isinstance(network, PaperNetwork):
-        x = (network.split if isinstance(network, DefaultNetwork) else network.input_layer)(windows).steps
+        x = network.input_layer(windows).steps
         towers = dict(zip(DOMAINS, network.towers, strict=True))
     else:
         x = standardised(network.shape.fine(windows), network.mean, network.deviation)

@@ -9,8 +9,8 @@ from msgspec import Struct
 from torch import Tensor, nn
 
 from clan_model.events.layout import Layout
-from clan_model.networks.ambient import Verdict
 from clan_model.networks.inputs import input_for
+from clan_model.networks.verdict import Verdict
 
 _MOST_TOKENS = 16
 

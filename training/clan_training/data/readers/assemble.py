@@ -14,7 +14,7 @@ from clan_model.events import MAX_MAGNITUDE, SPEED, Block, Events, Names, Speedo
 from clan_model.windows import MAX_SILENCE_MS
 from clan_training.data.readers.cadence import cadence_of
 from clan_training.data.readers.elapsed import one_after_another
-from clan_training.data.readers.event_tables import read_label_table
+from clan_training.data.readers.event_tables import read_incident_table, read_label_table
 from clan_training.data.readers.formats import read_parts
 from clan_training.data.readers.roles import ROLES
 from clan_training.data.readers.source import Part, ReadOptions, Source
@@ -27,6 +27,12 @@ _NOT_DATA = re.compile(
     r"|\.(md|pdf|png|jpe?g|html)$|-(wal|shm|journal)$"
 )
 _STALE_AFTER_ROWS = 5
+
+
+def read_incidents(table: Path | pl.DataFrame, options: ReadOptions, homes: list[str], notes: list[str]) -> list[Label]:
+    """Adds to `notes` the rows that were left out."""
+    sheets = tables_in(_source(Source(Path(), replace(options, columns={}), notes), table), "time", "start")
+    return sorted({incident for sheet in sheets for incident in read_incident_table(sheet, homes)})
 
 
 def read_recording(inputs: Sequence[Path | pl.DataFrame], options: ReadOptions) -> Recording:

@@ -142,17 +142,35 @@ def _hints(rows: pl.DataFrame) -> dict[str, SensorHints]:
 
 
 def read_label_table(source: Source, homes: list[str]) -> list[Label]:
-    """Without a home column, the labels are those of the data's only home."""
     table = read_table(source, "start")
-    columns = {"home": pl.lit(homes[0])}
-    for role in ("start", "end", "activity", "home"):
-        if column := find_column(source, table.columns, role):
-            columns[role] = _moment(column, None) if role in ("start", "end") else pl.col(column)
-        elif role != "home":
-            raise missing_column(source, table, role)
-        elif len(homes) > 1:
-            raise source.error(f"needs a home column, because the data has {len(homes)} homes")
-    rows = _named(source, table.select("line", **columns), "activity")
+    found = {role: find_column(source, table.columns, role) for role in ("start", "end", "activity")}
+    if not (start := found["start"]) or not (end := found["end"]) or not (activity := found["activity"]):
+        raise missing_column(source, table, next(role for role, column in found.items() if not column))
+    return _labels(source, table, homes, _moment(start, None), _moment(end, None), pl.col(activity))
+
+
+def read_incident_table(source: Source, homes: list[str]) -> list[Label]:
+    """A time for each, perhaps as a date and a time of day, or a start and an end."""
+    table = read_table(source, "time", "start")
+    time = find_column(source, table.columns, "start") or find_column(source, table.columns, "time")
+    if not time:
+        raise missing_column(source, table, "time")
+    date = next((column for column in table.columns if column_key(column) == "date" and column != time), None)
+    start, end = _moment(time, date), find_column(source, table.columns, "end")
+    return _labels(source, table, homes, start, pl.coalesce(_moment(end or time, date), start), pl.lit("incident"))
+
+
+def _labels(
+    source: Source, table: pl.DataFrame, homes: list[str], start: pl.Expr, end: pl.Expr, activity: pl.Expr
+) -> list[Label]:
+    """Without a home column, they are those of the data's only home."""
+    home = find_column(source, table.columns, "home")
+    if not home and len(homes) > 1:
+        raise source.error(f"needs a home column, because the data has {len(homes)} homes")
+    rows = table.select(
+        "line", home=pl.col(home) if home else pl.lit(homes[0]), start=start, end=end, activity=activity
+    )
+    rows = _named(source, rows, "activity")
     rows = source.drop(rows, ~pl.col("home").is_in(homes).fill_null(False), "the data has no such home", "home")
     rows = read_times(source, read_times(source, rows, "start"), "end")
     rows = source.drop(rows, pl.col("end") < pl.col("start"), "the label ends before it starts", "activity")

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from clan_model.core import DAY_MS, AlertRule, InputError, local_ms, zone_named
+from clan_model.core import DAY_MS, AlertRule, Floats, InputError, local_ms, zone_named
 from clan_training.data.dataset import Dataset, sliding_windows
 from clan_training.data.recording import Recording
-from clan_training.evaluation.methods import METHODS
+from clan_training.evaluation.methods import METHODS, Scored
 from clan_training.evaluation.metrics import Truth, recall_figures
 from clan_training.evaluation.study import Study
 from clan_training.evaluation.trials import Measured, Plan, separation
@@ -46,15 +46,20 @@ def split_days(recording: Recording, options: TrainOptions, split: str) -> Train
     return TrainTest(sliding_windows(training, layout), everything.take(np.isin(everything.day, test_days)))
 
 
+def as_novelty(scored: Scored, options: TrainOptions) -> Floats:
+    """The test scores, where 1 is the threshold that training would set."""
+    assert scored.held_out is not None and scored.held_out_scores is not None
+    return (
+        scored.test / calibrate(scored.held_out, scored.held_out_scores, options.alerts_per_day, AlertRule()).threshold
+    )
+
+
 def measure_stream(
     method: str, recording: Recording, days: TrainTest, activity: str, options: TrainOptions
 ) -> Measured:
     rule, test = AlertRule(), days.test
     train = days.train.without(recording, [activity]).with_seen_activities()
-    scored = METHODS[method](train, test, options, True)
-    assert scored.held_out is not None and scored.held_out_scores is not None
-    threshold = calibrate(scored.held_out, scored.held_out_scores, options.alerts_per_day, rule).threshold
-    novelty = scored.test / threshold
+    novelty = as_novelty(METHODS[method](train, test, options, True), options)
     if activity == NOTHING:
         spans = spans_at(test, novelty, 1, rule)
         return Measured({"alerts_per_day": len(spans) / days_in(test)}, timeline_of(test, novelty, rule))
