@@ -56,10 +56,10 @@ def study(part: str, protocol: Protocol, sets: dict[str, list[str]], methods: Se
     record(part, rows)
 
 
-def families(part: str, are_chosen_on: bool, methods: Sequence[str]) -> None:
-    flats = [home for home in recording("casas_hh").events.home.names if (home in CHOSEN_ON) == are_chosen_on]
+def families(methods: Sequence[str]) -> None:
+    flats = [home for home in recording("casas_hh").events.home.names if home not in CHOSEN_ON]
     found = evaluate(of_homes(recording("casas_hh"), flats), Study("families", methods, resume=RUNS), show_progress)
-    record(part, rows_of("casas_hh", found.trials))
+    record("families", rows_of("casas_hh", found.trials))
 
 
 def paper_on_streams() -> None:
@@ -85,11 +85,10 @@ _ABLATIONS = ["default-no-recurrence", "default-no-habits", "default-only-towers
 _ON_EPISODES = ["default", "default-no-towers", "knn-rich", "oc-svm"]
 _PAPERS = ["paper", "paper-T", "paper-F", "paper-CON", "paper-CLS"]
 PARTS: dict[str, Callable[[], None]] = {
-    "families": partial(families, "families", False, [*_ON_STREAMS, "knn-rooms", *_ABLATIONS]),
-    "families-chosen-on": partial(families, "families_chosen_on", True, _ON_STREAMS[:3]),
+    "families": partial(families, [*_ON_STREAMS, "knn-rooms", *_ABLATIONS]),
     "stream": partial(study, "stream", "stream", HELD_OUT, _ON_STREAMS, 1),
     "one-class": partial(study, "one_class", "one-class", EPISODES, _ON_EPISODES, 1),
-    "multi-class": partial(study, "multi_class", "multi-class", EPISODES, _ON_EPISODES, 10),
+    "multi-class": partial(study, "multi_class", "multi-class", EPISODES, _ON_EPISODES, 6),
     "labels": partial(study, "home_labels", "labels", dict.fromkeys(HELD_OUT, ()), ["default", "extra-trees"], 3),
     "paper": partial(study, "paper", "multi-class", {"casas_adlmr": EPISODES["casas_adlmr"]}, _PAPERS, 1),
     "paper-streams": paper_on_streams,

@@ -11,7 +11,8 @@ import numpy as np
 import polars as pl
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.measuring import data, row
+from benchmarks.measuring import data
+from benchmarks.recorded import record
 from benchmarks.routine import routine
 from benchmarks.streaming import Streamed, of_homes, recording, stream, trained
 from benchmarks.teaching import falls, teaching
@@ -24,15 +25,11 @@ _WHOLE_DAY = 1_200
 
 @cache
 def unseen_homes() -> list[tuple[str, Streamed]]:
-    """Every `tihm` home, streamed through a model that never saw it. The first 16 share one, of the other 40."""
+    """The 16 `tihm` homes that chose no setting, streamed through a model of the other 40."""
     whole = recording("tihm")
     homes = np.random.default_rng(0).permutation(sorted(whole.events.home.names)).tolist()
-    streamed = []
-    for start in range(0, len(homes), _UNSEEN):
-        unseen = homes[start : start + _UNSEEN]
-        detector = trained(of_homes(whole, set(homes) - set(unseen)))
-        streamed += [(home, stream(detector, of_homes(whole, {home}).events)) for home in unseen]
-    return streamed
+    detector = trained(of_homes(whole, homes[_UNSEEN:]))
+    return [(home, stream(detector, of_homes(whole, {home}).events)) for home in homes[:_UNSEEN]]
 
 
 def day_novelty(streamed: Streamed, novelty: np.ndarray) -> dict[int, float]:
@@ -75,23 +72,16 @@ def _count_distances(home: str, days: Iterable[int]) -> list[float]:
 
 
 def homes() -> None:
-    streamed = unseen_homes()
-    row("homes", "with 28 days", "within twice the budget", "median a day", "least", "most")
-    for name, chosen in (("16 unseen, one model of 40", streamed[:_UNSEEN]), ("all 56, each unseen", streamed)):
-        rates = _rates(chosen)
-        row(name, len(rates), (rates <= 2).sum(), *(f"{each:.2f}" for each in np.quantile(rates, [0.5, 0, 1])))
-    agitated = agitated_days()
-    row("homes", "agitated days", "other days", "AUROC, the bundle's novelty", "the home's own", "baseline")
-    for name, chosen in (("the 16", streamed[:_UNSEEN]), ("all 56", streamed)):
-        truth, shared, own, baseline = [], [], [], []
-        for home, each in chosen:
-            days = day_novelty(each, each.shared)
-            truth += [(home, day) in agitated for day in days]
-            shared += days.values()
-            own += day_novelty(each, each.novelty).values()
-            baseline += _count_distances(home, days)
-        figures = (f"{100 * roc_auc_score(truth, scores):.1f}" for scores in (shared, own, baseline))
-        row(name, sum(truth), len(truth) - sum(truth), *figures)
+    record("unseen_homes", ({"alerts_per_day": rate} for rate in _rates(unseen_homes())))
+    agitated, truth, scores = agitated_days(), [], {"bundle": [], "home": [], "baseline": []}
+    for home, each in unseen_homes():
+        days = day_novelty(each, each.shared)
+        truth += [(home, day) in agitated for day in days]
+        scores["bundle"] += days.values()
+        scores["home"] += day_novelty(each, each.novelty).values()
+        scores["baseline"] += _count_distances(home, days)
+    figures = {name: 100 * roc_auc_score(truth, own) for name, own in scores.items()}
+    record("agitation", [{"agitated_days": sum(truth), "other_days": len(truth) - sum(truth), **figures}])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import argparse
 import numpy as np
 
 from benchmarks.measuring import row
+from benchmarks.recorded import record
 from benchmarks.streaming import of_homes, recording
 from clan_training.data.recording import Recording
 from clan_training.evaluation import Study, as_table, evaluate
@@ -32,9 +33,14 @@ if __name__ == "__main__":
     parser.add_argument("--chosen-on", action="store_true", help="take the homes that settings are chosen on")
     parser.add_argument("--draws", type=int, default=12, help="of each danger in each home")
     asked = parser.parse_args()
+    rows = []
     for name in ("casas_hh", "tihm"):
         homes = chosen_on(name) if asked.chosen_on else held_out(name)
         study = Study("hazards", draws=asked.draws, options=TrainOptions(device="cpu"))
+        found = evaluate(homes, study).rows
+        rows += [{"data": name, "danger": each.method, "kind": each.split, **each.mean} for each in found]
         row(name)
-        for line in as_table(evaluate(homes, study).rows):
+        for line in as_table(found):
             row(*line)
+    if not asked.chosen_on and asked.draws == parser.get_default("draws"):
+        record("hazards", rows)

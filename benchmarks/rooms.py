@@ -1,11 +1,12 @@
 """Repeats the "Flats never seen" section of docs/results.md.
 
-CLAN_DATA=FOLDER python -m benchmarks.rooms [plain] [labelled] [renamed]
+CLAN_DATA=FOLDER python -m benchmarks.rooms [activities] [renamed]
 """
 
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -14,6 +15,7 @@ from sklearn.metrics import f1_score
 
 import clan_training
 from benchmarks.measuring import row
+from benchmarks.recorded import record
 from benchmarks.streaming import of_homes, recording, stream, trained
 from clan_model.care import PLAIN_ACTIVITIES
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS, to_ms
@@ -64,9 +66,8 @@ def f1(minutes: Dataset, named: list[str | None]) -> np.ndarray:
     return 100 * f1_score(truth, [name or "" for name in named], labels=PLAIN_ACTIVITIES, average=None)
 
 
-def show(name: str, figures: list[np.ndarray], *more: object) -> None:
-    means = np.mean(figures, 0)
-    row(name, *(f"{each:.0f}" for each in means), f"{means.mean():.1f}", *more)
+def figures_of(flat: str, method: str, f1s: np.ndarray) -> dict[str, object]:
+    return {"flat": flat, "method": method, **dict(zip(PLAIN_ACTIVITIES, f1s.tolist(), strict=True))}
 
 
 def three_rules(flat: Recording, minutes: Dataset) -> list[str | None]:
@@ -87,38 +88,37 @@ def three_rules(flat: Recording, minutes: Dataset) -> list[str | None]:
     return named
 
 
-def plain() -> None:
-    row("flats", *PLAIN_ACTIVITIES, "mean F1", "novelty alerts a day", "sensor faults a week", "front door found")
-    for name, tested in (("the other six", others()), ("hh101 to hh105", sorted(FIRST_FIVE))):
-        learnt = of_homes(flats(), set(flats().events.home.names) - set(tested))
-        detector, ours, rules = trained(replace(learnt, labels=[])), [], []
-        for home in tested:
-            flat = of_homes(flats(), {home})
-            scored, minutes = clan_training.score(detector, flat), sliding_windows(flat, detector.layout)
-            days, minutes = len(minutes) / 1_440, minutes.take(minutes.activity >= 0)
-            named = {to_ms(result.end): result.activity for result in scored.results}
-            ours.append(f1(minutes, [named.get(end_ms) for end_ms in minutes.end_ms.tolist()]))
-            rules.append(f1(minutes, three_rules(flat, minutes)))
-            opened = Counter(alert.kind for alert in scored.alerts if alert.is_opening)
-            rates = f"{opened['novel_activity'] / days:.2f}", f"{7 * opened['sensor_fault'] / days:.2f}"
-            doors = [each.sensor for each in layout_for(flat, TrainOptions()).sensor_map if each.type == "exit"]
-            show(home, ours[-1:], *rates, ", ".join(doors))
-        show(name, ours)
-        show(f"{name}, three rules", rules)
+def plain() -> Iterator[dict[str, object]]:
+    detector = trained(replace(of_homes(flats(), FIRST_FIVE), labels=[]))
+    for home in others():
+        flat = of_homes(flats(), {home})
+        scored, minutes = clan_training.score(detector, flat), sliding_windows(flat, detector.layout)
+        days, minutes = len(minutes) / 1_440, minutes.take(minutes.activity >= 0)
+        named = {to_ms(result.end): result.activity for result in scored.results}
+        opened = Counter(alert.kind for alert in scored.alerts if alert.is_opening)
+        doors = [each.sensor for each in layout_for(flat, TrainOptions()).sensor_map if each.type == "exit"]
+        yield figures_of(home, "no labels", f1(minutes, [named.get(end_ms) for end_ms in minutes.end_ms.tolist()])) | {
+            "novel_per_day": opened["novel_activity"] / days,
+            "sensor_faults": opened["sensor_fault"],
+            "front_doors": " ".join(doors),
+        }
+        yield figures_of(home, "three rules", f1(minutes, three_rules(flat, minutes)))
 
 
-def labelled() -> None:
+def labelled() -> Iterator[dict[str, object]]:
     learnt, options = of_homes(flats(), FIRST_FIVE), TrainOptions(device="cpu")
-    layout = layout_for(learnt, options)
-    tests = [sliding_windows(of_homes(flats(), {home}), layout) for home in others()]
-    row("with labels, the other six", *PLAIN_ACTIVITIES, "mean F1")
+    training = sliding_windows(learnt, layout_for(learnt, options))
     for method in ("head", "extra-trees"):
-        training = sliding_windows(learnt, layout)
-        answer, figures = LABELLERS[method](training, options), []
-        for minutes in (test.take(test.activity >= 0) for test in tests):
+        answer = LABELLERS[method](training, options)
+        for home in others():
+            minutes = sliding_windows(of_homes(flats(), {home}), training.layout)
+            minutes = minutes.take(minutes.activity >= 0)
             named = [training.activities[at] for chunk in minutes.chunks() for at in answer(chunk).argmax(1).tolist()]
-            figures.append(f1(minutes, [*named]))
-        show(method, figures)
+            yield figures_of(home, method, f1(minutes, [*named]))
+
+
+def activities() -> None:
+    record("rooms", [*plain(), *labelled()])
 
 
 def renamed() -> None:
@@ -141,7 +141,7 @@ def renamed() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (plain, labelled, renamed)}
+    parts = {part.__name__: part for part in (activities, renamed)}
     for part in sys.argv[1:] or parts:
         print()
         parts[part]()

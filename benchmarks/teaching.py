@@ -1,12 +1,13 @@
 """What teaching a held-out activity removes, and what it costs the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
 
 from benchmarks.detection import HELD_OUT
 from benchmarks.measuring import row
+from benchmarks.recorded import record
 from benchmarks.streaming import of_homes, recording, trained
 from clan_model import Detector
 from clan_model.adaptation.exemplars import Exemplar
@@ -74,38 +75,38 @@ def teacher(episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> Call
     return lambda alert: (episode := episode_of(alert, episodes, allowance_ms)) and episode.activity
 
 
-def teach_pairs(name: str, first_day: int, last_day: int) -> np.ndarray:
-    """Each held-out activity is left out of training with the next, then taught, while the next must still alert.
-
-    Gives later alerts without and with teaching, and the other's episodes, caught without and with it.
-    """
+def teach_each(name: str, first_day: int, last_day: int) -> Iterator[dict[str, object]]:
+    """Each held-out activity is left out of training with the next, and then taught, while the next must still alert."""
     whole, held_out = recording(name), HELD_OUT[name]
     start_ms = int(whole.events.time_ms[0]) // DAY_MS * DAY_MS
     days = whole.between(None, start_ms + first_day * DAY_MS)
     test = whole.between(start_ms + first_day * DAY_MS, start_ms + last_day * DAY_MS)
-    counts = np.zeros(5, int)
-    for pair in zip(held_out, np.roll(held_out, 1).tolist(), strict=True):
-        detector, score = trained(days, *(each for each in pair if each in days.activities)), remembering()
+    for taught, other in zip(held_out, np.roll(held_out, -1).tolist(), strict=True):
+        detector, score = trained(days, *(each for each in (taught, other) if each in days.activities)), remembering()
         before = attended(detector, test.events, lambda _: None, score)
-        for taught, other in (pair, pair[::-1]):
-            own = [label for label in test.labels if label.activity == taught]
-            others = [e for e in test.labels if e.activity == other and e.end_ms - e.start_ms >= SHORTEST_EPISODE_MS]
-            if not (lessons := first_alerted(before, own)):
-                continue
-            after, done_ms = attended(detector, test.events, teacher(lessons), score), lessons[-1].end_ms + ALLOWANCE_MS
-            later = [
-                sum(to_ms(each.start) > done_ms and bool(episode_of(each, own)) for each in run)
-                for run in (before, after)
-            ]
-            caught = [len({episode_of(each, others) for each in run} - {None}) for run in (before, after)]
-            counts += [*later, len(others), *caught]
-    return counts
+        own = [label for label in test.labels if label.activity == taught]
+        others = [e for e in test.labels if e.activity == other and e.end_ms - e.start_ms >= SHORTEST_EPISODE_MS]
+        if not (lessons := first_alerted(before, own)):
+            continue
+        after = attended(detector, test.events, teacher(lessons), score)
+        later = [episode for episode in own if episode.start_ms > lessons[-1].end_ms + ALLOWANCE_MS]
+        yield {
+            "data": name,
+            "taught": taught,
+            "later_alerted": _alerted(before, later),
+            "later_alerted_after": _alerted(after, later),
+            "others": len(others),
+            "others_caught": _alerted(before, others),
+            "others_caught_after": _alerted(after, others),
+        }
+
+
+def _alerted(alerts: Sequence[Alert], episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> int:
+    return len({episode_of(alert, episodes, allowance_ms) for alert in alerts} - {None})
 
 
 def teaching() -> None:
-    row("data", "later alerts", "left after teaching", "other episodes", "caught", "caught after teaching")
-    for name in HELD_OUT:
-        row(name, *teach_pairs(name, 20, 30))
+    record("teaching", [each for name in HELD_OUT for each in teach_each(name, 20, 30)])
 
 
 def falls() -> None:
@@ -126,7 +127,7 @@ def falls() -> None:
             for label in fell
             if any(lesson.home == label.home and lesson.end_ms < label.start_ms for lesson in lessons)
         ]
-        caught = [len({episode_of(each, theirs, 3 * SECOND_MS) for each in run} - {None}) for run in (before, after)]
+        caught = [_alerted(run, theirs, 3 * SECOND_MS) for run in (before, after)]
         counts += [len(lessons), len(theirs), *caught]
     row("episodes taught", "falls of those people", "alerted", "alerted after teaching")
     row(*counts)
