@@ -76,7 +76,7 @@ def teacher(episodes: Sequence[Label], allowance_ms: int = ALLOWANCE_MS) -> Call
 
 
 def teach_each(name: str, first_day: int, last_day: int) -> Iterator[dict[str, object]]:
-    """Each held-out activity is left out of training with the next, and then taught, while the next must still alert."""
+    """Each held-out activity is left out of training with the next, then taught, while the next must still alert."""
     whole, held_out = recording(name), HELD_OUT[name]
     start_ms = int(whole.events.time_ms[0]) // DAY_MS * DAY_MS
     days = whole.between(None, start_ms + first_day * DAY_MS)
