@@ -149,6 +149,8 @@ def remembered(minutes):
 def test_one_long_episode_is_one_occasion():
     end_ms, window = START_MS + DAY_MS, np.ones(4, np.float32)
     assert remembered(range(0, 55, 5)).gain(window, 1, end_ms) == 0
+    assert len(remembered(range(0, 200, 5)).like(window, 1, end_ms)) == 1
+    assert not remembered(range(0, 200, 5)).like(window, 1, START_MS)
     assert remembered([0, 5, 300]).gain(window, 1, end_ms) > 1
     assert remembered([0, 5, 300]).gain(window, 1, end_ms + KEPT_MS) == 0
 

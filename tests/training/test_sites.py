@@ -68,6 +68,7 @@ def test_incidents_are_set_against_alerts_and_against_chance():
 @pytest.mark.parametrize(
     "text",
     [
+        "16 Jan 2025 03:10\n\n",
         "time\n2025-01-16 03:10\n",
         "Falls log\n\nDate;Time;What happened\n16/01/2025;03:10;Found on the floor\n;;\n",
         "HOME\tStart\tEnd\nflat-1\t2025-01-16T03:10:00Z\t\n",

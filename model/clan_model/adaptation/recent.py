@@ -4,7 +4,6 @@ A new activity is near its own earlier times and far from the bank. A false aler
 """
 
 import zlib
-from typing import NamedTuple
 
 import numpy as np
 from msgspec import field
@@ -20,8 +19,6 @@ MOST_ROWS = 448
 _APART_MS = HOUR_MS
 """Windows that are closer in time than this are one occasion."""
 _EVERY_MS = 4 * MINUTE_MS
-_EARLIER_TIMES = 2
-_MOST_SHOWN = 4
 _SOFTENING = 0.05
 """Added to both distances, so that their ratio means little where both are tiny."""
 _DIMENSIONS = 4
@@ -66,11 +63,6 @@ class Noted(Stored):
         return bool(self.sketches) and end_ms - self.sketches[0].end_ms >= _APART_MS
 
 
-class Occasion(NamedTuple):
-    row: int
-    distance: float
-
-
 class Recent(Stored):
     since_ms: int = 0
     """When the home began to remember."""
@@ -89,27 +81,29 @@ class Recent(Stored):
         self.ends_ms, self.sketches = ends_ms[kept], [sketches[row] for row in kept]
         noted.rows, noted.sketches = no_rows(), []
 
-    def _occasions(self, embedding: Floats, end_ms: int, most: int) -> list[Occasion]:
-        """The earlier ones that are most like this window, the nearest first."""
-        first, last = self.ends_ms.searchsorted((end_ms - KEPT_MS, end_ms - _APART_MS), "right").tolist()
-        if first == last:
-            return []
-        size, ends_ms, found = len(embedding), self.ends_ms[first:last], list[Occasion]()
-        gaps = distances(self.rows[first * size : last * size], embedding)
-        while len(found) < most and (gap := gaps.item(row := int(gaps.argmin()))) < np.inf:
-            found.append(Occasion(first + row, gap))
-            gaps[np.abs(ends_ms - ends_ms[row]) < _APART_MS] = np.inf
-        return found
+    def _gaps(self, embedding: Floats, time_ms: int) -> tuple[int, Floats]:
+        """The first row of the week that ended an hour before then, and the distance to each from there on."""
+        first, last = self.ends_ms.searchsorted((time_ms - KEPT_MS, time_ms - _APART_MS), "right").tolist()
+        return first, distances(self.rows[first * len(embedding) : last * len(embedding)], embedding)
 
     def gain(self, embedding: Floats, distance: float, end_ms: int) -> float:
         """How many times nearer the window is to two earlier occasions than to the bank, which is `distance` away."""
-        if len(found := self._occasions(embedding, end_ms, _EARLIER_TIMES)) < _EARLIER_TIMES:
+        first, gaps = self._gaps(embedding, end_ms)
+        if not len(gaps):
             return 0.0
+        nearest, ends_ms = int(gaps.argmin()), self.ends_ms[first : first + len(gaps)]
+        second = gaps.min(initial=np.inf, where=np.abs(ends_ms - ends_ms[nearest]) >= _APART_MS)
         filled = min(max((end_ms - self.since_ms) / KEPT_MS, _LEAST_FILLED), 1)
-        earlier: float = sum(each.distance for each in found) / len(found) + _SOFTENING
-        return float((distance + _SOFTENING) / earlier / filled ** (1 / _DIMENSIONS))
+        earlier = (gaps.item(nearest) + float(second)) / 2
+        return float((distance + _SOFTENING) / (earlier + _SOFTENING) / filled ** (1 / _DIMENSIONS))
 
-    def like(self, embedding: Floats, reach: float, end_ms: int) -> list[Sketch]:
-        """The earlier occasions within reach, oldest first."""
-        rows = sorted(each.row for each in self._occasions(embedding, end_ms, _MOST_SHOWN) if each.distance < reach)
+    def like(self, embedding: Floats, reach: float, start_ms: int) -> list[Sketch]:
+        """The nearest window of each occasion within reach, oldest first, before an episode that began then."""
+        first, gaps = self._gaps(embedding, start_ms)
+        near = np.flatnonzero(gaps < reach)
+        occasions = np.split(near, np.flatnonzero(np.diff(self.ends_ms[first + near]) >= _APART_MS) + 1)
+        rows = [first + int(own[gaps[own].argmin()]) for own in occasions if len(own)]
         return [Sketch(self.ends_ms.item(row), self.sketches[row]) for row in rows]
+
+    def has_passed(self, end_ms: int) -> bool:
+        return bool(len(self.ends_ms)) and end_ms <= self.ends_ms.item(-1)

@@ -105,8 +105,8 @@ class Window(Protocol):
     def closest_activity(self) -> str | None:
         """The result's activity, if that was learnt or taught. A plain one says only where the resident is."""
 
-    def earlier_times(self) -> list[int]:
-        """When the same thing happened in the last week, whether or not it alerted."""
+    def earlier_times(self, start_ms: int) -> list[int]:
+        """When the same thing happened in the week before an episode's start, whether or not it alerted."""
 
     def join_group(self, alert: str) -> tuple[str, int]:
         """Files the episode with those that are like it. Gives the group, and how many came before."""

@@ -17,6 +17,8 @@ from clan_model.core.stored import Stored
 from clan_model.core.times import LATEST_MS, MINUTE_MS, Span, to_ms
 
 URGENT_NOVELTY = 2.0
+LISTED_TIMES = 4
+"""Of the earlier ones of an activity that has come back."""
 _NAMED_SHARE = 0.15
 _KEPT_EPISODES = 8
 _TOLD_RECURRENCES = 2
@@ -54,8 +56,8 @@ def _history(home: HomeContext, recurrences: int, earlier_ms: list[int]) -> str:
     return f" This has now happened {recurrences + 1} times{times}."
 
 
-def _details(home: HomeContext, window: Window, result: Result, alert: str, when: str) -> dict[str, Any]:
-    (group, alerted_before), earlier = window.join_group(alert), window.earlier_times()
+def _details(home: HomeContext, window: Window, result: Result, alert: str, start_ms: int) -> dict[str, Any]:
+    (group, alerted_before), earlier = window.join_group(alert), window.earlier_times(start_ms)
     recurrences = max(alerted_before, len(earlier))
     # A fall is over in seconds, so its alert must stay listed until someone has seen it.
     is_urgent = window.first_time_share * result.novelty >= URGENT_NOVELTY or window.modality.shows_falls
@@ -66,7 +68,8 @@ def _details(home: HomeContext, window: Window, result: Result, alert: str, when
         "severity": "urgent" if is_urgent else "warning",
         "closest_activity": window.closest_activity,
         "sensors": result.sensors,
-        "summary": _summary(home, window, result, when) + _history(home, recurrences, earlier),
+        "summary": _summary(home, window, result, home.alerts.when(start_ms))
+        + _history(home, recurrences, earlier[-LISTED_TIMES:]),
         "group": group,
         "recurrences": recurrences,
     }
@@ -150,12 +153,12 @@ class NovelActivity(Rule):
         change, alert = tracker.unusual(end_ms, result.novelty), self._alert_of(home, sensor)
         if change == "open":
             name = alerts.name(self.kind, end_ms, sensor, result.revision)
-            details = _details(home, window, result, name, alerts.when(end_ms))
+            details = _details(home, window, result, name, end_ms)
             alert = self.open(home, end_ms, sensor=sensor, revision=result.revision, **details)
         elif not alert or alert.outcome:
             return
         elif change == "peak":
-            details = _details(home, window, result, alert.alert, alerts.when(to_ms(alert.start)))
+            details = _details(home, window, result, alert.alert, to_ms(alert.start))
             is_urgent = details["severity"] == "urgent"
             alert = alerts.escalate(alert, end_ms, **details) if is_urgent else alerts.describe(alert, **details)
         # A lesson is made of the evidence, and must hold as little as it can of another cause.

@@ -11,6 +11,7 @@ from clan_model.adaptation.exemplars import Evidence, Exemplar
 from clan_model.adaptation.groups import SAME_GROUP, join_group
 from clan_model.adaptation.recent import Sketch
 from clan_model.alerts.context import Activity, Sighting
+from clan_model.alerts.novel_activity import LISTED_TIMES
 from clan_model.care.presence import PLAIN_ACTIVITIES, Use
 from clan_model.core.arrays import Floats
 from clan_model.core.messages import Alert, Result
@@ -127,8 +128,8 @@ class Pipeline:
             if learner.growing and learner.grow_lesson(bank, detector, window, scores, row):
                 self._output.profiles.add(home.name)
 
-            is_fresh = stream.is_judged and not revision and end_ms > unseen_ms
-            is_remembered = is_fresh and scores.novelty.item(row) > remembers_from
+            is_unseen = stream.is_judged and end_ms > unseen_ms
+            is_remembered = is_unseen and scores.novelty.item(row) > remembers_from
             if is_remembered and learner.recall(bank, end_ms):
                 self._output.profiles.add(home.name)
 
@@ -168,8 +169,9 @@ class Pipeline:
                 if self._timeline:
                     home.today.ordinary = False
                 continue
-            if is_remembered and not lesson:
+            if is_remembered and not lesson and not (revision and bank.recent.has_passed(end_ms)):
                 learner.note(detector, window, scores.embedding[row], end_ms)
+            is_fresh = is_unseen and not revision
             if is_fresh and learner.learn(bank, detector, end_ms, score, lesson is not None, scores, row):
                 self._output.profiles.add(home.name)
 
@@ -267,12 +269,12 @@ class Pipeline:
         is_plain = self._detector.names_plain_activities and activity in PLAIN_ACTIVITIES
         return None if is_plain else activity
 
-    def _earlier(self) -> list[Sketch]:
+    def _earlier(self, start_ms: int) -> list[Sketch]:
         scores, row = self._scored.scores, self._row
-        return self._bank.recent.like(scores.embedding[row], SAME_GROUP * scores.distance.item(row), self.end_ms)
+        return self._bank.recent.like(scores.embedding[row], SAME_GROUP * scores.distance.item(row), start_ms)
 
-    def earlier_times(self) -> list[int]:
-        return [sketch.end_ms for sketch in self._earlier()]
+    def earlier_times(self, start_ms: int) -> list[int]:
+        return [sketch.end_ms for sketch in self._earlier(start_ms)]
 
     def join_group(self, alert: str) -> tuple[str, int]:
         self._output.profiles.add(self._home.name)
@@ -302,7 +304,7 @@ class Pipeline:
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
                 window_end_ms=self.end_ms,
-                earlier=self._earlier(),
+                earlier=self._earlier(to_ms(alert.start))[-LISTED_TIMES:],
             )
             self._output.evidence.append(peak)
         if is_kept:

@@ -7,6 +7,7 @@ import polars as pl
 
 from clan_model.events import MAX_NAME_LENGTH
 from clan_training.data.readers.elapsed import read_elapsed
+from clan_training.data.readers.headers import find_header
 from clan_training.data.readers.home_assistant import hints_in, is_history_export, without_statistics
 from clan_training.data.readers.infer_shape import shape_of
 from clan_training.data.readers.numbers import with_plain_numbers
@@ -150,8 +151,12 @@ def read_label_table(source: Source, homes: list[str]) -> list[Label]:
 
 
 def read_incident_table(source: Source, homes: list[str]) -> list[Label]:
-    """A time for each, perhaps as a date and a time of day, or a start and an end."""
-    table = read_table(source, "time", "start")
+    """A time for each, perhaps as a date and a time of day, or a start and an end. A bare list will do."""
+    if source.is_typed or find_header(source, "time", "start"):
+        table = read_table(source, "time", "start")
+    else:
+        lines = pl.DataFrame({"time": source.text.split("\n")}).with_row_index("line", 1)
+        table = lines.with_columns(pl.col("time").str.strip_chars()).filter(pl.col("time").str.contains(r"\d"))
     time = find_column(source, table.columns, "start") or find_column(source, table.columns, "time")
     if not time:
         raise missing_column(source, table, "time")
