@@ -17,7 +17,9 @@ import httpx
 import pytest
 import yaml
 
+from clan_service.inputs.decoding import encode_events
 from tests.conftest import need
+from tests.model.test_days import lived
 from tests.support.processes import CLAN, Process, environment, free_port, wait_for
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -130,8 +132,12 @@ def test_every_query_of_a_dashboard_returns_series(demo, name):
     assert len(queries) > 10
     oldest = httpx.get(f"{demo.url}/alerts", trust_env=False).json()["alerts"][-1]
     httpx.post(f"{demo.url}/alerts/{oldest['alert']}/acknowledge", trust_env=False).raise_for_status()
+    variables = VARIABLES
+    if name == "days":  # The demo's flats have had no whole night.
+        httpx.post(f"{demo.url}/events", content=encode_events(lived(3, home="daily")), trust_env=False, timeout=60)
+        variables = VARIABLES | {"$home": "daily"}
     for query in queries:
-        expression = re.sub(r"\$\w+", lambda match: VARIABLES[match[0]], query)
+        expression = re.sub(r"\$\w+", lambda match: variables[match[0]], query)
         wait_for(lambda expression=expression: demo.query(expression), expression)
 
 

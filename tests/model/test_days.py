@@ -118,7 +118,8 @@ def test_a_pet_in_the_night_wakes_nobody(detector):
 def test_stray_firings_and_lost_events_leave_a_simulated_flats_days_as_they_were_lived():
     """With no bundle. The first night began before the recording."""
     recording = simulate(START_MS, days=14, flats=1).recording
-    days = answers(Starter("UTC"), recording.events).days[2:]
+    first_day, *days = answers(Starter("UTC"), recording.events).days
+    assert (first_day.date, first_day.got_up) == (FIRST, None)
     for day in days:
         midnight_ms = clock(day.date, "00:00")
         near = [label for label in recording.labels if -6 <= (label.start_ms - midnight_ms) / HOUR_MS < 9]

@@ -53,7 +53,7 @@ class Diary(Stored, omit_defaults=True):
 
     def begin(self, time_ms: int) -> None:
         self.began = _minute(time_ms)
-        self.first_day = self._day_at(self.began)
+        self.first_day = self._day_at(time_ms // MINUTE_MS)
 
     def follow(self, timezone: str, outages: list[Span]) -> None:
         self.timezone = timezone
