@@ -4,6 +4,7 @@ import resource
 import signal
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
@@ -46,24 +47,34 @@ def children_seconds() -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
-def seconds_for(bodies: list[bytes], days: int) -> float:
-    """From ready to the last file's being sorted by home. With no bundle, ingest is at its quickest."""
-    with tempfile.TemporaryDirectory() as name:
-        folder, before = Path(name), children_seconds()
-        with Service([], folder, clock="event", train=False, archive_days=days) as service:
-            idle = cpu_seconds(service.ready(300).process.pid)
-            for body in bodies:
+def seconds_for(bodies: list[bytes]) -> tuple[float, float]:
+    """Without the archive, and with it until its files are sorted by home. With no bundle, ingest is at its quickest.
+
+    The two services take each request in turn, so that the machine's other work slows both alike.
+    """
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        folder, settings = Path(name), {"clock": "event", "train": False}
+        off, on = services = [
+            stack.enter_context(Service([], folder, state=folder / str(days), archive_days=days, **settings))
+            for days in (0, 90)
+        ]
+        idle = [cpu_seconds(service.ready(300).process.pid) for service in services]
+        for turn, body in enumerate(bodies):
+            for service in services[:: -1 if turn % 2 else 1]:
                 service.http.post("/events", content=body).raise_for_status()
-            service.stop(signal.SIGTERM)
-        began = time.process_time()
-        Archive(folder / "state/archive", days, 10**12).sort_by_home(2**42)
-        return children_seconds() - before - idle + time.process_time() - began
+        busy, whole = cpu_seconds(off.process.pid), []
+        for service in (off, on):
+            before = children_seconds()
+            service.stop(signal.SIGTERM)  # The last events are written as it stops.
+            whole.append(children_seconds() - before)
+        began, exit_s = time.process_time(), whole[0] - busy
+        Archive(folder / "90/archive", 90, 10**12).sort_by_home(2**42)
+        return busy - idle[0], whole[1] - exit_s - idle[1] + time.process_time() - began
 
 
 def cost(rows: list[Event], size: int) -> dict[str, float]:
     bodies = [encode_events(rows[start : start + size]) for start in range(0, len(rows), size)]
-    exit_s = median(seconds_for([], 0) for _ in range(REPEATS))
-    off, on = np.transpose([[seconds_for(bodies, days) - exit_s for days in (0, 90)] for _ in range(REPEATS)])
+    off, on = np.transpose([seconds_for(bodies) for _ in range(REPEATS)])
     shares = 1 - off / on
     rates = {"without": len(rows) / median(off), "with": len(rows) / median(on)}
     return rates | {"cost": median(shares), "least": shares.min(), "most": shares.max()}
