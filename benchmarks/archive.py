@@ -14,7 +14,7 @@ from benchmarks.measuring import REPEATS, cpu_seconds, row
 from benchmarks.recorded import record
 from benchmarks.speed.streams import STREAMS
 from benchmarks.streaming import recording
-from clan_model.core import DAY_MS, MINUTE_MS, group_rows
+from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, group_rows
 from clan_model.events import Event, Events
 from clan_service.inputs.decoding import encode_events
 from clan_service.storage.archive import Archive
@@ -85,6 +85,8 @@ def main() -> None:
     sources["simulated, with a heartbeat"] = with_heartbeats()
     measured = [{"data": name} | sizes(events) for name, events in sources.items()]
     tihm, dense = (STREAMS[name][1]() for name in ("`tihm` homes", "dense ambient"))
+    # Three times over, since the files are sorted by home only after four million events, or a day.
+    dense = [(home, name, at + lap * 2 * HOUR_MS, value) for lap in range(3) for home, name, at, value in dense]
     streams = {"`tihm`, 1,000 a request": (tihm, 1_000), "dense, 5,000 a request": (dense, 5_000)}
     streams["dense, one a request"] = dense[:2_000], 1
     costs = [{"stream": name} | cost(*sent) for name, sent in streams.items()]

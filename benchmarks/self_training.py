@@ -137,7 +137,7 @@ def live_through(
     first_ms = (int(whole.events.time_ms[0]) // DAY_MS + int(skipped or 0)) * DAY_MS
     whole = whole.between(first_ms, None)
     fortnight = without_cooking(whole).between(None, first_ms + DAYS * DAY_MS)
-    run: dict[str, object] = {"flat": flat, "back_end": "kafka" if is_on_kafka else "embedded"}
+    run: dict[str, object] = {"flat": flat, "back_end": "kafka" if is_on_kafka else "embedded", "crashes": crashes}
     with serving(command, is_on_kafka) as (workers, state):
         for day in range(DAYS):
             rows = fortnight.between(first_ms + day * DAY_MS, first_ms + (day + 1) * DAY_MS).events.tolist()

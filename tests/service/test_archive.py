@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from clan_model.core.times import DAY_MS, HOUR_MS, MINUTE_MS
 from clan_model.events import Events
-from clan_service.storage.archive import Archive, folder_name
+from clan_service.storage.archive import Archive, folder_name, tidied
 from clan_service.storage.staging import Page, as_events, as_table, find_events, find_states
 from clan_service.stream.records import Forget
 from tests.service.test_self_training import traces
@@ -54,6 +54,12 @@ def test_events_come_back_as_they_went_in_and_a_deleted_home_leaves_no_name(sent
         left, others = page.without({"a"}), [row for row in rows if row[0] != "a"]
         assert as_events(as_table([left])).tolist() == others
         assert set(left.sensors) == {row[1] for row in others} and "a" not in left.homes
+
+
+@given(st.lists(st.tuples(st.just("a"), st.sampled_from("xy"), st.integers(1, 4), st.sampled_from([None, "on", 1.0]))))
+def test_repeats_are_dropped_and_events_of_one_moment_keep_their_order(rows):
+    expected = sorted(dict.fromkeys(rows), key=lambda row: row[2])
+    assert as_events(tidied(as_table([Page.of(Events.of(rows))]))).tolist() == expected
 
 
 async def test_it_keeps_each_event_once_through_a_crash_and_no_coordinate_sample_or_wrong_date(service):

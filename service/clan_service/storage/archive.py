@@ -19,6 +19,7 @@ from math import inf
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 import structlog
 
@@ -50,7 +51,15 @@ def folder_name(home: str) -> str:
 
 def tidied(events: pl.DataFrame) -> pl.DataFrame:
     """In time order, with no repeats. Events with one time stamp stay in their order of arrival."""
-    return events.unique(keep="first", maintain_order=True).sort("time", maintain_order=True)
+    events = events.sort("time", maintain_order=True)
+    # Comparing whole rows costs more than writing them, and only rows with one time stamp can be repeats.
+    is_tied = np.diff(events["time"].to_physical().to_numpy()) == 0
+    if not is_tied.any():
+        return events
+    tied = np.flatnonzero(np.append(is_tied, False) | np.append(False, is_tied))
+    is_kept = np.ones(len(events), bool)
+    is_kept[tied] = events[tied].to_struct().is_first_distinct().to_numpy()
+    return events.filter(is_kept)
 
 
 def _day_of(file: Path) -> date:
@@ -121,7 +130,7 @@ class Archive:
             if day < to_datetime(now_ms).date() or len(parts) >= _MOST_PARTS:
                 for (home,), own in pl.concat(map(_read, parts)).partition_by("home", as_dict=True).items():
                     file = self.folder / folder_name(str(home)) / f"{day}.parquet"
-                    _write(file, tidied(pl.concat([_read(file), own])))
+                    _write(file, tidied(pl.concat([_read(file), own]) if file.exists() else own))
                 for file in parts:
                     file.unlink()
 
