@@ -59,7 +59,7 @@ def recognisers() -> Rows:
     for name in ("hapt", PHONES, "casas_month"):
         for share, ablations in ABLATIONS.items():
             if name == PHONES:
-                yield from on_phones_apart([*RECOGNISERS, "multiview", *ablations], share, half=0)
+                yield from on_phones_apart([*RECOGNISERS, "multiview"], share, half=0)
             else:
                 yield from by_protocol(name, [*RECOGNISERS, *ablations], share, draws=1)
 
