@@ -58,6 +58,13 @@ class ActionPage(Struct):
     next: Cursor
 
 
+class Earlier(Struct):
+    """A time that the same thing happened, whether or not it alerted."""
+
+    time: datetime
+    observed: Annotated[list[list[float]], Meta(description="The picture's channels x the ten minutes until then.")]
+
+
 class Picture(Struct):
     """An episode's most novel window, beside the known window that is most like it."""
 
@@ -67,6 +74,7 @@ class Picture(Struct):
     known: list[list[float | None]]
     known_activity: str | None
     end: Annotated[datetime | None, Meta(description="Of the last step. Null in a store of format 1.")]
+    earlier: list[Earlier]
 
 
 class AlertDetail(Struct):
@@ -210,7 +218,8 @@ async def describe_alert(store: Store, name: str) -> AlertDetail:
         for each in (peak.observed, peak.known or peak.observed)
     )
     end = to_datetime(peak.window_end_ms) if peak.window_end_ms else None
-    picture = Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity, end)
+    earlier = [Earlier(to_datetime(each.end_ms), each.steps.astype(float).round(4).tolist()) for each in peak.earlier]
+    picture = Picture(channels, peak.step_ms / SECOND_MS, observed, known, peak.known_activity, end, earlier)
     return AlertDetail(alert, picture, alike)
 
 
