@@ -1,6 +1,6 @@
 """A flat's first fortnight in a service that was given no bundle, and then its bundle beside those of `clan train`.
 
-    python -m benchmarks.self_training [--clan PATH] [--kafka] [--spoilt] [--crash] [FLAT...]
+    python -m benchmarks.self_training [--clan PATH] [--kafka] [--spoilt] [--crash] [--collapse] [FLAT...]
 
 Cooking is cut from the fortnight, so that the days after it hold a real activity that no bundle has seen.
 """
@@ -12,6 +12,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ import clan_training
 from benchmarks.measuring import data, row
 from benchmarks.recorded import record
 from clan_model import Detector
-from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime
+from clan_model.core import DAY_MS, HOUR_MS, MINUTE_MS, to_datetime, to_ms
 from clan_model.engine import TrainingHome
 from clan_model.events import Event, SensorTable
 from clan_service.storage.staging import as_events
@@ -37,7 +38,6 @@ FLATS = ("hh103", "hh103+28", "hh110", "hh114")
 """Those with days to test on after a fortnight. After a plus come the days to skip."""
 DAYS = 14
 SEEDS = (1, 2)
-_COLLAPSED = "collapsed-flat"
 _NOTICED_S = 6
 """The trainer has looked at the homes by then."""
 
@@ -84,15 +84,22 @@ def send(workers: list[Service], rows: list[Event], crashes: bool = False) -> No
             crash(workers)
 
 
-def minutes_to_alert(workers: list[Service], first_day: list[Event]) -> float:
-    """In a copy of the flat whose resident stops moving late in the morning, while its hub goes on."""
-    stop_ms = first_day[0][2] // DAY_MS * DAY_MS + 11 * HOUR_MS
-    rows: list[Event] = [(_COLLAPSED, *event[1:]) for event in first_day if event[2] < stop_ms]
-    fell_ms = rows[-1][2]
-    send(workers, rows + [(_COLLAPSED, "heartbeat", fell_ms + at * MINUTE_MS, None) for at in range(1, 12 * 60)])
-    alerts = workers[-1].http.get("/alerts", params={"home": _COLLAPSED, "state": "open"}).json()["alerts"]
-    starts = [np.datetime64(alert["start"][:-1], "ms").astype(int) for alert in alerts if alert["severity"] == "urgent"]
-    return round((min(starts) - fell_ms) / MINUTE_MS)
+def collapse(workers: list[Service], file: Path) -> dict[str, object]:
+    """The resident stops for good at their first day's last movement before noon that is well clear of a door's use."""
+    events = clan_training.read(file, home=file.stem).events.tolist()
+    noon_ms, doors_ms = events[0][2] // DAY_MS * DAY_MS + 12 * HOUR_MS, [e[2] for e in events if e[3] == "open"]
+    noon_ms += DAY_MS * (events[0][2] > noon_ms - 3 * HOUR_MS)
+    moves = (event for event in events[::-1] if event[2] < noon_ms and event[3] == "on")
+    _, sensor, fell_ms, _ = next(e for e in moves if all(abs(e[2] - at) > 5 * MINUTE_MS for at in doors_ms))
+    beats = [(file.stem, "heartbeat", fell_ms + at * MINUTE_MS, None) for at in range(1, 15 * 60)]
+    send(workers, [event for event in events if event[2] <= fell_ms] + beats)
+    alerts = workers[-1].http.get("/alerts", params={"home": file.stem, "state": "open"}).json()["alerts"]
+    starts = [to_ms(datetime.fromisoformat(alert["start"])) for alert in alerts if alert["severity"] == "urgent"]
+    return {
+        "flat": file.stem,
+        "sensor": sensor,
+        "minutes": round((min(starts) - fell_ms) / MINUTE_MS) if starts else None,
+    }
 
 
 def without_cooking(whole: Recording) -> Recording:
@@ -141,9 +148,6 @@ def live_through(
     with serving(command, is_on_kafka) as (workers, state):
         for day in range(DAYS):
             rows = fortnight.between(first_ms + day * DAY_MS, first_ms + (day + 1) * DAY_MS).events.tolist()
-            if not day:
-                run["collapse_minutes"] = minutes_to_alert(workers, rows)
-                workers[0].http.delete(f"/homes/{_COLLAPSED}").raise_for_status()
             if rows:
                 is_bad = is_spoilt and 8 <= day < DAYS - 2
                 send(workers, spoilt(rows, list(whole.events.sensor.names)) if is_bad else rows, crashes)
@@ -159,7 +163,7 @@ def live_through(
         exported = workers[-1].http.get(f"/homes/{home}/events", params={"format": "parquet"}).content
         run["lost_events"] = len({*fortnight.events.tolist()} - {*as_events(pl.read_parquet(exported)).tolist()})
         workers[0].http.delete(f"/homes/{home}").raise_for_status()
-        run["traces"] = len(traces(state, home) + traces(state, _COLLAPSED))
+        run["traces"] = len(traces(state, home))
     for seed in () if is_spoilt or is_on_kafka else SEEDS:
         bundles[f"seed {seed}"] = Detector(clan_training.train(fortnight, seed=seed).bundle, "cpu")
     return [run | {"bundle": name} | figures(each, whole, first_ms + DAYS * DAY_MS) for name, each in bundles.items()]
@@ -172,14 +176,19 @@ def main() -> None:
     parser.add_argument("--kafka", action="store_true", help="two workers, on the broker in CLAN_TEST_KAFKA")
     parser.add_argument("--spoilt", action="store_true", help="made-up firings from the ninth day to the twelfth")
     parser.add_argument("--crash", action="store_true", help="kill -9 during each training and change-over")
+    parser.add_argument("--collapse", action="store_true", help="only a collapse on each flat's first day")
     asked, rows = parser.parse_args(), []
-    for flat in asked.flats:
-        for found in live_through(
-            flat, [asked.clan] if asked.clan else list(CLAN), asked.kafka, asked.spoilt, asked.crash
-        ):
-            row(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in found.values()))
-            rows.append(found)
-    record("self_training" + "_kafka" * asked.kafka + "_spoilt" * asked.spoilt, rows)
+    command = [asked.clan] if asked.clan else list(CLAN)
+    if asked.collapse:
+        with serving(command, asked.kafka) as (workers, _):
+            rows = [collapse(workers, file) for file in sorted(data("casas_hh").glob("*.txt"))]
+    else:
+        for flat in asked.flats:
+            rows += live_through(flat, command, asked.kafka, asked.spoilt, asked.crash)
+    for found in rows:
+        row(*(f"{cell:.3g}" if isinstance(cell, float) else cell for cell in found.values()))
+    name = "first_day" if asked.collapse else "self_training"
+    record(name + "_kafka" * asked.kafka + "_spoilt" * asked.spoilt, rows)
 
 
 if __name__ == "__main__":
