@@ -12,7 +12,7 @@ const SHOWN_CHANNELS = 3;
 
 /** Each has a `time` and a `picture`, and an `alert` if it is known to have raised one. */
 export async function otherTimes(evidence, alike) {
-  if (evidence?.earlier?.length)
+  if (evidence?.earlier.length)
     return evidence.earlier.map(({ time, observed }) => ({ time, picture: { channels: evidence.channels, observed } }));
   const details = await Promise.all(alike.map(({ alert }) => getSeldom(path("alerts", alert))));
   return details
