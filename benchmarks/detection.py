@@ -81,7 +81,7 @@ def authors_split() -> None:
 
 
 _ON_STREAMS = ["default", "default-no-towers", "ceiling", "knn", "lof"]
-_ABLATIONS = ["default-no-recurrence", "default-no-habits", "default-only-towers"]
+_ABLATIONS = ["default-no-recurrence", "default-no-habits"]
 _ON_EPISODES = ["default", "default-no-towers", "knn-rich", "oc-svm"]
 _PAPERS = ["paper", "paper-T", "paper-F", "paper-CON", "paper-CLS"]
 PARTS: dict[str, Callable[[], None]] = {

@@ -11,7 +11,6 @@ _NAMES = {
     "default-no-towers": "Without its towers",
     "default-no-recurrence": "Without recurrence",
     "default-no-habits": "Without the hourly ceiling",
-    "default-only-towers": "Towers and recurrence alone",
     "ceiling": "The hourly ceiling alone",
     "knn": "kNN on sensors",
     "knn-rooms": "kNN on rooms",

@@ -155,6 +155,12 @@ def test_one_long_episode_is_one_occasion():
     assert remembered([0, 5, 300]).gain(window, 1, end_ms + KEPT_MS) == 0
 
 
+@pytest.mark.parametrize("hours", [3, 9, 30, 100])
+def test_a_lasting_change_is_no_activity_that_comes_back(hours):
+    recent = remembered(range(0, 60 * hours, 4))
+    assert recent.gain(np.ones(4, np.float32), 1, START_MS + hours * HOUR_MS) == 0
+
+
 @given(st.lists(st.integers(-600, 3_000), min_size=1, max_size=30), st.sampled_from([1, 20]))
 def test_the_memory_stays_ordered_and_bounded_whatever_the_clock_does(steps, repeats):
     recent = remembered(np.cumsum(np.repeat(steps, repeats) // repeats).tolist())

@@ -19,7 +19,10 @@ MOST_ROWS = 448
 _APART_MS = HOUR_MS
 """Windows that are closer in time than this are one occasion."""
 _EVERY_MS = 4 * MINUTE_MS
-_SOFTENING = 0.05
+_MOST_GAIN = 4.0
+_CROWDED = ((3 * HOUR_MS, 0.8), (DAY_MS, 0.4))
+"""Odd windows that fill this share of so long are no activity, but a lasting change, such as a dimmer left on."""
+_SOFTENING = 0.15
 """Added to both distances, so that their ratio means little where both are tiny."""
 _DIMENSIONS = 4
 """The distance to the nearest of n windows falls about as this root of n, so a younger memory is further by chance."""
@@ -63,6 +66,14 @@ class Noted(Stored):
         return bool(self.sketches) and end_ms - self.sketches[0].end_ms >= _APART_MS
 
 
+def _is_crowded(ends_ms: Ints, end_ms: int) -> bool:
+    """`ends_ms` leave out the last hour."""
+    return any(
+        (len(ends_ms) - ends_ms.searchsorted(end_ms - span_ms)) * _EVERY_MS >= share * (span_ms - _APART_MS)
+        for span_ms, share in _CROWDED
+    )
+
+
 class Recent(Stored):
     since_ms: int = 0
     """When the home began to remember."""
@@ -89,13 +100,14 @@ class Recent(Stored):
     def gain(self, embedding: Floats, distance: float, end_ms: int) -> float:
         """How many times nearer the window is to two earlier occasions than to the bank, which is `distance` away."""
         first, gaps = self._gaps(embedding, end_ms)
-        if not len(gaps):
+        ends_ms = self.ends_ms[first : first + len(gaps)]
+        if not len(gaps) or _is_crowded(ends_ms, end_ms):
             return 0.0
-        nearest, ends_ms = int(gaps.argmin()), self.ends_ms[first : first + len(gaps)]
+        nearest = int(gaps.argmin())
         second = gaps.min(initial=np.inf, where=np.abs(ends_ms - ends_ms[nearest]) >= _APART_MS)
         filled = min(max((end_ms - self.since_ms) / KEPT_MS, _LEAST_FILLED), 1)
         earlier = (gaps.item(nearest) + float(second)) / 2
-        return float((distance + _SOFTENING) / (earlier + _SOFTENING) / filled ** (1 / _DIMENSIONS))
+        return min(_MOST_GAIN, float((distance + _SOFTENING) / (earlier + _SOFTENING) / filled ** (1 / _DIMENSIONS)))
 
     def like(self, embedding: Floats, reach: float, start_ms: int) -> list[Sketch]:
         """The nearest window of each occasion within reach, oldest first, before an episode that began then."""

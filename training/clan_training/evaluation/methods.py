@@ -159,7 +159,7 @@ def _pyod(kind: str, known: Floats, test: Floats, seed: int) -> Floats:
 
 _DEFAULT = DefaultConfig()
 _NO_TOWERS = replace(_DEFAULT, tower_steps=0, negatives=0)
-_ONLY_TOWERS = replace(_DEFAULT, plain_weight=0, clock_weight=0, ceiling_weight=0)
+_SIMCLR = replace(_DEFAULT, negatives=0, plain_weight=0, clock_weight=0, ceiling_weight=0, recurrence=False)
 
 BASELINES: dict[str, Method] = {
     "knn": partial(baseline, knn, plain_features),
@@ -172,7 +172,7 @@ BASELINES: dict[str, Method] = {
     "isolation-forest": partial(baseline, _isolation_forest, plain_features),
     "deep-svdd": partial(baseline, partial(_pyod, "deep-svdd"), plain_features),
     "autoencoder": partial(baseline, partial(_pyod, "autoencoder"), plain_features),
-    "simclr": partial(unlabelled, partial(preset, replace(_ONLY_TOWERS, negatives=0, recurrence=False))),
+    "simclr": partial(unlabelled, partial(preset, _SIMCLR)),
 }
 METHODS: dict[str, Method] = {
     "default": partial(preset, _DEFAULT),
@@ -181,7 +181,6 @@ METHODS: dict[str, Method] = {
     "default-no-networks": partial(unlabelled, partial(preset, replace(_NO_TOWERS, head_steps=0))),
     "default-no-habits": partial(preset, replace(_DEFAULT, ceiling_weight=0)),
     "default-no-recurrence": partial(preset, replace(_DEFAULT, recurrence=False)),
-    "default-only-towers": partial(unlabelled, partial(preset, _ONLY_TOWERS)),
     "paper": partial(preset, PaperConfig()),
     **{f"paper-{part}": partial(preset, PaperConfig(ablation=part)) for part in ("T", "F", "CON", "CLS")},
     **BASELINES,
@@ -193,6 +192,5 @@ AMBIENT_ONLY = (
     "simclr",
     "default-no-habits",
     "default-no-recurrence",
-    "default-only-towers",
 )
 SAMPLED_ONLY = ("knn-textbook",)

@@ -12,10 +12,11 @@ from clan_training.data.dataset import Dataset
 from clan_training.fit.train import TrainOptions
 
 
-def served_alerts(bundle: Bundle, events: Events, options: TrainOptions) -> list[Alert]:
-    """The last message of each alert, in the order in which they opened."""
+def served_alerts(bundle: Bundle, events: Events, from_ms: int, options: TrainOptions) -> list[Alert]:
+    """The last message of each alert that opened after then. The earlier events give the sensors' states."""
     engine = Engine(ModelRegistry([Detector(bundle, options.device)], options.sensors), Timing())
-    return list({alert.alert: alert for output in engine.run(events, LATEST_MS) for alert in output.alerts}.values())
+    alerts = {alert.alert: alert for output in engine.run(events, LATEST_MS) for alert in output.alerts}
+    return [alert for alert in alerts.values() if to_ms(alert.start) > from_ms]
 
 
 def novel_spans(alerts: list[Alert], test: Dataset) -> Ints:

@@ -52,5 +52,5 @@ def fit_recurrence(held_out: Dataset, stream: Stream, alerts_per_day: float) -> 
 
     least_score = float(np.quantile(stream.scores, 1 - _REMEMBERED_SHARE))
     gains, highest = stream.gains(least_score), threshold(stream.scores, _FIRST_TIME_SHARE)
-    weight = next((each for each in _WEIGHTS if threshold(stream.raised(gains, each), 1) <= highest), _WEIGHTS[-1])
+    weight = next((each for each in _WEIGHTS if threshold(stream.raised(gains, each), 1) <= highest), 0.0)
     return Recurrence(least_score, weight), stream.raised(gains, weight)

@@ -66,7 +66,7 @@ def measure_family(method: str, flat: Recording, days: TrainTest, family: str, o
     if scored.fitted:
         tested_ms = int(days.train.end_ms[-1])
         bundle = bundled(scored.fitted, train, replace(flat.between(None, tested_ms), labels=[]), options).bundle
-        served = novel_spans(served_alerts(bundle, flat.between(tested_ms, None).events, options), days.test)
+        served = novel_spans(served_alerts(bundle, flat.events, tested_ms, options), days.test)
     return recall_figures(_truth(flat, days, family), as_novelty(scored, options), AlertRule(), served)
 
 

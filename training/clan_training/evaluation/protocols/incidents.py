@@ -50,8 +50,8 @@ def measure_incidents(recording: Recording, incidents: list[Label], options: Tra
     around = [each._replace(start_ms=each.start_ms - _EARLY_MS, end_ms=each.end_ms + _LATE_MS) for each in incidents]
     training = replace(recording, labels=around).between(None, tested_ms)
     bundle = train_bundle(training, replace(options, exclude=tuple(training.activities))).bundle
-    alerts = served_alerts(bundle, events, options)
-    alerts = [each for each in alerts if to_ms(each.start) >= tested_ms and each.kind not in _ABOUT_THE_SYSTEM]
+    alerts = served_alerts(bundle, events, tested_ms, options)
+    alerts = [each for each in alerts if each.kind not in _ABOUT_THE_SYSTEM]
     answers = [_answers(alerts, incident) for incident in tested]
     delays = [max(0, int(delay[in_time].min())) / MINUTE_MS for delay, in_time in answers if in_time.any()]
     others = len(alerts) - int(np.any([in_time for _, in_time in answers], 0).sum())
