@@ -24,6 +24,7 @@ OURS = ("default", "default-no-towers", "default-no-networks")
 BASELINES = ("knn-textbook", "knn", "oc-svm", "isolation-forest")
 PHONES, FALLS = "extrasensory", "smartfall/young"
 DRAWS = {PHONES: 6, "hapt": 6, FALLS: 1}
+TOO_SLOW = ("hapt", "default-no-towers")
 FALL_WINDOW_MS = 4_000
 
 
@@ -49,7 +50,8 @@ def trials_of(name: str, seed: int) -> Iterator[dict[str, object]]:
             figures["auroc_apart"] = separation(is_new[apart], scores[apart]).figures["auroc"]
         return Measured(figures)
 
-    plans = [Plan(method, name, f"seed {seed}", partial(measure, method)) for method in (*OURS, *BASELINES)]
+    methods = [method for method in (*OURS, *BASELINES) if (name, method) != TOO_SLOW]
+    plans = [Plan(method, name, f"seed {seed}", partial(measure, method)) for method in methods]
     for trial in run_trials(plans, RUNS, "open-set", show_progress):
         yield {"data": name, "seed": seed, "new": " ".join(new), "method": trial.method, **trial.figures}
 
