@@ -1,4 +1,5 @@
 # For CUDA: --build-arg TORCH_INDEX=https://pypi.org/simple, whose torch brings its own CUDA libraries.
+# BASE may be any Debian-like image with Python 3.11 to 3.14.
 ARG BASE=docker.io/library/python:3.11-slim-bookworm
 
 FROM ${BASE} AS build

@@ -1,4 +1,15 @@
-# Opens Kafka to hubs on other machines: port 9094, TLS and a password. See docs/guides/deploy.md for the certificate.
+# Opens Kafka to hubs on other machines. It needs a certificate that they trust, for the name by which they reach this one:
+#
+#   deploy/make-secrets
+#   openssl pkcs12 -export -in fullchain.pem -inkey privkey.pem \
+#     -out deploy/secrets/kafka.p12 -passout file:deploy/secrets/kafka.p12.password
+#   chmod 644 deploy/secrets/kafka.p12
+#   export KAFKA_HOST=clan.example.org
+#   docker compose -f docker-compose.yml -f deploy/compose.facility.yml -f deploy/compose.hubs.yml up --build -d
+#
+# A hub connects to port 9094 with SASL_SSL and PLAIN, as `hub`, with the password in deploy/secrets/kafka-hub.password.
+# Home Assistant takes these as `security_protocol`, `username` and `password`. A hub may write to `clan.events` and to
+# topics that start with `ha.`. All hubs share that account, so each can write any home's events.
 services:
   kafka:
     env_file: deploy/secrets/kafka-hubs.env

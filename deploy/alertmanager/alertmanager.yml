@@ -1,4 +1,12 @@
-# Names under .invalid never resolve, so nothing is delivered until you put your own in their place.
+# Names under .invalid never resolve, so nothing is delivered until you set this up:
+#
+# 1. Replace each .invalid address, and copy the routes of the ward East for each of yours.
+# 2. Put the mail password in deploy/secrets/smtp.password.
+# 3. Set `console` in deploy/prometheus/prometheus.yml to the address that carers open.
+# 4. See who would be told of an urgent alert:
+#      amtool config routes test --config.file deploy/alertmanager/alertmanager.yml audience=carers severity=urgent ward=East
+#
+# Carers hear up to 20 seconds later this way than by the service's own notifications.
 global:
   smtp_smarthost: smtp.invalid:587
   smtp_from: clan@facility.invalid

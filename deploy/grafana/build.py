@@ -1,6 +1,7 @@
 """Writes the dashboards: python deploy/grafana/build.py [FOLDER]
 
 Every worker reports every home, so care queries take the maximum across workers. Operations queries add them up.
+The 30 days of "CLAN days" need more than Prometheus's default retention.
 """
 
 import sys

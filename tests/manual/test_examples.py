@@ -1,9 +1,9 @@
 """Runs the README's and the manual's fenced examples. `<!-- not run: REASON -->` on the line above one leaves it out.
 
-Each page's shell blocks run in order, in a folder with `events.csv`, `labels.csv`, `recording.zip` and
-the bundle `home`. `clan serve` runs in the background, and takes the place of `127.0.0.1:8000`. A command that needs
-more than that (a placeholder in capitals, a broker, or the minutes of `evaluate` and `demo`) is not run: it has its
-options, or its target, checked.
+Each page's shell blocks run in order, in a folder with the manual's `examples`. `clan serve` runs in the background, and
+takes the place of `127.0.0.1:8000`. A command that needs more than that (a placeholder in capitals, a broker, or the
+minutes of `evaluate` and `demo`) is not run: it has its options, or its target, checked. Python blocks run beside
+`events.csv` and the bundle `home`.
 
 A `text` block is the output of the example before it. It may leave text out with `…`, and be wrapped anywhere.
 """
@@ -31,6 +31,7 @@ import typer.main
 import yaml
 
 from clan_cli.main import app
+from clan_model.alerts.rules import RULES
 from clan_model.core.messages import Alert, Result
 from clan_model.core.times import to_datetime
 from clan_model.events import SensorTable
@@ -39,7 +40,6 @@ from clan_service.inputs.decoding import decode_events
 from clan_training.data.readers import ReadOptions, read_recording
 from clan_training.simulation.flats import simulate
 from tests.support import asyncapi
-from tests.support.exports import phone_readings, write_phone_zip
 from tests.support.homes import START_MS
 from tests.support.processes import Service, environment
 
@@ -52,8 +52,7 @@ FENCE = re.compile(
     r"^(?P<skip><!-- not run: [^\n]+ -->\n+)?```(?P<language>\w*)\n(?P<text>.*?)^```$", re.MULTILINE | re.DOTALL
 )
 PLACEHOLDER = re.compile(r"(?<![\w=])(?:[A-Z]{3,}\b(?![=_])|\$CLAN_)|=[A-Z]{3,}\b")
-# What follows from a network's weights, which differ between processors: scores, hashes, blame and calibration.
-UNSTABLE = re.compile(r'(?<="novelty":)[\d.]+|\b[0-9a-f]{12,}\b|(?<=than usual at )[^"]+|(?<=days raise )\d+')
+FOLLOWED_WHOLE = ("docs/start.md", "docs/guides/train.md")
 
 
 class Example(NamedTuple):
@@ -73,7 +72,7 @@ def examples(language):
 
 def assert_shows(example, printed):
     def squeezed(text):
-        return "".join(UNSTABLE.sub("#", text).split())
+        return "".join(text.split())
 
     rest = squeezed(printed)
     for piece in filter(None, squeezed(example.output).split("…")):
@@ -103,7 +102,7 @@ def runs_here(words, program):
     if program[0] == "clan":
         text = shlex.join(words)
         return program[1] not in ("demo", "evaluate") and "kafka" not in text and not PLACEHOLDER.search(text)
-    return program[0] in ("curl", "export", "head") or shlex.join(program).startswith("python docs/examples/")
+    return program[0] == "curl" or shlex.join(program).startswith("python docs/examples/")
 
 
 def check_options(words):
@@ -116,15 +115,11 @@ def check_options(words):
 
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory, bundle):
-    folder, recording = tmp_path_factory.mktemp("samples"), simulate(START_MS, days=3, flats=1).recording
+    folder, recording = tmp_path_factory.mktemp("samples"), simulate(START_MS, days=1, flats=1).recording
     events = [
         (to_datetime(time), home, sensor, str(value or "")) for home, sensor, time, value in recording.events.tolist()
     ]
-    labels = [(to_datetime(label.start_ms), to_datetime(label.end_ms), label.activity) for label in recording.labels]
     pl.DataFrame(events, ["time", "home", "sensor", "value"], orient="row").write_csv(folder / "events.csv")
-    pl.DataFrame(labels, ["start", "end", "activity"], orient="row").write_csv(folder / "labels.csv")
-    shutil.copytree(ROOT / "docs/examples", folder / "docs/examples")
-    write_phone_zip(folder / "recording.zip", phone_readings(START_MS, 120))
     shutil.copytree(bundle, folder / "home")
     return folder
 
@@ -166,13 +161,26 @@ class Terminal(ExitStack):
 
 
 @pytest.mark.parametrize("page", sorted({example.page for example in examples("sh")}))
-def test_a_pages_commands_run_and_print_what_it_shows(page, samples, tmp_path):
-    with Terminal(shutil.copytree(samples, tmp_path / "work")) as terminal:
+def test_a_pages_commands_run_and_print_what_it_shows(page, tmp_path):
+    shutil.copytree(ROOT / "docs/examples", tmp_path / "docs/examples")
+    with Terminal(tmp_path) as terminal:
         for example in [example for example in examples("sh") if example.page == page]:
             printed = [terminal.run(text, words) for text, words in commands(example)]
-            assert None not in printed or page != "docs/walkthrough.md", example.text
+            assert None not in printed or page not in FOLLOWED_WHOLE, example.text
             if None not in printed:
                 assert_shows(example, "".join(printed))
+
+
+def settings_in(text):
+    return {name.lower() for name in re.findall(r"`CLAN_(\w+)", text)}
+
+
+def test_every_setting_is_in_the_reference():
+    assert settings_in(PAGES["docs/reference/settings.md"]) == {*Settings.model_fields, "bundles"}
+
+
+def test_every_kind_of_alert_is_in_the_reference():
+    assert set(RULES) <= set(re.findall(r"^\| `(\w+)` \|", PAGES["docs/reference/rules.md"], re.MULTILINE))
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -180,8 +188,7 @@ def test_commands_settings_and_files_in_the_text_exist(page):
     prose = FENCE.sub("", PAGES[page])
     for command in re.findall(r"`(clan [a-z][^`]*)`", prose):
         check_options(command.split())
-    for row in re.findall(r"^\| (`CLAN_.*?) \|", prose, re.MULTILINE):
-        assert {name.lower() for name in re.findall(r"CLAN_(\w+)", row)} <= {*Settings.model_fields, "bundles"}
+    assert settings_in(prose) <= {*Settings.model_fields, "bundles", "token", "data", "test_kafka"}
     for path in re.findall(r"`(clan_\w+/[\w/.]*)`", prose):
         assert any(ROOT.glob(f"*/{path}")), path
 
