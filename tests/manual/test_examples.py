@@ -1,8 +1,8 @@
 """Runs the README's and the manual's fenced examples. `<!-- not run: REASON -->` on the line above one leaves it out.
 
-Each page's shell blocks run in order, in a folder with the manual's `examples`. `clan serve` runs in the background, and
-takes the place of `127.0.0.1:8000`. A command that needs more than that (a placeholder in capitals, a broker, or the
-minutes of `evaluate` and `demo`) is not run: it has its options, or its target, checked. Python blocks run beside
+Each page's shell blocks run in order, in a folder with the manual's `examples`. `clan serve` runs in the background,
+and takes the place of `127.0.0.1:8000`. A command that needs more than that (a placeholder in capitals, a broker, or
+the minutes of `evaluate` and `demo`) is not run: it has its options, or its target, checked. Python blocks run beside
 `events.csv` and the bundle `home`.
 
 A `text` block is the output of the example before it. It may leave text out with `…`, and be wrapped anywhere.
@@ -32,11 +32,13 @@ import yaml
 
 from clan_cli.main import app
 from clan_model.alerts.rules import RULES
-from clan_model.core.messages import Alert, Result
+from clan_model.care.carer_rules import read_rules
+from clan_model.core.messages import Result
 from clan_model.core.times import to_datetime
 from clan_model.events import SensorTable
 from clan_service.core.settings import Settings
 from clan_service.inputs.decoding import decode_events
+from clan_service.outputs.notifications.contacts import read_contacts
 from clan_training.data.readers import ReadOptions, read_recording
 from clan_training.simulation.flats import simulate
 from tests.support import asyncapi
@@ -125,7 +127,7 @@ def samples(tmp_path_factory, bundle):
 
 
 class Terminal(ExitStack):
-    """Runs a page's commands in one folder, with the service that the page last started."""
+    """Runs a page's commands in one folder, with the service that the page started."""
 
     def __init__(self, folder):
         super().__init__()
@@ -145,9 +147,7 @@ class Terminal(ExitStack):
         return None
 
     def _serve(self, words):
-        arguments = [self.folder / word if (self.folder / word).exists() else word for word in words]
-        self.close()
-        self.url = self.enter_context(Service(arguments, self.folder)).ready().url
+        self.url = self.enter_context(Service(words, self.folder)).ready().url
         return ""
 
     def _shell(self, text):
@@ -221,13 +221,18 @@ def test_a_table_is_read_with_no_row_left_out(example, samples, tmp_path):
 
 
 @each("json")
-def test_a_message_fits_its_struct(example):
+def test_json_is_read_as_what_its_page_says(example, tmp_path):
     message = json.loads(example.text)
-    if "sensor" in message and "time" in message and "cause" not in message:
+    if example.page == "docs/guides/carers-rules.md":
+        assert len(read_rules(message)) == len(message)
+    elif example.page == "docs/guides/notifications.md":
+        (contacts := tmp_path / "contacts.json").write_text(example.text)
+        assert len(read_contacts(Settings(contacts=contacts))) == len(message)
+    elif "sensor" in message:
         events, rejections = decode_events(example.text.encode(), lambda *_: ZoneInfo("UTC"), START_MS, example.page)
         assert (len(events), rejections) == (1, [])
-    elif kind := Alert if "alert" in message else Result if "is_novel" in message else None:
-        assert message.keys() <= set(msgspec.convert(message, kind).__struct_fields__)
+    else:
+        assert message.keys() <= set(msgspec.convert(message, Result).__struct_fields__)
 
 
 @each("python")

@@ -1,6 +1,7 @@
 """`alarm`: a detector or a call button goes off, the air is dangerous, or a hob or a tap is left running.
 
 It reads events as they arrive, so it needs no model and waits for no window. No silence or lesson touches it.
+Its limits were chosen, not measured in homes.
 """
 
 from typing import ClassVar, NamedTuple

@@ -44,6 +44,7 @@ _LONGEST_QUIET_MS: dict[Room | None, int] = {
 _WORKED_BY_HAND = ("exit", "door", "bed", "seat")
 
 _SURE, _LIKELY, _DOUBTFUL = 0.9, 0.7, 0.5
+"""Ranks, and not measured chances."""
 
 
 class Use(Struct, gc=False):

@@ -42,12 +42,17 @@ class Result(Struct, frozen=True, gc=False):
     start: datetime | None
     end: datetime | None
     activity: Annotated[str | None, Meta(description="The closest known activity; without labels, a plain one.")]
-    confidence: float | None
+    confidence: Annotated[
+        float | None,
+        Meta(description="A calibrated probability; for a taught activity a likeness, and for a plain one a rank."),
+    ]
     novelty: Annotated[float, Meta(description="Higher is newer, and 1.0 is the threshold.")]
     is_novel: bool
     sensors: tuple[SensorShare, ...]
     revision: Annotated[int, Meta(description="Above 0 when delayed events reopened this window.")] = 0
-    ongoing: Annotated[str | UnsetType | None, Meta(description="On a stream: `activity`, smoothed.")] = UNSET
+    ongoing: Annotated[
+        str | UnsetType | None, Meta(description="On a stream: `activity`, smoothed so that no one window changes it.")
+    ] = UNSET
     ongoing_since: datetime | UnsetType | None = UNSET
     unknown_sensors: Annotated[
         tuple[str, ...] | UnsetType, Meta(description="From `/score`: sensors whose events were passed over.")
@@ -67,11 +72,13 @@ class Alert(Struct, frozen=True, kw_only=True):
     kind: Annotated[str, Meta(description="The rule that raised it. New releases add kinds.")]
     state: AlertState
     severity: Severity
-    start: datetime
-    end: datetime | None = None
+    start: Annotated[datetime, Meta(description="For a novel episode, the end of its first unusual window.")]
+    end: Annotated[datetime | None, Meta(description="Null while it goes on.")] = None
     time: Annotated[datetime, Meta(description="The event time of this state. Each of an episode's is later.")]
     novelty: Annotated[float | None, Meta(description="A novel episode's highest novelty so far.")] = None
-    closest_activity: str | None = None
+    closest_activity: Annotated[
+        str | None, Meta(description="Of its most novel window so far, or the activity of concern.")
+    ] = None
     sensors: tuple[SensorShare, ...] = ()
     sensor: Annotated[str | None, Meta(description="The one that it is about, if it is about one.")] = None
     room: Annotated[str | None, Meta(description="Where it is, if that is known.")] = None
@@ -80,11 +87,15 @@ class Alert(Struct, frozen=True, kw_only=True):
     timezone: Annotated[str | None, Meta(description="That of the times in `summary`.")] = None
     delayed: Annotated[bool, Meta(description="Found in events that arrived after their time.")] = False
     group: Annotated[str | None, Meta(description="Shared by novel episodes that are alike.")] = None
-    recurrences: Annotated[int, Meta(description="How many episodes of the group came before.")] = 0
+    recurrences: Annotated[int, Meta(description="How many times it came before, alerted or not.")] = 0
     escalated_at: Annotated[datetime | None, Meta(description="When it rose to urgent, and asked again.")] = None
-    acknowledged_by: str | None = None
-    acknowledged_at: datetime | None = None
-    outcome: Literal["dismissed", "taught"] | None = None
+    acknowledged_by: Annotated[str | None, Meta(description="The token's name.")] = None
+    acknowledged_at: Annotated[
+        datetime | None, Meta(description="By the wall clock. An undo or a rise to urgent clears it.")
+    ] = None
+    outcome: Annotated[
+        Literal["dismissed", "taught"] | None, Meta(description="Setting one sends a `resolved` message.")
+    ] = None
     taught_as: str | None = None
     note: Annotated[str | None, Meta(description="What a carer last wrote when answering it.")] = None
     actions: Annotated[tuple[str, ...], Meta(description="Carers' answers that can be undone, oldest first.")] = ()
@@ -104,7 +115,11 @@ class Alert(Struct, frozen=True, kw_only=True):
 
 
 class DayRow(Struct, frozen=True, kw_only=True):
-    """One local day of a resident's. A night belongs to the date on which it ends. Null is what cannot be told."""
+    """One local day of a resident's. A night belongs to the date on which it ends.
+
+    Null is what cannot be told: a measure with no working sensor, a count of none in a day with an hour unheard, or a
+    night that was partly unheard or spent outside the bedroom. Visitors add to the counts, and lying still is sleep.
+    """
 
     home: str
     date: date
@@ -112,14 +127,16 @@ class DayRow(Struct, frozen=True, kw_only=True):
     got_up: datetime | None = None
     sleep_minutes: Annotated[int | None, Meta(description="Between those two, less the time up in the night.")] = None
     night_bathroom_visits: int | None = None
-    bathroom_visits: int | None = None
-    kitchen_visits: int | None = None
-    outings: int | None = None
+    bathroom_visits: Annotated[int | None, Meta(description="Counted again after ten minutes with no sign.")] = None
+    kitchen_visits: Annotated[int | None, Meta(description="Counted in the same way.")] = None
+    outings: Annotated[
+        int | None, Meta(description="Quiets of five minutes or more with an exit at each end, by when they began.")
+    ] = None
     minutes_out: int | None = None
     active_minutes: Annotated[int | None, Meta(description="Those with a sign of life, out of bed.")] = None
     covered_minutes: Annotated[int, Meta(description="Those in which the home could be heard.")]
     timezone: str
-    is_complete: Annotated[bool, Meta(description="Otherwise the day goes on, and its counts are so far.")]
+    is_complete: Annotated[bool, Meta(description="False today. Yesterday's row can still change.")]
     quarter_hours: Annotated[
         str,
         Meta(
