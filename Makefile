@@ -17,9 +17,11 @@ lint: .venv/installed-dev
 
 install: .venv/installed
 
-# For benchmarks alone. They go in a folder of their own, since they need other versions of our libraries.
+# For benchmarks alone. Each goes in a folder of its own, since they need other versions of our libraries.
 peers: | $(BIN)/pip
-	$(BIN)/pip install --quiet --upgrade --target .peers litserve==0.2.19 quixstreams==3.28.1
+	$(BIN)/pip install --quiet --upgrade --target .peers/bentoml bentoml==1.4.40
+	$(BIN)/pip install --quiet --upgrade --target .peers/litserve litserve==0.2.19
+	$(BIN)/pip install --quiet --upgrade --target .peers/quix quixstreams==3.28.1
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,19 +1,18 @@
 """CLAN_DATA=FOLDER CLAN_TEST_KAFKA=HOST:PORT python -m benchmarks.speed [PART...]
 
-Needs wrk, kcat, redis-server and `make peers`. The `model` and `cuda` parts need none of them, nor any data.
+Needs wrk, kcat, redis-server and `make peers`. The `model` part needs none of them, nor any data.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import commands, cuda, doors, fleet, routes, scoring, streams
+from benchmarks.speed import commands, doors, fleet, routes, scoring, streams
 
 PARTS = {
     "score": doors.score,
     "streams": streams.streams,
     "model": scoring.model,
-    "cuda": cuda.cuda,
     "fleet": fleet.fleet,
     "growth": commands.growth,
     "commands": commands.commands,

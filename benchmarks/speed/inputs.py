@@ -31,12 +31,13 @@ def windows_of(name: str, detector: Detector, count: int = 1_024) -> Floats:
 
 
 class Peer(Process):
-    """Runs with the peers' own libraries, in a process group so that its workers stop with it."""
+    """Runs with its own libraries, in a process group so that its workers stop with it."""
 
     def __init__(self, module: str, arguments: list[object], log: Path) -> None:
-        path = os.pathsep.join([str(PEERS), os.environ.get("PYTHONPATH", "")])
+        path = os.pathsep.join([str(PEERS / module.partition("_")[0]), os.environ.get("PYTHONPATH", "")])
         command = ["setsid", sys.executable, "-m", f"benchmarks.peers.{module}", *arguments]
-        super().__init__(command, log, environment() | {"PYTHONPATH": path})
+        own = {"PYTHONPATH": path, "BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(log.parent / "bentoml")}
+        super().__init__(command, log, environment() | own)
 
     def send(self, number: signal.Signals) -> None:
         os.killpg(self.process.pid, number)

@@ -34,12 +34,12 @@ def default_bundle() -> tuple[Bundle, Floats]:
     return bundle, sliding_windows(month(), bundle.manifest.layout).take(np.arange(4_096) * 10).windows()
 
 
-def rates(work: Callable[[], object], size: float) -> np.ndarray:
+def rates(work: Callable[[], object], size: float, seconds: float = 1) -> np.ndarray:
     work()
     found = []
     for _ in range(REPEATS):
         began, count = time.perf_counter(), 0
-        while time.perf_counter() - began < 1:
+        while time.perf_counter() - began < seconds:
             work()
             count += size
         found.append(count / (time.perf_counter() - began))

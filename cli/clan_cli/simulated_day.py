@@ -77,14 +77,14 @@ class _Story:
             f"{_NEWCOMER} is new, and the others have {_TRAINING_DAYS} ordinary days to learn from."
         )
 
-    def train(self, folder: Path) -> list[Path]:
+    def train(self, folder: Path, device: str) -> list[Path]:
         torch.set_num_threads(1)  # Models this small gain little from more, and lose much on a busy machine.
         for name, part in self.parts.items():
             past = part.recording.between(None, self.watched_ms)
             homes = past.events.home
             if _NEWCOMER in homes.names:
                 past = replace(past, events=past.events.take(homes.codes != homes.names.index(_NEWCOMER)))
-            options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, config=_QUICK)
+            options = TrainOptions(name, alerts_per_day=_ALERTS_PER_DAY, config=_QUICK, device=device)
             bundle = train_bundle(past, options, show_progress).bundle
             bundle.save(folder / name)
             console().print(
@@ -128,8 +128,8 @@ def _merged(parts: dict[str, Facility], start_ms: int) -> Events:
     return Events.of(sorted(rows, key=lambda row: row[2]))
 
 
-def save_bundles(folder: Path) -> None:
-    _Story().train(folder)
+def save_bundles(folder: Path, device: str) -> None:
+    _Story().train(folder, device)
 
 
 def run_feed(url: str, speed: float, stay: bool, token: str | None) -> None:
@@ -140,13 +140,15 @@ def run_feed(url: str, speed: float, stay: bool, token: str | None) -> None:
     asyncio.run(feed())
 
 
-def run_demo(port: int, speed: float, stay: bool, browser: bool) -> None:
+def run_demo(port: int, speed: float, stay: bool, browser: bool, device: str) -> None:
     story = _Story()
     with tempfile.TemporaryDirectory(prefix="clan-demo-") as scratch:
-        bundles = story.train(Path(scratch))
+        bundles = story.train(Path(scratch), device)
         configure_logs("warning")
         # Built without the environment, so that simulated alerts can never reach a real facility's Kafka.
-        settings = Settings.model_construct(port=_free(port), state=Path(scratch, "state"), clock="event")
+        settings = Settings.model_construct(
+            port=_free(port), state=Path(scratch, "state"), clock="event", device=device
+        )
 
         async def serve() -> None:
             async with running(bundles, settings) as url:

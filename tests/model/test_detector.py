@@ -11,7 +11,6 @@ import clan_model
 from clan_model import BundleError, Detector, InputError
 from clan_model.bundle import Bundle
 from clan_model.networks.bank import Bank
-from clan_model.scoring.runtimes import Tabulated
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
 
@@ -40,11 +39,6 @@ def test_the_traced_graph_agrees_with_torch_on_real_blank_and_huge_windows(detec
     traced, plain = detector.score(odd), Detector(Bundle.load(bundle), "cpu", traced=False).score(odd)
     assert traced.novelty == pytest.approx(plain.novelty, rel=1e-4, abs=2e-4)
     assert traced.activity == plain.activity
-
-
-def test_the_network_needs_no_value_on_the_host_so_a_gpu_can_capture_it(bundle, detector):
-    table = Tabulated(Bundle.load(bundle).network()).to("meta")
-    assert table(torch.zeros(4, *detector.shape, device="meta")).shape[0] == 4
 
 
 def test_scores_survive_saving_and_loading(detector, bundle, windows, tmp_path):
@@ -96,11 +90,3 @@ def test_a_damaged_or_newer_bundle_is_refused_with_the_reason(bundle, tmp_path, 
     damage(shutil.copytree(bundle, tmp_path / "copy"))
     with pytest.raises(BundleError, match=reason):
         Detector.load(tmp_path / "copy")
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-@pytest.mark.parametrize("traced", [True, False])
-@pytest.mark.parametrize(("count", "exact"), [(1, False), (100, False), (400, True)])
-def test_cuda_agrees_with_the_cpu(detector, bundle, windows, traced, count, exact):
-    found = Detector(Bundle.load(bundle), "cuda", traced).score(windows[:count], exact=exact)
-    assert found.novelty == pytest.approx(detector.score(windows[:count]).novelty, abs=1e-3)

@@ -52,7 +52,7 @@ def test_the_graph_of_each_modality_gives_a_window_the_same_bits_in_any_batch(re
     bundle, windows = recorded
     detector, chance = Detector(bundle, "cpu"), np.random.default_rng(0)
     whole = vars(detector.score(windows))
-    for size in (1, 7, 64, 201):
+    for size in (1, 7, 20, 64, 201):
         rows = chance.integers(len(windows), size=size)
         for name, column in vars(detector.score(windows[rows])).items():
             assert np.array_equal(column, np.array(whole[name])[rows]), name
@@ -74,6 +74,22 @@ def test_a_reduction_gives_the_same_bits_at_any_place_in_the_batch(forward, rows
     x = np.random.default_rng(0).random((8, rows, steps), np.float32)
     run = onnx_runtime(Network(forward), x.shape, torch.device("cpu"))
     assert np.array_equal(run(np.roll(x, 1, 0)), np.roll(run(x), 1, 0))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: x.sin() + x.log() + x.sqrt() + x.sigmoid() + x.atan() + x**0.25,
+        lambda x: x.mean(1) + x.sum(1) + x.sum(2).mean(1, keepdim=True),
+        lambda x: F.normalize(x.flatten(1)) @ torch.linspace(-1, 1, x.shape[1] * x.shape[2] * 3).view(-1, 3),
+        lambda x: (x @ x.transpose(1, 2)).softmax(2),
+    ],
+)
+@given(st.integers(1, 40), st.integers(1, 130))
+def test_the_least_and_the_largest_exact_tile_give_the_same_bits(forward, rows, steps):
+    x = np.random.default_rng(0).random((64, rows, steps), np.float32) + 0.1
+    few, all_ = (onnx_runtime(Network(forward), x[:size].shape, torch.device("cpu"))(x[:size]) for size in (4, 64))
+    assert np.array_equal(few, all_[:4])
 
 
 BOUND = st.none() | st.integers(-6, 6)

@@ -15,19 +15,24 @@ from clan_model.core.arrays import Floats, Ints
 from clan_model.core.errors import InputError
 from clan_model.events.layout import CLOCK_CHANNELS, MAX_WINDOW_VALUE
 from clan_model.networks.paper import PaperDesign
+from clan_model.scoring.cuda import fault_of
 from clan_model.scoring.impacts import ImpactSpotter
 from clan_model.scoring.runtimes import LEADING_COLUMNS, Runtime
 from clan_model.windows.modality import modality_of
 
 
 def choose_device(name: str = "auto") -> torch.device:
+    """`auto` is the first card that torch can run, or else the CPU."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        cards = (torch.device("cuda", index) for index in range(torch.cuda.device_count()))
+        return next((card for card in cards if not fault_of(card)), torch.device("cpu"))
     kind, _, index = name.partition(":")
     if kind not in ("cpu", "cuda") or (index and not index.isdigit()):
         raise InputError(f"unknown device {name!r}; use auto, cpu, cuda or cuda:N")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(f"device {name!r} is not present; use --device cpu")
+    if kind == "cuda" and (fault := fault_of(torch.device(name))):
+        raise InputError(f"torch cannot run device {name!r} ({fault}); use --device cpu")
     return torch.device(name)
 
 

@@ -1,10 +1,9 @@
 """Runs a network over any number of windows, in tiles of a few fixed sizes.
 
-Matrix libraries order their sums by the shape of the batch. With one shape, a window gets the same bits in
+Libraries order their sums by the shape of the batch. Among the exact tiles a window gets the same bits in
 any company, which is what lets a repeated result be byte-identical. Fixed shapes also suit traced graphs.
 """
 
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,8 +13,11 @@ import torch
 from torch import Tensor, nn
 
 from clan_model.core.arrays import Floats
+from clan_model.scoring.cuda import CudaGraph, cuda_calls
 
 LEADING_COLUMNS = 5
+_ONNX_EXACT_TILES = (4, 16, 32, 64)
+"""ONNX Runtime takes four numbers at a time, and rounds those left over in another way. These tiles leave none over."""
 
 Run = Callable[[Floats], Floats]
 """One full tile of windows to its rows of the table."""
@@ -39,7 +41,7 @@ class Tabulated(nn.Module):
 def eager(network: nn.Module, shape: tuple[int, ...], device: torch.device) -> Run:
     @torch.inference_mode()
     def run(windows: Floats) -> Floats:
-        return np.asarray(network(torch.tensor(windows, device=device)).cpu())
+        return np.asarray(network(torch.tensor(windows)))
 
     return run
 
@@ -62,31 +64,6 @@ def onnx_runtime(network: nn.Module, shape: tuple[int, ...], device: torch.devic
     return lambda windows: session.run(None, {INPUT: windows})[0]
 
 
-def cuda_graph(network: nn.Module, shape: tuple[int, ...], device: torch.device) -> Run:
-    """One launch for the whole network, between pinned buffers."""
-    with torch.inference_mode(), torch.cuda.device(device):
-        given, stream, graph = torch.zeros(shape, device=device), torch.cuda.Stream(), torch.cuda.CUDAGraph()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(3):  # Libraries choose their kernels and take their memory on the first calls.
-                network(given)
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            table = network(given)
-        inbox, outbox = torch.zeros(shape, pin_memory=True), torch.zeros(table.shape, pin_memory=True)
-    in_use = threading.Lock()
-
-    def run(windows: Floats) -> Floats:
-        with in_use, torch.inference_mode(), torch.cuda.stream(stream):
-            inbox.numpy()[:] = windows
-            given.copy_(inbox, non_blocking=True)
-            graph.replay()
-            outbox.copy_(table, non_blocking=True)
-            stream.synchronize()
-            return outbox.numpy().copy()
-
-    return run
-
-
 @dataclass
 class Runtime:
     network: nn.Module
@@ -94,7 +71,7 @@ class Runtime:
     prepare: Prepare
     tiles: tuple[int, ...]
     """Ascending. Empty where a batch of any size costs no preparation."""
-    exact_tile: int
+    exact_tiles: tuple[int, ...]
     threads: int = 1
     _runs: dict[int, Run] = field(default_factory=dict)
     _pool: ThreadPoolExecutor | None = None
@@ -102,11 +79,13 @@ class Runtime:
     @classmethod
     def of(cls, network: nn.Module, device: torch.device, traced: bool) -> "Runtime":
         table = Tabulated(network).to(device).eval()
-        if not traced:
-            return cls(table, device, eager, (), 1_024 if device.type == "cuda" else 64)
+        if device.type == "cuda" and traced:
+            return cls(table, device, CudaGraph, (1, 64, 256, 1_024, 4_096), (1_024,))
         if device.type == "cuda":
-            return cls(table, device, cuda_graph, (1, 64, 1_024, 4_096), 1_024)
-        return cls(table, device, onnx_runtime, (1, 16, 64), 64, torch.get_num_threads())
+            return cls(table, device, cuda_calls, (), (1_024,))
+        if not traced:
+            return cls(table, device, eager, (), (64,))
+        return cls(table, device, onnx_runtime, (1, *_ONNX_EXACT_TILES), _ONNX_EXACT_TILES, torch.get_num_threads())
 
     @property
     def is_instant(self) -> bool:
@@ -114,13 +93,10 @@ class Runtime:
         return self.prepare is onnx_runtime and 1 in self._runs
 
     def _sizes(self, count: int, exact: bool) -> list[int]:
-        largest = self.exact_tile if exact or not self.tiles else self.tiles[-1]
+        tiles = self.exact_tiles if exact else self.tiles
+        largest = (tiles or self.exact_tiles)[-1]
         whole, rest = divmod(count, largest)
-        if exact:
-            return [largest] * (whole + bool(rest))
-        # Two of a smaller tile are cheaper than one that is mostly padding.
-        size = next((tile for tile in self.tiles if rest <= 2 * tile), rest)
-        return [largest] * whole + [size] * (-(-rest // size) if rest else 0)
+        return [largest] * whole + [next((tile for tile in tiles if rest <= tile), rest)] * bool(rest)
 
     def _run(self, windows: Floats, size: int) -> Floats:
         if (count := len(windows)) < size:
