@@ -51,7 +51,8 @@ class _AlignedSums(TorchFunctionMode):
 @contextmanager
 def repeatably() -> Iterator[None]:
     """In full float32: TF32, which cuDNN takes unasked and many programs turn on, moves novelty in its third digit."""
-    libraries: list[Any] = [torch.backends.cuda.matmul, torch.backends.cudnn.conv, torch.backends.cudnn.rnn]
+    backends: Any = torch.backends
+    libraries = backends.cuda.matmul, backends.cudnn.conv, backends.cudnn.rnn
     with _turn, torch.inference_mode(), _AlignedSums():
         before = [library.fp32_precision for library in libraries]
         try:

@@ -61,7 +61,8 @@ def onnx_runtime(network: nn.Module, shape: tuple[int, ...], device: torch.devic
         ["CPUExecutionProvider"],
         disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is the slower at these widths.
     )
-    return lambda windows: session.run(None, {INPUT: windows})[0]
+    outputs = [session.get_outputs()[0].name]
+    return lambda windows: session.run(outputs, {INPUT: windows})[0]
 
 
 @dataclass
@@ -87,10 +88,9 @@ class Runtime:
             return cls(table, device, eager, (), (64,))
         return cls(table, device, onnx_runtime, (1, *_ONNX_EXACT_TILES), _ONNX_EXACT_TILES, torch.get_num_threads())
 
-    @property
-    def is_instant(self) -> bool:
-        """Whether one window takes a fraction of a millisecond, with no device that might hang."""
-        return self.prepare is onnx_runtime and 1 in self._runs
+    def is_instant(self, count: int) -> bool:
+        """Whether so many windows take about a millisecond at most, with no graph to make and no device to hang."""
+        return self.prepare is onnx_runtime and len(self._runs) == len(self.tiles) and count <= self.tiles[-1]
 
     def _sizes(self, count: int, exact: bool) -> list[int]:
         tiles = self.exact_tiles if exact else self.tiles
@@ -105,8 +105,9 @@ class Runtime:
 
     def __call__(self, windows: Floats, exact: bool) -> Floats:
         sizes = self._sizes(max(len(windows), 1), exact)
-        for size in set(sizes) - self._runs.keys():
-            self._runs[size] = self.prepare(self.network, (size, *windows.shape[1:]), self.device)
+        for size in sizes:
+            if size not in self._runs:
+                self._runs[size] = self.prepare(self.network, (size, *windows.shape[1:]), self.device)
         if len(sizes) == 1:
             return self._run(windows, sizes[0])
         if self.threads > 1:

@@ -12,7 +12,7 @@ from clan_model.adaptation import HomeBank
 from clan_model.core import Result
 from clan_model.engine import judge
 from clan_model.events import Sensor
-from clan_model.scoring import Detector
+from clan_model.scoring import Detector, Scores
 from clan_model.windows import set_zone
 from clan_service.core.errors import NotFound
 from clan_service.http.gate import body_of, may_read_homes
@@ -65,19 +65,25 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
             await asyncio.to_thread(bank.adopt, detector, context.batcher.score_from_thread, sensors)
         return bank or no_bank
 
-    async def answer(detector: Detector, asked: list[Asked]) -> list[Result]:
+    def result_of(asked: Asked, bank: HomeBank, scores: Scores, row: int) -> Result:
+        home, plain = asked.home or asked.sender, asked.plain_activity
+        result = judge(asked.detector, asked.window[0], scores, row, bank, home, asked.end_ms, plain=plain).result
+        if not asked.unknown_sensors:
+            return result
+        context.metrics.rejected.labels("unknown_sensor").inc(len(asked.unknown_sensors))
+        return replace(result, unknown_sensors=asked.unknown_sensors)
+
+    async def answer_one(asked: Asked) -> Result:
+        bank = await bank_of(asked.home, asked.detector, [asked]) if asked.home else no_bank
+        return result_of(asked, bank, *await context.batcher.join(asked.detector, asked.window))
+
+    async def answer_many(detector: Detector, asked: list[Asked]) -> list[Result]:
         banks = {home: await bank_of(home, detector, asked) for home in {each.home for each in asked if each.home}}
-        windows = asked[0].window if len(asked) == 1 else np.concatenate([each.window for each in asked])
-        scores, results = await context.batcher.score(detector, windows), []
-        for row, each in enumerate(asked):
-            bank = banks[each.home] if each.home else no_bank
-            home = each.home or each.sender
-            judged = judge(detector, windows[row], scores, row, bank, home, each.end_ms, plain=each.plain_activity)
-            results.append(judged.result)
-            if each.unknown_sensors:
-                context.metrics.rejected.labels("unknown_sensor").inc(len(each.unknown_sensors))
-                results[-1] = replace(results[-1], unknown_sensors=each.unknown_sensors)
-        return results
+        scores, first = await context.batcher.join(detector, np.concatenate([each.window for each in asked]))
+        return [
+            result_of(each, banks[each.home] if each.home else no_bank, scores, row)
+            for row, each in enumerate(asked, first)
+        ]
 
     examples: dict[str, object] = {
         "events": {"model": first.name, "events": example_events(first)},
@@ -108,9 +114,11 @@ def add_score_routes(app: FastAPI, docs: Documentation, context: Context, stream
         if not may_read_homes(request) and any(each.home for each in ([asked] if isinstance(asked, Asked) else asked)):
             raise HTTPException(403, "home: what a home has learnt needs a token with the role operate or read")
         if isinstance(asked, Asked):
-            return reply((await answer(asked.detector, [asked]))[0])
+            return reply(await answer_one(asked))
+        if len(asked) == 1:
+            return reply(Results([await answer_one(asked[0])]))
         answers = {
-            detector: iter(await answer(detector, [each for each in asked if each.detector is detector]))
+            detector: iter(await answer_many(detector, [each for each in asked if each.detector is detector]))
             for detector in {each.detector for each in asked}
         }
         return reply(Results([next(answers[each.detector]) for each in asked]))
