@@ -12,6 +12,8 @@ from clan_model.core.times import EARLIEST_MS, HOUR_MS, LATEST_MS, to_ms
 from clan_model.events.blocks import MAX_AXES, Block
 from clan_service.core.errors import TooLarge
 from clan_service.inputs.decoding import MAX_BLOCK_VALUES, MAX_EVENTS, decode_events, encode_events, messages_by_home
+from clan_service.inputs.source import Message
+from clan_service.inputs.sources.json_events import JsonEvents
 
 GOOD = {"home": "a", "sensor": "door", "time": 1_736_121_600.5, "value": "ON"}
 JSON = st.recursive(
@@ -28,6 +30,25 @@ def decode(body, now_ms=0):
 @given(st.integers(EARLIEST_MS, LATEST_MS - 1), st.none() | st.floats(-1e9, 1e9) | st.sampled_from(["on", "warm"]))
 def test_an_event_survives_the_wire_to_the_millisecond(time_ms, value):
     assert decode(encode_events([("é", "door", time_ms, value)])) == ([("é", "door", time_ms, value)], [])
+
+
+SENT = st.fixed_dictionaries(
+    {
+        "home": st.sampled_from(["a", " a", "b", "b", "b", " "]),
+        "sensor": st.sampled_from(["door", "door ", "bed"]),
+        "time": st.floats(1.7e9, 1.8e9) | st.sampled_from([1_736_121_600, "2025-07-01T08:00", 1e12]),
+    },
+    optional={"value": st.sampled_from([None, True, 1, 0, 2.5, "ON", "on", "7", "", 1e31])},
+) | st.just({"home": "a", "sensor": "acc", "time": 1_736_121_600, "rate_hz": 50, "values": [[1, 2]]})
+
+
+@given(st.lists(SENT | st.lists(SENT, max_size=3), min_size=1, max_size=3))
+def test_a_fetch_that_is_read_at_once_gives_what_each_of_its_messages_does(bodies):
+    messages = [Message(json.dumps(body).encode(), "body") for body in bodies]
+    zone_for, each = lambda *_: ZoneInfo("Europe/London"), [decode(body) for body in bodies]
+    events, sizes, rejections = JsonEvents().read_all([message.data for message in messages], messages, zone_for, 0)
+    assert (events.tolist(), sizes.tolist()) == ([one for own, _ in each for one in own], [len(own) for own, _ in each])
+    assert rejections == [one for _, own in each for one in own]
 
 
 @given(st.binary() | JSON.map(lambda body: json.dumps(body).encode()))

@@ -21,6 +21,7 @@ class Metrics:
             return Gauge(name, meaning, labels, "clan", registry=registry)
 
         self.events = counter("events", "Events given to the engine.")
+        self.routed = counter("routed_events", "Events that this process's router passed to the shards.")
         self.results = counter("results", "Stream windows scored.", "model")
         self.alerts = counter("alerts", "Alert messages.", "state")
         self.rejected = counter("rejected", "Events and messages that could not be used.", "cause")

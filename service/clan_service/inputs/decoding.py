@@ -4,8 +4,8 @@ import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache
-from itertools import starmap
+from functools import lru_cache, partial
+from itertools import chain, count, repeat, starmap
 from operator import itemgetter
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -13,6 +13,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from clan_model.core import (
     DAY_MS,
@@ -24,6 +25,7 @@ from clan_model.core import (
     TIME_RANGE,
     Floats,
     InputError,
+    Ints,
     Rejection,
     content_id,
     in_plain_words,
@@ -38,6 +40,8 @@ from clan_model.events import (
     MIN_RATE_HZ,
     Block,
     Event,
+    Events,
+    Names,
     Value,
     read_value,
     without_coordinates,
@@ -202,19 +206,62 @@ def _read_block(event: SensorEvent) -> Block:
     return Block.uneven(values[order], np.rint(offsets[order]))
 
 
+def _read_single(sent: float | bool | str | None) -> float | str | None:
+    value = _read_word(sent) if isinstance(sent, str) else None if sent is None else float(sent)
+    if isinstance(value, float) and not abs(value) <= MAX_MAGNITUDE:
+        raise FieldError("value", f"must be at most {MAX_MAGNITUDE:g} in size")
+    if isinstance(value, str) and len(value) > MAX_NAME_LENGTH:
+        raise FieldError("value", f"must be at most {MAX_NAME_LENGTH} characters with its ligatures spelt out")
+    return value
+
+
 def read_event(event: SensorEvent, zone_for: ZoneFor, now_ms: int) -> Event:
     """It may hold a coordinate: pass it through a `Speedometer` before it is stored, sent on or quoted."""
-    home, sensor, sent = read_name("home", event.home), read_name("sensor", event.sensor), event.value
-    value: Value = None
-    if event.values is not None or event.rate_hz or event.offsets_ms:
-        value = _read_block(event)
-    elif sent is not None:
-        value = _read_word(sent) if isinstance(sent, str) else float(sent)
-        if isinstance(value, float) and not abs(value) <= MAX_MAGNITUDE:
-            raise FieldError("value", f"must be at most {MAX_MAGNITUDE:g} in size")
-        if isinstance(value, str) and len(value) > MAX_NAME_LENGTH:
-            raise FieldError("value", f"must be at most {MAX_NAME_LENGTH} characters with its ligatures spelt out")
+    home, sensor = read_name("home", event.home), read_name("sensor", event.sensor)
+    is_block = event.values is not None or event.rate_hz or event.offsets_ms
+    value = _read_block(event) if is_block else _read_single(event.value)
     return home, sensor, read_time("time", event.time, lambda: zone_for(home, sensor), now_ms), value
+
+
+def _distinct(column: Sequence[Any]) -> tuple[list[Any], Ints]:
+    codes = dict(zip(dict.fromkeys(column), count(), strict=False))
+    return list(codes), np.fromiter(map(codes.__getitem__, column), np.int64, len(column))
+
+
+def _read_names(field: str, column: Sequence[str]) -> Names:
+    names, codes = _distinct(column)
+    return Names.of([read_name(field, name) for name in names]).take(codes)
+
+
+def _read_columns(sent: Sequence[SensorEvent], zone_for: ZoneFor, now_ms: int) -> Events:
+    """As `read_event` reads each, but every distinct name and value only once."""
+    homes, sensors, times, values, *of_blocks = zip(*map(astuple, sent), strict=True)
+    if any(column.count(None) < len(sent) for column in of_blocks):
+        return Events.of([read_event(event, zone_for, now_ms) for event in sent])
+    home, sensor, (values, codes) = _read_names("home", homes), _read_names("sensor", sensors), _distinct(values)
+    read = Events.of([("", "", 0, _read_single(value)) for value in values]).take(codes)
+    if str in set(map(type, times)):
+        zones = map(partial, repeat(zone_for), home.tolist(), sensor.tolist())
+        times_ms = map(read_time, repeat("time"), times, zones, repeat(now_ms))
+    else:
+        for extreme in (min(times), max(times)):
+            read_time("time", extreme, partial(zone_for, "", ""), now_ms)
+        times_ms = map(seconds_to_ms, times)
+    return Events(home, sensor, np.fromiter(times_ms, np.int64, len(sent)), read.number, read.word)
+
+
+def decode_together(messages: Sequence[bytes], zone_for: ZoneFor, now_ms: int) -> tuple[Events, Ints]:
+    """The events that `decode_events` gives for each, and how many. It raises unless all are sound, and within limits."""
+    if max(map(len, messages)) > MAX_VALUES:
+        raise TooLarge("body: its values must be counted")
+    sent: list[Any] = list(map(_WHOLE.decode, messages))
+    if list not in set(map(type, sent)):
+        return _read_columns(sent, zone_for, now_ms), np.ones(len(sent), np.int64)
+    arrays = [each if isinstance(each, list) else [each] for each in sent]
+    if (sizes := np.array(list(map(len, arrays)))).max() > MAX_HOME_DAYS:
+        raise TooLarge("body: its span must be measured")
+    events = _read_columns(list(chain.from_iterable(arrays)), zone_for, now_ms)
+    return events.take(np.lexsort((events.time_ms, np.repeat(np.arange(len(sizes)), sizes)))), sizes
 
 
 def decode_events(data: bytes, zone_for: ZoneFor, now_ms: int, source: str) -> Decoded:
@@ -286,10 +333,15 @@ def _as_sent(home: str, sensor: str, time: float | str, value: Value) -> SensorE
     return SensorEvent(home, sensor, time, None, value.rate_hz or None, value.values.tolist(), offsets)
 
 
-def weight(event: Event) -> int:
-    """The room that an event takes, counted in plain events."""
-    value = event[3]
+def _weight(value: Value) -> int:
     return 2 + (len(value.data) + len(value.offsets)) // _WEIGHED_BYTES if isinstance(value, Block) else 1
+
+
+def weights(events: Events) -> Ints:
+    """The room that each event takes, counted in plain events."""
+    if events.block is None:
+        return np.ones(len(events), np.int64)
+    return np.fromiter(map(_weight, events.block), np.int64, len(events))
 
 
 def batches(events: Sequence[Event], size: int) -> Iterator[slice]:
@@ -298,7 +350,7 @@ def batches(events: Sequence[Event], size: int) -> Iterator[slice]:
         yield from (slice(start, start + size) for start in range(0, len(events), size))
         return
     start = held = 0
-    for at, own in enumerate(map(weight, events)):
+    for at, own in enumerate(_weight(event[3]) for event in events):
         if held and held + own > size:
             yield slice(start, at)
             start, held = at, 0

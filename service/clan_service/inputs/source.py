@@ -1,11 +1,13 @@
 """What every origin of events has in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import ClassVar, NamedTuple, Self
 
-from clan_model.core import Rejection, content_id
-from clan_model.events import Event
+import numpy as np
+
+from clan_model.core import Ints, Rejection, content_id
+from clan_model.events import Event, Events
 from clan_service.core.errors import TooLarge
 from clan_service.core.settings import Settings
 from clan_service.inputs.decoding import MAX_BODY_BYTES, UNREADABLE, FieldError, ZoneFor, malformed
@@ -24,6 +26,14 @@ class Contents(NamedTuple):
     """In time order."""
     rejections: list[Rejection]
     remark: str = ""
+
+
+class Batch(NamedTuple):
+    events: Events
+    """Those of each message in turn."""
+    sizes: Ints
+    """How many each message held."""
+    rejections: list[Rejection]
 
 
 class Route(NamedTuple):
@@ -78,3 +88,12 @@ class Source(ABC):
         except Exception as error:
             rejection = malformed(FieldError.unforeseen(error), message.data, message.origin)
         return Contents([], [rejection])
+
+    def read_all(self, values: list[bytes], messages: Iterable[Message], zone_for: ZoneFor, now_ms: int) -> Batch:
+        """A fetch from one of its topics. `values` has the data of each message, for a source with a quicker way."""
+        read = [self.read(message, zone_for, now_ms) for message in messages]
+        return Batch(
+            Events.of([event for each in read for event in each.events]),
+            np.array([len(each.events) for each in read]),
+            [rejection for each in read for rejection in each.rejections],
+        )

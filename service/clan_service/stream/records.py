@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from clan_model.care import SavedRule
 from clan_model.core import Action
-from clan_model.events import Event, SensorRow
+from clan_model.events import Block, Event, SensorRow
 
 Source = tuple[int, int, int]
 """A partition of the events topic, a position that only grows along it, and the record's time stamp."""
@@ -22,6 +22,17 @@ class Delivery(Struct, tag="delivery.1", array_like=True):
     events: list[Event]
     sources: list[Source] = []
     """One for each event that came from Kafka, so that one forwarded twice is used once."""
+
+
+class Columns(Struct, tag="columns.1", array_like=True):
+    """A delivery as routers write it. `Rows` packs and unpacks it."""
+
+    now_ms: int
+    names: list[list[str]]
+    """Of homes, of sensors and of words."""
+    rows: bytes
+    blocks: list[Block | None]
+    """One for each row, or none at all."""
 
 
 class Tick(Struct, tag="tick.1", array_like=True):
@@ -66,7 +77,7 @@ class RuleChange(Struct, tag="rule.1", array_like=True):
 
 
 Command = Act | Forget | RuleChange
-Record = Delivery | Tick | Headcount | Command
+Record = Delivery | Columns | Tick | Headcount | Command
 
 _DECODER: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
 decode_record = _DECODER.decode

@@ -13,6 +13,7 @@ from itertools import count
 from zlib import crc32
 
 import msgspec
+import numpy as np
 import structlog
 from msgspec import Struct
 
@@ -49,6 +50,10 @@ def _read_stand_in(data: bytes) -> tuple[Home, int]:
     return load_home(stored.state, None), stored.held_bytes
 
 
+def _own(events: Events, home: str) -> list[Event]:
+    return events.take(np.array([name == home for name in events.home.names], bool)[events.home.codes]).tolist()
+
+
 class SetAside:
     def __init__(self, engine: Engine, store: Store, writer: StoreWriter, shard: int) -> None:
         self._engine, self._store, self._writer, self._shard = engine, store, writer, shard
@@ -56,7 +61,7 @@ class SetAside:
         self.untried: set[str] = set()
         """Those that have not been tried again since they failed, or since the shard was opened."""
         self._held_bytes: Counter[str] = Counter()
-        self._unsaved: list[Parcel] = []
+        self._unsaved: list[tuple[int, Events]] = []
         self._serial = count()
 
     async def load(self) -> None:
@@ -84,19 +89,19 @@ class SetAside:
             self._held_bytes.pop(name, None)
             self.untried.discard(name)
 
-    def divert(self, events: list[Event], now_ms: int) -> list[Event]:
+    def divert(self, events: Events, now_ms: int) -> Events:
         """Gives the events that are for the engine, and holds the others."""
-        if self.stand_ins:
-            for name in sorted(self.stand_ins.keys() & {event[0] for event in events}):
-                own = [event for event in events if event[0] == name]
+        if self.stand_ins and (names := sorted(self.stand_ins.keys() & events.home.names)):
+            for name in names:
+                own = _own(events, name)
                 if self._held_bytes[name] < MAX_HELD_BYTES:
                     self._hold(name, [Parcel(now_ms, own)], now_ms)
                 else:
                     self._engine.output.rejections += [reject("limit", event, _NO_ROOM) for event in own]
                 self.stand_ins[name].heard_ms = now_ms
                 self.save(name)
-            events = [event for event in events if event[0] not in self.stand_ins]
-        self._unsaved.append(Parcel(now_ms, events))
+            events = Events.of([event for event in events.tolist() if event[0] not in self.stand_ins])
+        self._unsaved.append((now_ms, events))
         return events
 
     def _hold(self, name: str, parcels: list[Parcel], now_ms: int, place: str | None = None) -> None:
@@ -113,7 +118,7 @@ class SetAside:
             log.debug("failure", home=name, exc_info=error)
             if name not in self.stand_ins:
                 await self._stand_in(Home(name, heard_ms=now_ms))
-            parcels = [Parcel(at, [event for event in events if event[0] == name]) for at, events in unsaved]
+            parcels = [Parcel(at, _own(events, name)) for at, events in unsaved]
             if parcels := [parcel for parcel in parcels if parcel.events]:
                 self._hold(name, parcels, now_ms)
             self.save(name)
@@ -189,8 +194,8 @@ class SetAside:
                 faulty.update(event[1] for parcel in sifted.faulty for event in parcel.events)
                 cause = cause_of(sifted.error)
             for parcel in sifted.sound:
-                self._unsaved.append(parcel)
-                await asyncio.to_thread(engine.feed, Events.of(parcel.events), parcel.now_ms)
+                self._unsaved.append((parcel.now_ms, events := Events.of(parcel.events)))
+                await asyncio.to_thread(engine.feed, events, parcel.now_ms)
             await finish()
         if name not in engine.homes:
             raise InputError("it has failed again; the log has the cause")

@@ -11,9 +11,10 @@ The next owner begins at step 2, so a crash at any point repeats output byte for
 
 import asyncio
 from collections import ChainMap, Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import msgspec
+import numpy as np
 
 from clan_model.alerts import unsettled
 from clan_model.core import FACILITY, MINUTE_MS, Action, Alert, Rejection, Result, to_datetime
@@ -33,13 +34,20 @@ from clan_service.stream.actions import carry_out
 from clan_service.stream.archiving import Archiving
 from clan_service.stream.context import Context
 from clan_service.stream.positions import Positions
-from clan_service.stream.records import Act, Delivery, Forget, Headcount, Record, RuleChange, Tick
+from clan_service.stream.records import Act, Columns, Delivery, Forget, Headcount, Record, RuleChange, Tick
+from clan_service.stream.rows import Rows
 from clan_service.stream.set_aside import SetAside
 
 _PAGE = 200
 _MAX_BACKLOGS = 16
 """With more streams waiting than this, records wait too. That bounds memory."""
 _read_pending = msgspec.msgpack.Decoder(list[Outgoing]).decode
+
+
+def _earliest(events: Events) -> Iterator[Event]:
+    """Each home's."""
+    by_time = np.argsort(events.time_ms, kind="stable")
+    yield from events.take(by_time[np.unique(events.home.codes[by_time], return_index=True)[1]]).tolist()
 
 
 class Shard:
@@ -138,10 +146,14 @@ class Shard:
 
     async def _apply(self, record: Record, offset: int) -> list[Rejection]:
         engine = self.engine
+        if isinstance(record, Delivery | Columns):
+            rows = Rows.of(record)
+            await self._work_until(lambda: engine.is_ready_for(_earliest(rows.events)))
+            self._now_ms, self._offset = record.now_ms, offset
+            return await asyncio.to_thread(self._deliver, rows)
+
         is_sweep = isinstance(record, Tick) and abs(record.now_ms - self._swept_ms) >= MINUTE_MS
-        if isinstance(record, Delivery):
-            await self._work_until(lambda: engine.is_ready_for(record.events))
-        elif is_sweep or not isinstance(record, Tick):
+        if is_sweep or not isinstance(record, Tick):
             await self._checkpoint()  # These read the store, which must hold all that went before.
         self._now_ms = record.now_ms
         if isinstance(record, Act):
@@ -152,8 +164,6 @@ class Shard:
             await self._work_until(lambda: not engine.busy)
 
         self._offset = offset
-        if isinstance(record, Delivery):
-            return await asyncio.to_thread(self._deliver, record)
         if isinstance(record, Act):
             await self._act(record)
         elif isinstance(record, Forget):
@@ -174,15 +184,15 @@ class Shard:
             await asyncio.to_thread(engine.tick, record.now_ms)
         return []
 
-    def _deliver(self, delivery: Delivery) -> list[Rejection]:
-        events = self._positions.unseen(delivery)
-        self.engine.listen(delivery.now_ms)
-        taken = Events.of(self._aside.divert(events, delivery.now_ms))
-        refused = self.engine.feed(taken, delivery.now_ms)
+    def _deliver(self, rows: Rows) -> list[Rejection]:
+        events = self._positions.unseen(rows)
+        self.engine.listen(self._now_ms)
+        taken = self._aside.divert(events, self._now_ms)
+        refused = self.engine.feed(taken, self._now_ms)
         self._archiving.add(taken, refused, self.engine.homes)
         self._context.metrics.events.inc(len(events))
         if "events" in self._publisher.topics:
-            self._delivered += events
+            self._delivered += events.tolist()
         return refused
 
     async def _act(self, act: Act) -> None:

@@ -35,7 +35,7 @@ async def let_go(closing: Awaitable[None], patience_s: float = _CLOSING_S) -> No
 
 
 @lru_cache(maxsize=2**16)
-def _partition(key: bytes | None, count: int) -> int:
+def partition_of(key: bytes | None, count: int) -> int:
     """As Java's producer chooses."""
     return int(murmur2(key or b"") & 0x7FFFFFFF) % count
 
@@ -97,7 +97,7 @@ class Broker:
             counts = {topic: len(await self._producer.partitions_for(self.topic(topic))) for topic in topics}
             for (topic, home), bodies in homes.items():
                 key = home.encode() or None
-                queues.setdefault((topic, _partition(key, counts[topic])), deque()).extend(
+                queues.setdefault((topic, partition_of(key, counts[topic])), deque()).extend(
                     (key, body) for body in bodies
                 )
             outcomes = await asyncio.gather(

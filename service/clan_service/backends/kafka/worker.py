@@ -11,14 +11,12 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from clan_model.core import FACILITY, InputError
 from clan_service.backends.kafka.backup import back_up, next_epoch, rebuild
 from clan_service.backends.kafka.broker import Broker
-from clan_service.backends.kafka.membership import join
+from clan_service.backends.kafka.membership import POLL_MS, join
 from clan_service.outputs.publisher import Publisher
 from clan_service.storage.stores.redis import RedisStore
 from clan_service.stream.context import Context
 from clan_service.stream.records import Record, decode_record, is_tagged, shard_of
 from clan_service.stream.shard import Shard
-
-_POLL_MS = 200
 
 log = structlog.get_logger(__name__)
 
@@ -63,7 +61,7 @@ class Worker:
         async with join(self._broker, self._context, "stream") as membership, aclosing(backups):
             while not health.stopping.is_set():
                 is_busy = any(shard.engine.busy for shard in shards.values())
-                async with membership.batch(wait_ms=0 if is_busy else _POLL_MS) as (records, fresh):
+                async with membership.batch(wait_ms=0 if is_busy else POLL_MS) as (records, fresh):
                     if not membership.joined:
                         continue
                     if fresh:
