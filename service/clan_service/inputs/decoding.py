@@ -238,8 +238,8 @@ def _read_columns(sent: Sequence[SensorEvent], zone_for: ZoneFor, now_ms: int) -
     homes, sensors, times, values, *of_blocks = zip(*map(astuple, sent), strict=True)
     if any(column.count(None) < len(sent) for column in of_blocks):
         return Events.of([read_event(event, zone_for, now_ms) for event in sent])
-    home, sensor, (values, codes) = _read_names("home", homes), _read_names("sensor", sensors), _distinct(values)
-    read = Events.of([("", "", 0, _read_single(value)) for value in values]).take(codes)
+    home, sensor, (distinct, codes) = _read_names("home", homes), _read_names("sensor", sensors), _distinct(values)
+    read = Events.of([("", "", 0, _read_single(value)) for value in distinct]).take(codes)
     if str in set(map(type, times)):
         zones = map(partial, repeat(zone_for), home.tolist(), sensor.tolist())
         times_ms = map(read_time, repeat("time"), times, zones, repeat(now_ms))
@@ -251,7 +251,7 @@ def _read_columns(sent: Sequence[SensorEvent], zone_for: ZoneFor, now_ms: int) -
 
 
 def decode_together(messages: Sequence[bytes], zone_for: ZoneFor, now_ms: int) -> tuple[Events, Ints]:
-    """The events that `decode_events` gives for each, and how many. It raises unless all are sound, and within limits."""
+    """The events that `decode_events` gives for each, and how many. It raises unless all are sound and small."""
     if max(map(len, messages)) > MAX_VALUES:
         raise TooLarge("body: its values must be counted")
     sent: list[Any] = list(map(_WHOLE.decode, messages))

@@ -72,7 +72,9 @@ class Merger:
     def add(self, rows: Rows, unkeyed: Set[str], now_ms: int) -> None:
         """Takes the next rows of one partition, and those of their homes that came under another key or none."""
         if len(self._partition_of) > _REMEMBERED_HOMES:
-            self._partition_of = {home: self._partition_of[home] for part in self._parts for home in part.events.home.names}
+            self._partition_of = {
+                home: self._partition_of[home] for part in self._parts for home in part.events.home.names
+            }
         partition, position, _ = rows.sources[0].tolist()
         for home in rows.events.home.names:
             if self._partition_of.setdefault(home, partition) != partition or home in unkeyed:
@@ -84,7 +86,7 @@ class Merger:
         self._lanes = None
 
     def release(self, now_ms: int, caught_up: bool, read_until_ms: int = LATEST_MS) -> Rows | None:
-        """Each home's rows are together. The older half of a full buffer waits until it is before `read_until_ms`."""
+        """Rows leave by home. The older half of a full buffer waits until it is before `read_until_ms`."""
         if not self._parts or not (caught_up or self.is_full):
             return None
         self._parts, self._read_ms = [held := Rows.joined(self._parts)], [read_ms := np.concatenate(self._read_ms)]

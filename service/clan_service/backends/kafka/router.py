@@ -163,7 +163,8 @@ class Router:
         for partition, own in records.items():
             source, home = self._topics[partition.topic]
             values = [record.value or b"" for record in own]
-            messages = (Message(each.value or b"", f"{each.topic}/{each.partition}/{each.offset}", home) for each in own)
+            origins = (f"{record.topic}/{record.partition}/{record.offset}" for record in own)
+            messages = (Message(value, origin, home) for value, origin in zip(values, origins, strict=True))
             events, sizes, refused = source.read_all(values, messages, zone_for, now)
             rejections += refused
             if len(events):
@@ -176,7 +177,8 @@ class Router:
         """`sizes` says how many of the events each record held, and `count` how many partitions the topic has."""
         now, ends, homes = now_ms(), sizes.cumsum(), events.home
         record = np.repeat(np.arange(len(records)), sizes)
-        offsets, stamps = np.array([each.offset for each in records]), np.array([each.timestamp or 0 for each in records])
+        offsets = np.array([each.offset for each in records])
+        stamps = np.array([each.timestamp or 0 for each in records])
         positions = (offsets[record] << INDEX_BITS) + np.arange(len(events)) - (ends - sizes)[record]
         sources = np.column_stack((np.full(len(events), self._lane(partition)), positions, stamps[record]))
 
