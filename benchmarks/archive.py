@@ -84,7 +84,7 @@ def main() -> None:
     sources = {name: recording(name).events for name in ("casas_hh", "tihm")}
     sources["simulated, with a heartbeat"] = with_heartbeats()
     measured = [{"data": name} | sizes(events) for name, events in sources.items()]
-    tihm, dense = (STREAMS[name][1]() for name in ("`tihm` homes", "dense ambient"))
+    tihm, dense = (STREAMS[name][1]() for name in ("tihm", "dense"))
     # Three times over, since the files are sorted by home only after four million events, or a day.
     dense = [(home, name, at + lap * 2 * HOUR_MS, value) for lap in range(3) for home, name, at, value in dense]
     streams = {"`tihm`, 1,000 a request": (tihm, 1_000), "dense, 5,000 a request": (dense, 5_000)}

@@ -1,10 +1,7 @@
-"""Quix Streams with our windows and model. Arguments: bundle, broker, topic prefix, state folder, and a style.
+"""Quix Streams with our windows and model. Arguments: bundle, broker, topic prefix and state folder.
 
-- `windows` is Quix as its manual teaches: hopping windows that collect their events. They carry no state across
-  a window's edge and emit nothing for an hour of silence, so they do less than ours.
-- `packed` is the quickest that we could make it: each home's readings as packed bytes in Quix's state.
-
-Both cut with our code and score each checkpoint's windows in one batch. Neither alerts, learns or keeps a timeline.
+It is the quickest that we could make it: each home's readings are packed bytes in Quix's state, they are cut with our
+code, and each checkpoint's windows are scored in one batch. It raises no alerts, learns nothing and keeps no timeline.
 """
 
 import struct
@@ -29,7 +26,7 @@ from clan_model.windows.watermark import Timing
 ENTRY = np.dtype([("key", "<i8"), ("reading", "<f4")])
 _ENTRY, _END = struct.Struct("<qf"), struct.Struct("<q")
 
-bundle, broker, prefix, folder, style = sys.argv[1:]
+bundle, broker, prefix, folder = sys.argv[1:]
 torch.set_num_threads(1)
 detector = Detector.load(bundle, "cpu")
 detector.warm_up()
@@ -80,13 +77,6 @@ def windows_of(event: dict, state: State) -> tuple | None:
     return event["home"], ends[shown], windows[shown]
 
 
-def collected(window: dict) -> tuple:
-    entries = np.frombuffer(b"".join(entries_of(each, seconds_to_ms(each["time"])) for each in window["value"]), ENTRY)
-    log, ends = EventLog.empty(len(SENSORS)), np.array([window["end"]])
-    log.add(entries["key"], entries["reading"])
-    return window["value"][0]["home"], ends, cutter_of([log], layout).cut(np.zeros_like(ends), ends)
-
-
 class Results(BatchingSink):
     def write(self, batch: SinkBatch) -> None:
         homes, ends, windows = zip(*(item.value for item in batch), strict=True)
@@ -104,11 +94,5 @@ app = Application(
 )
 producer = app.get_producer()
 topic = app.topic(f"{prefix}.events", timestamp_extractor=lambda event, *_: seconds_to_ms(event["time"]))
-if style == "packed":
-    app.dataframe(topic).apply(windows_of, stateful=True).filter(lambda found: found is not None).sink(Results())
-else:
-    hopping = app.dataframe(topic).hopping_window(
-        -(-spec.lookback_ms // spec.hop_ms) * spec.hop_ms, spec.hop_ms, WAIT_MS
-    )
-    hopping.collect().final().apply(collected).sink(Results())
+app.dataframe(topic).apply(windows_of, stateful=True).filter(lambda found: found is not None).sink(Results())
 app.run()

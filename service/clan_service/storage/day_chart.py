@@ -5,7 +5,6 @@ from collections import Counter
 from itertools import pairwise
 from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
 from clan_model.core import MINUTE_MS
@@ -13,12 +12,10 @@ from clan_service.storage.damage import read_or_report
 from clan_service.storage.keys import key, under
 from clan_service.storage.queries import find_view
 from clan_service.storage.stores.base import Store, entries
-from clan_service.storage.views import StoredMoment
+from clan_service.storage.timeline_pages import read_moments
 
 STEPS = 360
 _LONGEST_HOP_MS = MINUTE_MS
-
-_read_moments = msgspec.json.Decoder(StoredMoment).decode_lines
 
 
 class ModelSteps(Struct):
@@ -48,7 +45,7 @@ async def chart_of(store: Store, home: str, from_ms: int, until_ms: int) -> DayC
 
 def _in_steps(model: str, pages: list[tuple[str, bytes]], from_ms: int, until_ms: int) -> ModelSteps:
     # A revised window comes later in its page, and so takes the place of its earlier result.
-    moments = {each[0]: each for name, page in pages for each in read_or_report(_read_moments, name, page) or ()}
+    moments = {each[0]: each for name, page in pages for each in read_or_report(read_moments, name, page) or ()}
     hop_ms = min([_LONGEST_HOP_MS, *(later - end for end, later in pairwise(sorted(moments)))])
     span_ms = until_ms - from_ms
     steps: list[list[tuple[float, str | None]]] = [[] for _ in range(STEPS)]

@@ -9,7 +9,7 @@
 | aside, shard, home | the stand-in of a home that has been set aside |
 | held, home, wall time, name | its deliveries since, or single events that raise errors |
 | view, home | `HomeView` |
-| timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line |
+| timeline, home, model, time | the moments of 60 windows from that time, a JSON array a line; zlib once it is whole |
 | day, home, date | a `DayRow` that is final |
 | shard, home | the number of its shard, by which its last two days are read from its state |
 | staged, shard, number | events that await the archive |

@@ -28,8 +28,8 @@ from clan_service.core.errors import NotFound
 from clan_service.storage.damage import Damaged, read_or_report
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.stores.base import Store, entries
+from clan_service.storage.timeline_pages import PAGE_WINDOWS, read_moments
 from clan_service.storage.views import HomeDetail, HomeView, Moment, StoredMoment, Taught
-from clan_service.storage.writer import PAGE_WINDOWS
 
 T = TypeVar("T")
 Cursor = Annotated[str | None, Meta(description="Pass it as `cursor` for the next page; null on the last.")]
@@ -40,7 +40,6 @@ _NO_HOME = "home: no home is named {!r}"
 _read_alert = msgspec.json.Decoder(Alert).decode
 _read_action = msgspec.json.Decoder(Action).decode
 _read_view = msgspec.json.Decoder(HomeView).decode
-_read_moments = msgspec.json.Decoder(StoredMoment).decode_lines
 
 
 class HomePage(Struct):
@@ -156,7 +155,7 @@ async def _timeline(store: Store, home: str, model: str, before_ms: int, windows
     found: dict[int, StoredMoment] = {}
     while len(found) < windows and (pages := await store.scan(above, below, windows // PAGE_WINDOWS + 2, True)):
         # A revised window comes later in its page, and so takes the place of its earlier result.
-        found |= {each[0]: each for page in _readable(_read_moments, pages) for each in page if each[0] < before_ms}
+        found |= {each[0]: each for page in _readable(read_moments, pages) for each in page if each[0] < before_ms}
         below = pages[-1][0]
     return [
         Moment(

@@ -15,9 +15,9 @@ from clan_service.core.settings import Settings
 from clan_service.storage.damage import read_or_report
 from clan_service.storage.keys import key, parts_of, under
 from clan_service.storage.stores.base import ERASE, Store, entries
+from clan_service.storage.timeline_pages import PAGE_WINDOWS, extended
 from clan_service.storage.views import StoredMoment, view_of
 
-PAGE_WINDOWS = 60
 _STATES: tuple[AlertState, ...] = get_args(AlertState)
 _INDEXES = (*_STATES, "attention")
 _REFUSAL_MS = HOUR_MS
@@ -84,7 +84,7 @@ class StoreWriter:
         for name, (page, fresh), stored in zip(names, pages.items(), await self._store.get(names), strict=True):
             if stored is None:
                 self._expire(now_ms + self._timeline_ms, page[0], key(*page[1:]), [name])
-            self._changes[name] = (stored or b"") + _JSON.encode_lines(fresh)
+            self._changes[name] = extended(stored or b"", fresh, spans_ms[page[1]] // PAGE_WINDOWS)
 
     async def add_days(self, rows: list[DayRow]) -> None:
         """A home's days are kept until it has `KEPT_ROWS` of later dates."""
