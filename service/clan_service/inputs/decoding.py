@@ -207,7 +207,10 @@ def _read_block(event: SensorEvent) -> Block:
 
 
 def _read_single(sent: float | bool | str | None) -> float | str | None:
-    value = _read_word(sent) if isinstance(sent, str) else None if sent is None else float(sent)
+    if sent is None:
+        return None
+    # Adding turns -0.0 into 0.0. They are equal, so a batch that holds both could otherwise keep either.
+    value = _read_word(sent) if isinstance(sent, str) else sent + 0.0
     if isinstance(value, float) and not abs(value) <= MAX_MAGNITUDE:
         raise FieldError("value", f"must be at most {MAX_MAGNITUDE:g} in size")
     if isinstance(value, str) and len(value) > MAX_NAME_LENGTH:
