@@ -88,9 +88,7 @@ def quix(bundle: Path, prefix: str, folder: Path) -> Iterator[list[Process]]:
 
     asyncio.run(create_topics())
     with Peer("quix_stream", [bundle, environ["CLAN_TEST_KAFKA"], prefix, folder / "state"], folder / "log") as peer:
-        wait_for(
-            lambda: len(list(folder.glob("state/**/CURRENT"))) >= _PARTITIONS, f"Quix: {peer.log}", _PATIENCE_S
-        )
+        wait_for(lambda: len(list(folder.glob("state/**/CURRENT"))) >= _PARTITIONS, f"Quix: {peer.log}", _PATIENCE_S)
         time.sleep(2)
         yield [peer]
 
