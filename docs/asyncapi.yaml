@@ -212,6 +212,7 @@ components:
           - type: string
           - type: 'null'
         confidence:
+          description: A calibrated probability; for a taught activity a likeness, and for a plain one a rank.
           anyOf:
           - type: number
           - type: 'null'
@@ -229,7 +230,7 @@ components:
           type: integer
           default: 0
         ongoing:
-          description: 'On a stream: `activity`, smoothed.'
+          description: 'On a stream: `activity`, smoothed so that no one window changes it.'
           anyOf:
           - type: string
           - type: 'null'
@@ -312,8 +313,10 @@ components:
           - urgent
           - warning
         start:
+          description: For a novel episode, the end of its first unusual window.
           type: string
         end:
+          description: Null while it goes on.
           anyOf:
           - type: string
           - type: 'null'
@@ -328,6 +331,7 @@ components:
           - type: 'null'
           default: null
         closest_activity:
+          description: Of its most novel window so far, or the activity of concern.
           anyOf:
           - type: string
           - type: 'null'
@@ -374,7 +378,7 @@ components:
           - type: 'null'
           default: null
         recurrences:
-          description: How many episodes of the group came before.
+          description: How many times it came before, alerted or not.
           type: integer
           default: 0
         escalated_at:
@@ -384,16 +388,19 @@ components:
           - type: 'null'
           default: null
         acknowledged_by:
+          description: The token's name.
           anyOf:
           - type: string
           - type: 'null'
           default: null
         acknowledged_at:
+          description: By the wall clock. An undo or a rise to urgent clears it.
           anyOf:
           - type: string
           - type: 'null'
           default: null
         outcome:
+          description: Setting one sends a `resolved` message.
           anyOf:
           - enum:
             - dismissed

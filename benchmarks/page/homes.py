@@ -47,7 +47,10 @@ def urgent_a_week() -> pd.Series:
 def hazards() -> str:
     rows, urgent = delays(), urgent_a_week()
     lines = [
-        [danger.capitalize(), *("{0.delay_minutes:.0f} ({0.delay_90:.0f})".format(own.loc[danger, data]) for data in urgent.index)]
+        [
+            danger.capitalize(),
+            *("{0.delay_minutes:.0f} ({0.delay_90:.0f})".format(own.loc[danger, data]) for data in urgent.index),
+        ]
         for danger, own in rows.groupby("danger")
         if len(own) == len(urgent) and " in " not in danger
     ]
@@ -68,5 +71,7 @@ def plain_activities() -> str:
 
 def days() -> str:
     rows = recorded("days").query("flats == 'held out'").set_index("method")
-    lines = [[words, *(f"{each * (100 if '%' in words else 1):.1f}" for each in rows[name])] for name, words in _DAYS.items()]
+    lines = [
+        [words, *(f"{each * (100 if '%' in words else 1):.1f}" for each in rows[name])] for name, words in _DAYS.items()
+    ]
     return table(["", *rows.index], lines)

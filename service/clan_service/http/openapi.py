@@ -42,12 +42,15 @@ class Documentation:
         body: object = None,
         examples: dict[str, object] | None = None,
         needs_body: bool = True,
+        has_csv: bool = False,
     ) -> dict[str, Any]:
         """Keyword arguments for a FastAPI route."""
         every = {status: (meaning, Problem) for status, meaning in _REFUSALS.items()} | replies
-        responses = {
+        responses: dict[int, dict[str, Any]] = {
             status: {"description": meaning} | self._content(kind) for status, (meaning, kind) in every.items()
         }
+        if has_csv:
+            responses[200]["content"]["text/csv"] = {"schema": {"type": "string"}}
         extra = {"requestBody": {"required": needs_body} | self._content(body, examples)} if body else None
         return {"responses": responses, "openapi_extra": extra}
 

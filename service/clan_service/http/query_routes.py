@@ -43,7 +43,7 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
         return reply(queries.HomePage([presenter.fill_in(view) for view in page.homes], page.next))
 
     # Before the route that would take `/days` for part of a home's name.
-    @app.get("/homes/{home:path}/days", **docs.route({200: ("Oldest first.", DayList)}))
+    @app.get("/homes/{home:path}/days", **docs.route({200: ("Oldest first.", DayList)}, has_csv=True))
     async def list_days(
         home: Name, since: Annotated[Text, Query(alias="from")] = "", until: Text = "", form: Format = "json"
     ) -> Response:
@@ -61,7 +61,7 @@ def add_query_routes(app: FastAPI, docs: Documentation, context: Context, stream
         before_ms = read_moment("before", before) if before else LATEST_MS
         return reply(presenter.fill_in(await queries.find_home(store, home, before_ms, windows)))
 
-    @app.get("/alerts", **docs.route({200: ("Newest first.", queries.AlertPage)}))
+    @app.get("/alerts", **docs.route({200: ("Newest first.", queries.AlertPage)}, has_csv=True))
     async def list_alerts(
         home: Text = "",
         state: AlertState | None = None,
