@@ -156,7 +156,7 @@ def _figures(device: str, effort: Effort, folder: Path) -> Iterator[Figure]:
     bundle.save(served := folder / "served")
     with Service([served], folder, device=device) as service:
         for connections in (1, 64):
-            yield _score_route(service.ready(), windows, connections, effort.seconds)
+            yield _score_route(service.ready(180), windows, connections, effort.seconds)
         yield reloads(service, served, [bundle, other], windows, effort.reloads)
 
 

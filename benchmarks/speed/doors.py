@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -105,7 +106,7 @@ def score(folder: Path) -> None:
     batches = [msgspec.json.encode({"windows": [window]}) for window in tables_of_numbers]  # As BentoML batches them.
     rows = []
     with ExitStack() as stack:
-        service = stack.enter_context(Service([bundle], folder)).ready()
+        service = stack.enter_context(Service([bundle], folder)).ready(300)
         service.send(signal.SIGSTOP)
         ours = [
             Contender(name, (), service, f"{service.url}/score", _script(folder / file, kind, own))
@@ -117,14 +118,18 @@ def score(folder: Path) -> None:
 
         def started(name: str, module: str, path: str, settings: tuple) -> Contender:
             url, own = f"http://127.0.0.1:{(port := free_port())}{path}", batches if name == "BentoML" else bodies
-            with _awake(peer := stack.enter_context(Peer(module, [bundle, port, *settings], folder / "peer.log"))):
-                wait_for(lambda: _answers(url, own[0]), f"{name}; see {peer.log}", 180)
-            return Contender(name, settings, peer, url, _script(folder / module, _JSON, own))
+            peer = stack.enter_context(Peer(module, [bundle, port, *settings], folder / f"{port}.log"))
+            wait_for(lambda: _answers(url, own[0]), f"{name}; see {peer.log}", 300)
+            peer.send(signal.SIGSTOP)
+            return Contender(name, settings, peer, url, _script(folder / str(port), _JSON, own))
 
+        setups = {(*peer, each) for peer, settings in _PEERS.items() for own in settings.values() for each in own}
+        with ThreadPoolExecutor(len(setups)) as pool:
+            peers = dict(zip(setups, pool.map(lambda setup: started(*setup), setups), strict=True))
         for connections in (64, 1):
             contenders = list(ours)
             for peer, settings in _PEERS.items():
-                tried = [started(*peer, each) for each in settings[connections]]
+                tried = [peers[*peer, each] for each in settings[connections]]
                 for each in tried:
                     turn(each, connections)  # BentoML first learns how long to wait.
                 contenders.append(max(tried, key=lambda each, n=connections: turn(each, n)["rate"]))

@@ -13,6 +13,7 @@ from clan_model.bundle import Bundle
 from clan_model.networks.bank import Bank
 from clan_training.data.dataset import sliding_windows
 from clan_training.data.recording import Recording
+from tests.support.stored_bundles import stored_bundle
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,13 @@ def test_a_window_scores_the_same_bits_alone_and_in_any_batch(detector, windows,
     assert (some.confidence == whole.confidence[rows]).all()
     assert (some.blame == whole.blame[rows]).all()
     assert detector.score(windows[rows], exact=False).novelty == pytest.approx(some.novelty, abs=2e-4)
+
+
+@pytest.mark.parametrize("name", ["format-1/wearable-mlstm-fcn", "format-1/wearable-multiview"])
+def test_in_torch_too_a_window_scores_the_same_bits_at_any_place_in_a_batch(name):
+    bundle, windows = stored_bundle(name)
+    detector = Detector(bundle, "cpu")
+    assert np.array_equal(detector.runtime(windows, True)[1:], detector.runtime(windows[1:], True))
 
 
 def test_the_traced_graph_agrees_with_torch_on_real_blank_and_huge_windows(detector, bundle, windows):

@@ -292,7 +292,7 @@ class Pipeline:
             return
         observed, layout = self._exemplar(row), detector.layout
         if is_peak:
-            known = detector.known(int(self._scored.scores.nearest[row]))
+            known = detector.known(nearest := int(self._scored.scores.nearest[row]))
             self._output.peaked.add(home)
             peak = Evidence(
                 home,
@@ -300,7 +300,7 @@ class Pipeline:
                 end_ms=0,
                 observed=observed,
                 known=Exemplar.of(known, layout),
-                known_activity=self._activity_in(known),
+                known_activity=self._activity_in(nearest, known),
                 step_ms=layout.window.step_ms,
                 context=len(layout.context),
                 window_end_ms=self.end_ms,
@@ -310,10 +310,12 @@ class Pipeline:
         if is_kept:
             self._output.evidence.append(Evidence(home, alert.alert, self.end_ms, observed))
 
-    def _activity_in(self, known: Floats) -> str | None:
+    def _activity_in(self, row: int, known: Floats) -> str | None:
         if not self._detector.manifest.activities or np.isnan(known).all():
             return None
-        return self._scored.score(self._detector, known[None]).activity[0]
+        if row not in (named := self._detector.known_activities):
+            named[row] = self._scored.score(self._detector, known[None]).activity[0]
+        return named[row]
 
     def _exemplar(self, row: int) -> Exemplar:
         return Exemplar.of(self._scored.windows[row], self._detector.layout)

@@ -3,7 +3,6 @@
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.overrides import has_torch_function
 
 GROUP = 8
 """Rows compete in groups of this many before the nearest are picked, which makes the pick cheap."""
@@ -31,8 +30,7 @@ class Bank(nn.Module):
         self.rows, self.norms = rows, rows.square().sum(1)
 
     def _products(self, queries: Tensor) -> Tensor:
-        is_recorded = has_torch_function((queries,))  # As an ONNX graph.
-        if queries.is_cpu and torch.backends.mkldnn.is_available() and not is_recorded:
+        if queries.is_cpu and torch.backends.mkldnn.is_available():
             # oneDNN uses the widest vector instructions on any x86; torch's default library does only on Intel's.
             if self._packed is None or self._packed[0] is not self.rows:
                 self._packed = self.rows, self.rows.to_mkldnn()

@@ -73,6 +73,8 @@ class Detector:
         self.network = bundle.network()
         self.runtime = Runtime.of(self.network, self.device, traced)
         self._activities: tuple[str | None, ...] = manifest.activities or (None,)
+        self.known_activities: dict[int, str | None] = {}
+        """What the bank's rows show, for those that have been scored."""
         design, forest = manifest.impacts, bundle.impact_forest()
         self.impacts = ImpactSpotter(design, forest) if design and forest else None
         by_label = [concern for concern in manifest.concerns if not design or concern.name not in design.concerns]

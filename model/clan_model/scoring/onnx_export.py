@@ -34,6 +34,7 @@ class _Recorder(TorchFunctionMode):
                 return REWRITES[name](*args, **kwargs)
         if name not in NODES:
             raise NotImplementedError(f"torch's {name!r} has no entry in clan_model.scoring.onnx_operations")
+        args = [each.to_dense() if isinstance(each, Tensor) and each.is_mkldnn else each for each in args]
         result = func(*args, **kwargs)
         values = NODES[name](graph, result, *args, **kwargs)
         for tensor, value in [(result, values)] if isinstance(values, str) else zip(result, values, strict=True):

@@ -63,6 +63,8 @@ REWRITES: dict[str, Callable[..., Any]] = {
     "sort": lambda x: x.topk(x.shape[-1], largest=False),
     "square": lambda x: x * x,
     "stack": lambda parts, axis: torch.cat([part.unsqueeze(axis) for part in parts], axis),
+    "to_dense": lambda x: x,
+    "to_mkldnn": lambda x: x,
     "unbind": lambda x, axis: tuple(x.select(axis, at) for at in range(x.shape[axis])),
     "unfold": _unfold,
 }

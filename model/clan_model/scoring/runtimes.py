@@ -7,15 +7,19 @@ any company, which is what lets a repeated result be byte-identical. Fixed shape
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from clan_model.core.arrays import Floats
 from clan_model.scoring.cuda import CudaGraph, cuda_calls
 
 LEADING_COLUMNS = 5
+_ALIGNED_FLOATS = 4
 _ONNX_EXACT_TILES = (4, 16, 32, 64)
 """ONNX Runtime takes four numbers at a time, and rounds those left over in another way. These tiles leave none over."""
 
@@ -38,10 +42,26 @@ class Tabulated(nn.Module):
         return torch.cat([leading, blame, embedding], 1)
 
 
+class _AlignedProducts(TorchFunctionMode):
+    """MKL orders a product's sums by where its rows lie in memory. Added zeros make them all lie alike."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ not in ("matmul", "linear") or kwargs or args[0].is_mkldnn or args[1].ndim == 1:
+            return func(*args, **kwargs or {})
+        left, right, *bias = args
+        right = right.mT if func is F.linear else right
+        deeper, wider = (-size % _ALIGNED_FLOATS for size in right.shape[-2:])
+        if not deeper and not wider:
+            return func(*args)
+        product = (F.pad(left, (0, deeper)) @ F.pad(right, (0, wider, 0, deeper)))[..., : right.shape[-1]]
+        return product + bias[0] if bias and bias[0] is not None else product.contiguous()
+
+
 def eager(network: nn.Module, shape: tuple[int, ...], device: torch.device) -> Run:
     @torch.inference_mode()
     def run(windows: Floats) -> Floats:
-        return np.asarray(network(torch.tensor(windows)))
+        with _AlignedProducts():
+            return np.asarray(network(torch.tensor(windows)))
 
     return run
 
@@ -89,7 +109,7 @@ class Runtime:
         return cls(table, device, onnx_runtime, (1, *_ONNX_EXACT_TILES), _ONNX_EXACT_TILES, torch.get_num_threads())
 
     def is_instant(self, count: int) -> bool:
-        """Whether so many windows take about a millisecond at most, with no graph to make and no device to hang."""
+        """Whether so many windows take a few milliseconds at most, with no graph to make and no device to hang."""
         return self.prepare is onnx_runtime and len(self._runs) == len(self.tiles) and count <= self.tiles[-1]
 
     def _sizes(self, count: int, exact: bool) -> list[int]:
