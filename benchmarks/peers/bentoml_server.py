@@ -21,7 +21,7 @@ def serve(bundle: str, port: int, size: int, place: str) -> None:
     torch.set_num_threads(1)
     detector = Detector.load(bundle, "cpu")
     detector.warm_up()
-    api = bentoml.api(route="/score", batchable=size > 1, max_batch_size=size, max_latency_ms=_MAX_LATENCY_MS)
+    api = bentoml.api(route="/score", batchable=size > 1, max_batch_size=max(size, 2), max_latency_ms=_MAX_LATENCY_MS)
 
     def answers(windows: np.ndarray) -> list[dict]:
         scores = detector.score(windows, exact=False)
