@@ -1,7 +1,5 @@
 """The tables of self-training and the archive."""
 
-import pandas as pd
-
 from benchmarks.page import table
 from benchmarks.recorded import recorded
 
@@ -10,14 +8,13 @@ _FIGURES = {"alerts_per_day": "{:.2f}", "planted_caught": "{:.0%}", "cooking_aur
 
 def bundles() -> str:
     """Each figure is the service's own bundle's, and in brackets those of two seeds of `clan train`."""
-    runs, rows = pd.concat([recorded("self_training"), recorded("self_training_kafka")]), []
+    runs, rows = recorded("self_training"), []
     for own in runs[runs["bundle"] == "itself"].to_dict("records"):
         seeds = runs[(runs["flat"] == own["flat"]) & (runs["bundle"] != "itself")]
         cells = [
             f"{form.format(own[name])} ({', '.join(map(form.format, seeds[name]))})" for name, form in _FIGURES.items()
         ]
-        where = ", on Kafka with crashes" if own["back_end"] == "kafka" else ""
-        rows.append((own["flat"] + where, own["first_day"], *cells))
+        rows.append((own["flat"], own["first_day"], *cells))
     return table(("flat", "first bundle, day", "alerts a day", "planted hours caught", "unseen cooking, AUROC"), rows)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections import namedtuple
+from contextlib import suppress
 
 import polars as pl
 import pytest
@@ -28,8 +29,11 @@ async def kept(service, home):
 
 
 def filed(service):
-    files = list(service.context.archive.folder.rglob("*.parquet"))
-    return as_events(pl.concat(map(pl.read_parquet, files))).tolist() if files else []
+    tables = []
+    for file in service.context.archive.folder.rglob("*.parquet"):
+        with suppress(FileNotFoundError):  # The archive's thread is at work.
+            tables.append(pl.read_parquet(file.read_bytes()))
+    return as_events(pl.concat(tables)).tolist() if tables else []
 
 
 async def settle(service, is_done):

@@ -1,7 +1,7 @@
 """A service that was given no bundle, from its first event to a deleted home. On Kafka it has two workers."""
 
 import io
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import polars as pl
 
@@ -17,9 +17,15 @@ FLAT, OTHER = "flat-1", "flat-2"
 
 def traces(folder, text):
     """The files that hold it, unpacked."""
-    files = [file for file in folder.rglob("*") if file.is_file()]
-    contents = [pl.read_parquet(f).write_csv().encode() if f.suffix == ".parquet" else f.read_bytes() for f in files]
-    return [file for file, content in zip(files, contents, strict=True) if text.encode() in content]
+    found = []
+    for file in folder.rglob("*"):
+        with suppress(FileNotFoundError, IsADirectoryError):  # The service is at work.
+            content = file.read_bytes()
+            if file.suffix == ".parquet":
+                content = pl.read_parquet(content).write_csv().encode()
+            if text.encode() in content:
+                found.append(file)
+    return found
 
 
 def test_it_watches_at_once_trains_itself_through_a_crash_goes_back_and_erases_a_home(back_end, tmp_path):
