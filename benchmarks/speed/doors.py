@@ -64,10 +64,11 @@ def _cpu_with_workers(pid: int) -> float:
 
 @contextmanager
 def _awake(server: Process) -> Iterator[None]:
-    """Between its turns a server is stopped: an idle LitServe polls its queues, which would slow the others."""
+    """Between its turns a peer is stopped: an idle LitServe polls its queues, which would slow the others."""
     server.send(signal.SIGCONT)
     yield
-    server.send(signal.SIGSTOP)
+    if isinstance(server, Peer):
+        server.send(signal.SIGSTOP)
 
 
 def turn(contender: Contender, connections: int) -> dict[str, object]:
@@ -107,7 +108,6 @@ def score(folder: Path) -> None:
     rows = []
     with ExitStack() as stack:
         service = stack.enter_context(Service([bundle], folder)).ready(300)
-        service.send(signal.SIGSTOP)
         ours = [
             Contender(name, (), service, f"{service.url}/score", _script(folder / file, kind, own))
             for name, file, kind, own in (
@@ -134,5 +134,5 @@ def score(folder: Path) -> None:
                     turn(each, connections)  # BentoML first learns how long to wait.
                 contenders.append(max(tried, key=lambda each, n=connections: turn(each, n)["rate"]))
             rows += [{"round": at} | turn(each, connections) for at in range(REPEATS) for each in contenders]
-    record("score", rows)
+            record("score", rows)
     print(tables.doors())
