@@ -52,7 +52,7 @@ def hazards() -> str:
             *("{0.delay_minutes:.0f} ({0.delay_90:.0f})".format(own.loc[danger, data]) for data in urgent.index),
         ]
         for danger, own in rows.groupby("danger")
-        if len(own) == len(urgent) and " in " not in danger
+        if len(own) == len(urgent) and ":" not in danger
     ]
     missed = (rows.missed * rows.planted / 100).groupby("data").sum()
     lines += [["Missed after 24 hours", *(f"{missed[data]:.0f}" for data in urgent.index)]]
