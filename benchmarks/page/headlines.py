@@ -38,7 +38,10 @@ def headlines() -> str:
     rows = [
         ("New activities caught, in five flats", _new_activities()),
         ("Dangers planted in real homes, median delay", _dangers()),
-        ("Five plain activities, with no labels", f"F1 {f1['no labels']:.0f}; three simple rules get {f1['three rules']:.0f}"),
+        (
+            "Five plain activities, with no labels",
+            f"F1 {f1['no labels']:.0f}; three simple rules get {f1['three rules']:.0f}",
+        ),
         (
             "The resident's days",
             f"Bed and rising within {max(days.went_to_bed_median_error, days.got_up_median_error):.1f} min (median); "
