@@ -86,17 +86,28 @@ def test_with_no_memory_none_of_those_nights_alerts(detector, trained, events):
     assert nights_alerted(answers(forgetful, events)) == []
 
 
-def test_once_it_is_named_it_is_labelled_and_alerts_no_more(detector, events):
+def after_teaching_the_third_time(detector, events, **how):
     engine, is_early = new_engine(detector), events.time_ms < TIMES_MS[2] + 2 * HOUR_MS
     engine.feed(events.take(is_early), NOW_MS)
     output = drain(engine)
     alert = [each for each in output.alerts if 0 <= to_ms(each.start) - TIMES_MS[2] < HOUR_MS][-1]
     exemplars = [each.observed for each in output.evidence if each.alert == alert.alert]
-    action = Action(alert.alert, HOME, "teach", alert.time, None, activity="Night snack")
+    action = Action(alert.alert, HOME, "teach", alert.time, None, activity="Night snack", **how)
     actions.settle(engine.homes[HOME], [alert], exemplars, action, engine.registry)
     engine.feed(events.take(~is_early), NOW_MS)
-    later = drain(engine)
+    return drain(engine)
+
+
+def test_once_it_is_named_it_is_labelled_and_alerts_no_more(detector, events):
+    later = after_teaching_the_third_time(detector, events)
     assert nights_alerted(later) == [] and "Night snack" in {result.activity for result in later.results}
+
+
+def test_it_can_be_made_an_activity_of_concern_however_little_it_scores(detector, trained, events):
+    manifest = detector.manifest
+    dull = changed(trained.bundle, 1.3 * manifest.calibration.threshold, manifest.recurrence)
+    later = after_teaching_the_third_time(dull, events, always_tell=True)
+    assert "activity_of_concern" in {alert.kind for alert in later.alerts}
 
 
 def test_restarts_change_nothing(detector, events):
@@ -159,6 +170,12 @@ def test_one_long_episode_is_one_occasion():
 def test_a_lasting_change_is_no_activity_that_comes_back(hours):
     recent = remembered(range(0, 60 * hours, 4))
     assert recent.gain(np.ones(4, np.float32), 1, START_MS + hours * HOUR_MS) == 0
+
+
+def test_noting_goes_on_after_a_clock_is_set_back():
+    noted = Noted()
+    noted.add(np.ones(4, np.float32), Sketch(START_MS + DAY_MS, b""))
+    assert noted.is_due(START_MS) and not noted.is_due(START_MS + DAY_MS + MINUTE_MS)
 
 
 @given(st.lists(st.integers(-600, 3_000), min_size=1, max_size=30), st.sampled_from([1, 20]))

@@ -79,7 +79,8 @@ class HomeBank(Stored):
     ) -> tuple[float, Lesson | None, float]:
         """A window's score in this home; the lesson that explains it, if one does; and how well, from 0 to 1."""
         score, threshold = scores.novelty.item(row), self.threshold.level
-        if self.lessons and score > FLOOR * min(threshold, 1) and (concern := self._concern(window, scores, row)):
+        may_concern = bool(self.lessons) and score > min(FLOOR * min(threshold, 1), self.remembers_from(detector))
+        if may_concern and (concern := self._concern(window, scores, row)):
             return min(score, FLOOR * threshold), *concern
         gain = 0.0
         if end_ms and (recurrence := detector.manifest.recurrence) and score > self.remembers_from(detector):

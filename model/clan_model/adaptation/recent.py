@@ -63,7 +63,8 @@ class Noted(Stored):
         self.sketches.append(sketch)
 
     def is_due(self, end_ms: int) -> bool:
-        return bool(self.sketches) and end_ms - self.sketches[0].end_ms >= _APART_MS
+        """Also after a clock has been set back, or nothing would be noted until it had caught up."""
+        return bool(self.sketches) and abs(end_ms - self.sketches[0].end_ms) >= _APART_MS
 
 
 def _is_crowded(ends_ms: Ints, end_ms: int) -> bool:
