@@ -28,7 +28,8 @@ _BUDGET_SLACK = 1.5
 _CHANCE = 0.01
 _LEAST_CAUGHT = 1 / 8
 """This only shows that it is not blind. A week of a busy flat gives a dull bundle, which is still better than none."""
-_MOST_LOST = 0.2
+_MOST_LOST = 0.1
+"""Both bundles see the same episodes, and a refusal only keeps the present one for some days more."""
 
 
 class _Scene(NamedTuple):

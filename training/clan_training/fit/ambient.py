@@ -39,6 +39,8 @@ _DIRECTION_ROWS = 2_048
 _USUAL_AND_RARE = (0.5, 0.99)
 """The quantiles between which each measure's unit is taken."""
 _LEAST_UNIT = 0.1
+_LEAST_WINDOWS_A_DAY = 120
+"""With fewer, an hour in which nothing varies is only one that was not recorded."""
 
 
 def fit_ambient(
@@ -196,7 +198,8 @@ def _score_as_unseen(
             angle[rows] = parts.hour_angle()
             measures[rows] = torch.stack([rest(embedding, hidden)[0], excess.sum(1).sqrt()], 1)
     distances = measures[:, 0].cpu().numpy().copy()
-    network.by_hour = hourly_weights(torch.stack([daily_peaks(measures[own, 0], angle[own]) for own in days]))
+    if len(held_out) >= _LEAST_WINDOWS_A_DAY * len(days):
+        network.by_hour = hourly_weights(torch.stack([daily_peaks(measures[own, 0], angle[own]) for own in days]))
     measures[:, 0] *= network.by_hour[slot_of(angle)]
     usual, rare = measures.quantile(torch.tensor(_USUAL_AND_RARE, device=device), 0)
     network.mix = torch.tensor([1, config.ceiling_weight], device=device) / (rare - usual).clamp_min(_LEAST_UNIT)
