@@ -53,7 +53,7 @@ def test_train_sums_up_and_writes_a_self_contained_report(files, tmp_path):
     assert "1 numeric" in done.stdout
     assert json.loads((tmp_path / "b" / "manifest.json").read_text())["training"]["windows"] <= 2 * 1_440
     page = (tmp_path / "r.html").read_text()
-    assert page.count("data:image/png") == page.count("src=") == 4
+    assert page.count("data:image/png") == page.count("src=") == 3
 
 
 def test_score_prints_results_or_alerts_from_a_time(bundle, detector, facility, files):

@@ -17,7 +17,8 @@ from clan_service.inputs import Message
 from clan_service.inputs.decoding import encode_events
 from clan_service.inputs.sources.home_assistant import HomeAssistant
 from clan_service.inputs.sources.sensor_logger import SensorLogger
-from clan_service.stream.records import Delivery, decode_record
+from clan_service.stream.records import Columns, decode_record
+from clan_service.stream.rows import Rows
 from clan_training.data.readers import ReadOptions, read_recording
 from tests.support.exports import entity_states, keyed, phone_readings, state_message, write_history, write_phone_zip
 from tests.support.homes import START_MS, assert_same, by_id
@@ -151,12 +152,10 @@ def test_no_coordinate_reaches_a_topic_that_the_service_writes(bundle, cluster, 
         ]
         write_topic(cluster["kafka"], topic, list(map(keyed, states)), "-K", "\t")
         assert "8566" not in repr(wait_for(rejected, "each door's speeds")) + service.log.read_text()
-    deliveries = [
-        record
-        for record in map(decode_record, asyncio.run(values_of(cluster, "shards")))
-        if isinstance(record, Delivery)
-    ]
-    assert [event[1] for delivery in deliveries for event in delivery.events] == ["speed"] * 18
+    values = asyncio.run(values_of(cluster, "shards"))
+    deliveries = [Rows.of(record) for record in map(decode_record, values) if isinstance(record, Columns)]
+    assert [event[1] for delivery in deliveries for event in delivery.events.tolist()] == ["speed"] * 18
+    assert not any(b"48.8566" in value for value in values)
 
 
 async def values_of(cluster, topic):

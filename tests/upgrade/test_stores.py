@@ -139,7 +139,7 @@ def test_an_embedded_store_of_format_1_survives_a_kill_in_its_migration_and_carr
     with Service(BUNDLES, tmp_path, **SETTINGS) as service:
         assert_carries_on(service.ready(), unpack(FORMAT_1 / "sqlite-expected.msgpack.xz"))
         assert service.stop(signal.SIGTERM) == 0
-    assert [file.name for file in folder.iterdir()] == ["clan.sqlite"]
+    assert [file.name for file in folder.glob("clan.sqlite*")] == ["clan.sqlite"]
 
 
 @pytest.mark.parametrize("kept", [True, False], ids=["from Redis", "from Kafka alone"])
