@@ -1,4 +1,4 @@
-"""Repeats the "Flats never seen" section of docs/results.md.
+"""Records the plain activities of flats that a bundle has never seen, and checks that other names change nothing.
 
 CLAN_DATA=FOLDER python -m benchmarks.rooms [activities] [renamed]
 """
