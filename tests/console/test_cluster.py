@@ -33,7 +33,7 @@ def test_teach_undo_silence_and_reset_work_at_once_and_when_the_shard_is_behind(
         return "Forget and start again", "Reset for a new resident"
 
     def confirm(page, name):
-        press(page.locator("dialog" if page.locator("dialog").count() else "main"), name)
+        press(page.locator("main" if name == "Forget" else "dialog"), name)
 
     steps = teach, undo, silence, reset
     with (

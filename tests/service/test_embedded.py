@@ -113,7 +113,7 @@ def test_several_bundles_each_get_the_homes_that_they_were_trained_on(bundle, tm
 async def test_history_is_deleted_when_its_retention_ends(bundle, watched, tmp_path, days, kinds):
     metrics, store = Metrics(), SqliteStore(tmp_path)
     health = Health(metrics)
-    settings = Settings.read(clock="event", device="cpu", archive_days=0)
+    settings = Settings.read(clock="event", device="cpu", archive_days=0, state=tmp_path)
     context = Context(settings, Reloader([bundle], settings), Batcher(health, metrics), health, metrics)
     shard = Shard(context, store, await store.claim(0, 1), leads=True)
     await shard.apply([(0, Delivery(NOW_MS, renamed(watched, "flat-1", "a")))])

@@ -18,8 +18,8 @@ ROWS = motion("a", START_MS, 20)
 
 @pytest.fixture(params=["embedded", "kafka"])
 def settings(request, tmp_path):
-    own = request.getfixturevalue("cluster") if request.param == "kafka" else {"state": tmp_path / "state"}
-    return Settings(port=0, clock="event", device="cpu", **own)
+    own = request.getfixturevalue("cluster") if request.param == "kafka" else {}
+    return Settings(port=0, clock="event", device="cpu", state=tmp_path / "state", **own)
 
 
 async def written(folder, topic, count):

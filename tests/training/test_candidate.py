@@ -60,7 +60,8 @@ def test_a_home_that_was_away_for_most_of_its_days_is_not_trained_on(train):
 @pytest.mark.parametrize(
     ("candidate", "present", "days", "reason"),
     [
-        (Figures(2, 40, 48), Figures(1, 45, 48), 2, None),
+        (Figures(2, 41, 48), Figures(1, 45, 48), 2, None),
+        (Figures(1, 38, 48), Figures(1, 45, 48), 2, "present bundle 45"),
         (Figures(9, 48, 48), None, 2, "alerts a day"),
         (Figures(2.5, 48, 48), None, 24, "alerts a day"),
         (Figures(0, 5, 48), None, 2, "too few"),
